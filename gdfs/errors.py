@@ -1,0 +1,51 @@
+"""What can go wrong, in words that a user can act on."""
+
+import errno
+import os
+
+
+class GdfsError(Exception):
+    """A failure whose message names the file and the cause."""
+
+
+class FormatError(GdfsError):
+    """The bytes cannot be opened as the format that was tried."""
+
+
+class NotThisFormat(FormatError):
+    """The bytes are something else, and nothing is wrong with them."""
+
+
+class Unsupported(NotThisFormat):
+    """The bytes are a kind of disc image that must be converted first."""
+
+
+class Damaged(FormatError):
+    """The bytes are this format, but broken or past a limit."""
+
+
+class PackError(GdfsError):
+    """An edit cannot be stored in its container."""
+
+
+class Unreadable(OSError):
+    """Bytes that a table promises are missing or corrupt."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(errno.EIO, cause)
+
+
+def os_error(code: int, path: str) -> OSError:
+    """The error that the system would raise, such as FileNotFoundError for ENOENT."""
+    return OSError(code, os.strerror(code), path)
+
+
+def cause_of(error: Exception) -> str:
+    return error.strerror or str(error) if isinstance(error, OSError) else str(error)
+
+
+def describe(error: Exception) -> str:
+    """One line, with the file's name where the error has one."""
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {cause_of(error)}"
+    return cause_of(error)

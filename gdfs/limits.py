@@ -1,0 +1,12 @@
+"""Bounds on what a file may ask of gdfs. docs/tree.md compares them with real games."""
+
+MIB = 1 << 20
+
+MAX_DEPTH = 32  # containers and folders inside one another
+MAX_ENTRIES = 1 << 18  # slots in one container
+MAX_OVERLAP = 16  # how many times over entries may claim the same bytes, over all levels
+MAX_UNPACKED = 256 * MIB  # one compressed file
+MAX_EXPANSION = 10_000  # unpacked bytes for each stored byte, over all levels
+MAX_PICTURE_SIDE = 4096
+MAX_TABLE_ROWS = 0xFFFF
+MAX_SAVED_TABLE = 32 * MIB

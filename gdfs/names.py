@@ -1,0 +1,58 @@
+"""Names from game files, made safe for a path on any system, and for a terminal."""
+
+import os.path
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+RAW = ".raw"  # in every container's folder: the container as one file
+STATE = ".gdfs"  # in a mod folder: what is not an edit
+
+_FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f]')
+_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(?=\.|$)")
+_MAX_BYTES = 200  # of the usual 255, to leave room for a slot's number and a view's suffix
+
+
+def decode(stored: bytes) -> str:
+    """A name up to its NUL. Both consoles' tools write Shift-JIS, of which ASCII is a part."""
+    return stored.partition(b"\0")[0].decode("cp932", "replace")
+
+
+def fold(name: str) -> str:
+    """Equal for names that Windows or macOS would take for one."""
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def find(name: str, among: Mapping[str, object]) -> str | None:
+    """The key that is `name`, in another letter case if need be."""
+    if name in among:
+        return name
+    folded = fold(name)
+    return next((other for other in among if fold(other) == folded), None)
+
+
+def safe_names(stored: Iterable[tuple[int, str]]) -> list[str]:
+    """A distinct, safe name for each (slot, stored name) of one folder."""
+    taken = {RAW, STATE}
+    names = []
+    for slot, name in stored:
+        name = _safe(name) or f"{slot:04}.bin"
+        while (folded := fold(name)) in taken:
+            stem, suffix = os.path.splitext(name)
+            name = f"{stem}~{slot}{suffix}"
+        taken.add(folded)
+        names.append(name)
+    return names
+
+
+def _safe(name: str) -> str:
+    name = _FORBIDDEN.sub("_", name).encode(errors="replace")[:_MAX_BYTES].decode(errors="ignore")
+    name = _DEVICE.sub(r"\g<0>_", name)
+    return name + "_" if name.endswith((".", " ")) else name
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in text)
