@@ -1,0 +1,1 @@
+"""God Hand (PS2). Little-endian throughout."""

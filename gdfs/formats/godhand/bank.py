@@ -1,0 +1,57 @@
+"""TM3, a bank of textures. It stays a file, for the tools that read it, and opens beside itself."""
+
+from struct import Struct
+
+from gdfs import names
+from gdfs.blob import Blob
+from gdfs.errors import FormatError, PackError
+from gdfs.formats.base import Changes, Document, Entry, FolderView, Views, check_count
+from gdfs.formats.godhand.slots import SlotTable
+from gdfs.formats.layout import align
+from gdfs.formats.ps2.tim import Tim
+
+HEADER = Struct("<4xI8x")  # magic, number of pictures
+NAME_SIZE = 8
+
+
+class Bank(Document):
+    label = "TM3 bank"
+    magic = (b"TM3\0",)
+
+    def __init__(self, data: Blob) -> None:
+        super().__init__(data)
+        self._pictures = BankPictures(data)
+
+    def views(self, name: str) -> Views:
+        return [FolderView(f"{name}.d", self._pictures)]
+
+
+class BankPictures(SlotTable):
+    label = "TM3 bank"
+    has_safe_names = False
+    has_entry_views = True
+    offsets_at = HEADER.size
+
+    def __init__(self, data: Blob) -> None:
+        super().__init__(data)
+        (count,) = data.unpack(HEADER)
+        self._names_at = HEADER.size + 4 * align(count, 2)
+        self.table_end = self._names_at + NAME_SIZE * count
+        check_count(count, self.table_end, data)
+        self.offsets = data.words(HEADER.size, count)
+        self.check_offsets()
+
+    def entry_name(self, slot: int) -> str:
+        return f"{slot:03}_{names.decode(self.data.read(self._names_at + NAME_SIZE * slot, NAME_SIZE))}.tim3"
+
+    def repack(self, changes: Changes) -> Blob:
+        if any(not new.size for new in changes.values()):
+            raise PackError("a bank's picture cannot be empty: models would get the next one instead")
+        return super().repack(changes)
+
+    def views_of(self, entry: Entry) -> Views:
+        try:
+            is_picture = entry.data.read(0, 4) in Tim.magic
+            return [Tim(entry.data).png_view(entry.name.removesuffix("tim3") + "png")] if is_picture else []
+        except FormatError:
+            return []

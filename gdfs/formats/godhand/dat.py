@@ -1,0 +1,103 @@
+"""DAT type 0: a count, an offset and a four-byte tag for each slot, then the entries."""
+
+import re
+from functools import lru_cache
+from struct import Struct
+
+from gdfs.blob import Blob
+from gdfs.errors import Damaged, NotThisFormat
+from gdfs.formats.base import check_count
+from gdfs.formats.godhand.slots import SlotTable
+from gdfs.limits import MAX_ENTRIES
+
+COUNT = Struct("<I")
+
+_GAME_TAGS = """
+    acd akt cmp da dat ear eff efm emd emm ems env est far fi2 i ico id idd jmp lar li3 md mdb meh mot mpd msa
+    msd mst oms pfd pvs rht sca sci scl scp scr seh seq sld ssd sys t32 tat tbl tm2 tm3 tre ts tsc txe
+"""
+GAME_TAGS = frozenset(_GAME_TAGS.split())
+
+_USABLE_TAG = re.compile(rb"([A-Za-z0-9_]{1,4}) *(\0.*)?", re.DOTALL)
+_WORD_TAG = re.compile(rb"(I|[A-Za-z][A-Za-z0-9]{1,3})[\0 ]*")  # what a number is unlikely to spell
+
+
+class TaggedDat(SlotTable):
+    label = "tagged DAT"
+
+    @staticmethod
+    def sniff(head: bytes, size: int) -> bool:
+        return size >= 8 and head[3] == 0 and head[:3] != b"\0\0\0"
+
+    def __init__(self, data: Blob, at: int = 0) -> None:
+        super().__init__(data)
+        (count,) = data.unpack(COUNT, at)
+        self.offsets_at = at + COUNT.size
+        self.table_end = self.offsets_at + 8 * count
+        if self.table_end > data.size or count > MAX_ENTRIES:
+            (first,) = data.unpack(COUNT, self.offsets_at)
+            if first % 16 or not 0 <= first - self.table_end < 64:
+                raise NotThisFormat
+            check_count(count, self.table_end, data)
+        if count > 64 and not self._starts_like_offsets():
+            raise NotThisFormat  # before a stray number makes us read far into an ordinary file
+        self.offsets = data.words(self.offsets_at, count)
+        self._tags = data.read(self.offsets_at + 4 * count, 4 * count)
+        self._check()
+
+    def _check(self) -> None:
+        """With no magic to go by, it takes some evidence to call a file a DAT, or a damaged one."""
+        tags = (self.tag(slot) for slot, offset in enumerate(self.offsets) if offset)
+        try:
+            self.check_offsets()
+        except Damaged:
+            if self._was_once_sound(list(tags)):
+                raise
+            raise NotThisFormat from None
+        if not any(map(_WORD_TAG.fullmatch, tags)) and not self._is_laid_out_by_a_packer():
+            raise NotThisFormat
+
+    def _starts_like_offsets(self) -> bool:
+        table_size = self.table_end - self.offsets_at
+        reach = max(self.data.size, 1 << 28)  # it may be cut off
+        return sum(not at or table_size < at <= reach for at in self.data.words(self.offsets_at, 16)) >= 8
+
+    def _was_once_sound(self, tags: list[bytes]) -> bool:
+        if 2 * sum(_suffix(tag) in GAME_TAGS - {"i"} for tag in tags) > len(tags):
+            return True
+        is_tagged = 2 * sum(bool(_WORD_TAG.fullmatch(tag)) for tag in tags) > len(tags)
+        return is_tagged and any(0 <= self.base + offset - self.table_end < 64 for offset in self.offsets)
+
+    def _is_laid_out_by_a_packer(self) -> bool:
+        first = self.first_start()
+        if first - self.table_end >= 64 or any(self.data.slice(self.table_end, first).read()):
+            return False
+        sample = self.data.read(first, 32)
+        return any(sample[2::4] + sample[3::4])  # and not just more small numbers
+
+    def tag(self, slot: int) -> bytes:
+        return self._tags[4 * slot : 4 * slot + 4]
+
+    def is_tagged(self, slot: int) -> bool:
+        return slot < len(self.offsets) and self.offsets[slot] > 0 and _suffix(self.tag(slot)) != "bin"
+
+    def entry_name(self, slot: int) -> str:
+        return _entry_name(slot, self._tags[4 * slot : 4 * slot + 4])
+
+    def with_entry(self, name: str) -> Blob | None:
+        slot, tag = self.vacancy(name) or (0, "")
+        if tag not in GAME_TAGS:
+            return None
+        tags = self._tags[: 4 * slot] + tag.upper().encode().ljust(4, b"\0") + self._tags[4 * slot + 4 :]
+        count_at = self.offsets_at - COUNT.size
+        return self.with_slot(slot, tags).overwrite({count_at: COUNT.pack(len(tags) // 4)})
+
+
+def _suffix(tag: bytes) -> str:
+    match = _USABLE_TAG.fullmatch(tag)
+    return match[1].decode().lower() if match else "bin"
+
+
+@lru_cache(maxsize=8192)  # a disc repeats a few thousand names 70,000 times
+def _entry_name(slot: int, tag: bytes) -> str:
+    return f"{slot:03}.{_suffix(tag)}"

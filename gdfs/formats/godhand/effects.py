@@ -1,0 +1,68 @@
+"""Effect containers. Their children have no tags: the container's kind says what each is."""
+
+from struct import Struct
+from typing import ClassVar
+
+from gdfs.blob import Blob
+from gdfs.formats.base import check_count
+from gdfs.formats.godhand.slots import SlotTable
+from gdfs.formats.layout import little_words
+
+HEADER = Struct("<4xI8x")  # magic, number of slots
+
+
+class _EffectList(SlotTable):
+    child_tag: ClassVar[str]
+    offsets_at = HEADER.size
+
+    def __init__(self, data: Blob) -> None:
+        super().__init__(data)
+        (count,) = data.unpack(HEADER)
+        self.table_end = HEADER.size + 4 * count
+        check_count(count, self.table_end, data)
+        self.offsets = data.words(HEADER.size, count)
+        self.check_offsets()
+
+    def entry_name(self, slot: int) -> str:
+        return f"{slot:03}.{self.child_tag}"
+
+    def with_entry(self, name: str) -> Blob | None:
+        slot, tag = self.vacancy(name) or (0, "")
+        if tag != self.child_tag:
+            return None
+        return self.with_slot(slot).overwrite({4: little_words([max(slot + 1, len(self.offsets))])})
+
+
+class Emd(_EffectList):
+    label = "EMD"
+    magic = (b"EMD\0",)
+    child_tag = "efm"
+
+
+class Emm(_EffectList):
+    label = "EMM"
+    magic = (b"EMM\0",)
+    child_tag = "mot"
+
+
+class Efm(SlotTable):
+    """One effect: the offsets of its model, its textures and its motions."""
+
+    label = "EFM"
+    magic = (b"EFM\0",)
+    offsets_at = 4
+    table_end = 16
+
+    def __init__(self, data: Blob) -> None:
+        super().__init__(data)
+        self.offsets = data.words(self.offsets_at, 3)
+        self.check_offsets()
+
+    def entry_name(self, slot: int) -> str:
+        return ("000.md", "001.tm3", "002.emm")[slot]
+
+    def with_entry(self, name: str) -> Blob | None:
+        for slot, offset in enumerate(self.offsets):
+            if not offset and name == self.entry_name(slot):
+                return self.with_slot(slot)
+        return None

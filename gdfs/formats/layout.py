@@ -1,0 +1,147 @@
+"""The two ways to make room for a changed entry: shift what follows, or move the entry."""
+
+from collections.abc import Callable, Iterable, Mapping
+from struct import pack
+from typing import NamedTuple
+
+from gdfs.blob import Blob
+from gdfs.errors import PackError
+from gdfs.formats.base import Changes
+
+Extents = Mapping[int, tuple[int, int]]  # slot: (start, end)
+
+_MAX_OFFSET = 0xFFFFFFFF
+
+
+class Layout(NamedTuple):
+    data: Blob  # with the new entries in place, and the tables still to be patched
+    starts: dict[int, int]
+
+
+class _Run(NamedTuple):
+    """Entries that share bytes. Nearly always, that is one entry alone."""
+
+    start: int
+    end: int
+    slots: list[int]
+
+
+def align(offset: int, multiple: int) -> int:
+    return offset + -offset % multiple
+
+
+def common_alignment(numbers: Iterable[int], at_most: int) -> int:
+    """The largest power of two that divides them all."""
+    bits = at_most
+    for number in numbers:
+        bits |= number
+    return bits & -bits
+
+
+def little_words(words: Iterable[int]) -> bytes:
+    values = list(words)
+    return pack(f"<{len(values)}I", *values)
+
+
+def big_words(words: Iterable[int]) -> bytes:
+    values = list(words)
+    return pack(f">{len(values)}I", *values)
+
+
+def split_at(starts: Iterable[tuple[int, int]], size: int) -> dict[int, tuple[int, int]]:
+    """Extents for (start, slot) pairs with no sizes. Of equal starts, the last slot owns the bytes."""
+    ordered = sorted(starts)
+    ends = [start for start, _ in ordered[1:]] + [size]
+    return {slot: (start, end) for (start, slot), end in zip(ordered, ends, strict=False)}
+
+
+def shift(data: Blob, extents: Extents, changes: Changes, alignment: int, origin: int = 0) -> Layout:
+    """Replace entries where they lie, and shift what follows by whole multiples of `alignment`."""
+    runs = _runs(extents)
+    limits = [run.start for run in runs[1:]] + [data.size]
+    parts: list[Blob] = []
+    starts = {}
+    copied = growth = 0
+    for (start, end, slots), limit in zip(runs, limits, strict=False):
+        for slot in slots:
+            starts[slot] = extents[slot][0] + growth
+        for slot in slots:
+            new = changes.get(slot)
+            if new is None or (len(slots) > 1 and new.has_same_bytes(data.slice(*extents[slot]))):
+                continue
+            room_end = min(origin + align(end - origin, alignment), limit)
+            if len(slots) > 1:  # the others keep the shared bytes
+                cut_start = cut_end = room_end
+            else:
+                cut_start, cut_end = start, end if new.size == end - start else room_end
+            before = (origin - cut_start - growth) % alignment if cut_start == cut_end and new.size else 0
+            ends_unpadded = cut_end == data.size and (cut_end - origin) % alignment
+            after = 0 if ends_unpadded else (cut_end - cut_start - before - new.size) % alignment
+            parts += [data.slice(copied, cut_start), Blob.zeros(before), new, Blob.zeros(after)]
+            starts[slot] = cut_start + growth + before
+            growth += before + new.size + after - (cut_end - cut_start)
+            copied = cut_end
+    check_offset(data.size + growth)
+    return Layout(Blob.join([*parts, data.slice(copied)]), starts)
+
+
+def shift_unsized(data: Blob, extents: Extents, changes: Changes, at_most: int = 64) -> Layout:
+    """`shift` for tables of bare offsets, whose alignment shows only in the sizes of the entries."""
+    sizes = [end - start for start, end in sorted(extents.values()) if end > start]
+    alignment = common_alignment(sizes[:-1] or sizes, at_most)  # the last one may be unpadded
+    return shift(data, extents, changes, alignment, origin=min(extents.values())[0])
+
+
+def relocate(
+    data: Blob,
+    extents: Extents,
+    changes: Changes,
+    alignment: Callable[[int], int],
+    is_free: Callable[[int, int], bool] = lambda start, end: True,
+) -> Layout:
+    """Leave all other entries where they are: a changed one stays if it fits, or else goes to the end."""
+    runs = _runs({slot: (start, end) for slot, (start, end) in extents.items() if end > start})
+    patches: dict[int, Blob] = {}
+    starts = {}
+    for index, (start, end, slots) in enumerate(runs):
+        new = changes.get(slots[0])
+        if new is None or len(slots) > 1:
+            continue
+        fits = index + 1 == len(runs) or start + new.size <= runs[index + 1].start
+        if start + new.size <= end or (fits and is_free(end, start + new.size)):
+            patches[start] = Blob.join([new, Blob.zeros(max(0, end - start - new.size))])
+            starts[slots[0]] = start
+    size = max([data.size, *(start + patch.size for start, patch in patches.items())])
+    for slot in sorted(changes.keys() - starts.keys()):
+        new, (start, end) = changes[slot], extents[slot]
+        if not new.size or (end > start and new.has_same_bytes(data.slice(start, end))):
+            starts[slot] = start
+        else:
+            starts[slot] = align(size, alignment(slot))
+            patches[starts[slot]] = new
+            size = starts[slot] + new.size
+    return Layout(data.overwrite(patches), starts)
+
+
+def check_offset(offset: int) -> None:
+    if offset > _MAX_OFFSET:
+        raise PackError(f"it would need an offset or size of {offset}, and the format holds under 4 GiB")
+
+
+def check_whole(data: Blob, extents: Extents) -> None:
+    if not data.is_whole or any(start < end > data.size for start, end in extents.values()):
+        raise PackError("it is cut off, so it cannot be edited; use a whole copy")
+
+
+def _runs(extents: Extents) -> list[_Run]:
+    runs: list[_Run] = []
+    reach = 0
+    for start, end, slot in sorted([(start, end, slot) for slot, (start, end) in extents.items()]):
+        if start < reach:
+            reach = max(reach, end)
+            runs[-1].slots.append(slot)
+            runs[-1] = runs[-1]._replace(end=reach)
+        else:
+            reach = end
+            runs.append(_Run(start, end, [slot]))
+    return runs
