@@ -1,0 +1,1 @@
+"""What the table formats share: rows as CSV and JSON, and back."""

@@ -1,0 +1,105 @@
+"""A table as CSV, read back in the forms that spreadsheets save."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from gdfs.blob import Blob
+from gdfs.errors import PackError
+from gdfs.formats.base import View
+from gdfs.formats.tables import text
+from gdfs.formats.tables.columns import Column
+from gdfs.formats.tables.table import (
+    Row,
+    Table,
+    cell_error,
+    check_row_count,
+    match_titles,
+    read_text,
+    title_key,
+)
+
+_SEPARATORS = ",;\t|"
+_FRACTION = re.compile(r"(?i)[+-]?[0-9]*([.,])[0-9]+(e[+-]?[0-9]+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+_Lines = list[tuple[int, list[str]]]  # the row's number as a spreadsheet shows it, and its cells
+
+
+def csv_view(name: str, table: Table) -> View:
+    return View(name, lambda: _render(table), lambda saved: table.store(_parse(saved, table.columns)))
+
+
+def _render(table: Table) -> Blob:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(text.quote(column.title) for column in table.columns)
+    for row in table.rows():
+        writer.writerow(column.show(value) for column, value in zip(table.columns, row, strict=True))
+    return Blob.of(out.getvalue().encode())
+
+
+def _parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
+    separator, ((header_row, titles), *lines) = _from_the_header_on(read_text(saved), columns)
+    indexes = match_titles(
+        [text.unquote(title) for title in titles], columns, f"the header (row {header_row})"
+    )
+    check_row_count(len(lines))
+    numeric = [index for index, column in zip(indexes, columns, strict=True) if column.is_numeric]
+    marks = _decimal_marks([cells[i] for _, cells in lines for i in numeric if i < len(cells)], separator)
+    rows: list[Row] = []
+    for number, cells in lines:
+        if stray := next((cell for i, cell in enumerate(cells) if cell and i not in indexes), None):
+            raise PackError(f'row {number}: "{stray[:60]}" is in a column that has no title')
+        row = []
+        for index, column in zip(indexes, columns, strict=True):
+            cell = cells[index] if index < len(cells) else ""
+            try:
+                plain = text.unquote(cell)
+                row.append(column.parse(_with_point(plain, marks) if column.is_numeric else plain))
+            except ValueError as error:
+                raise cell_error(number, column, cell, error) from None
+        rows.append(row)
+    return rows
+
+
+def _from_the_header_on(content: str, columns: Sequence[Column]) -> tuple[str, _Lines]:
+    """The header is the row with the most of our titles, and so it tells the separator too."""
+    wanted = {title_key(column.title) for column in columns}
+    best: tuple[int, str, _Lines] = (0, "", [])
+    for separator in _SEPARATORS:
+        lines = _split(content, separator)
+        for index, (_, cells) in enumerate(lines):
+            score = len(wanted.intersection(title_key(text.unquote(cell)) for cell in cells))
+            if score == len(wanted):
+                return separator, lines[index:]
+            if score > best[0]:
+                best = score, separator, lines[index:]
+    if not best[0]:
+        raise PackError(f"it has no header row ({','.join(column.title for column in columns)})")
+    return best[1:]
+
+
+def _split(content: str, separator: str) -> _Lines:
+    reader = csv.reader(io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        lines = [(number, [cell.strip() for cell in cells]) for number, cells in enumerate(reader, 1)]
+    except csv.Error as error:
+        raise PackError(f"line {reader.line_num} is not CSV: {error}") from None
+    return [(number, cells) for number, cells in lines if any(cells)]
+
+
+def _decimal_marks(cells: list[str], separator: str) -> str:
+    """The marks that this file's unmistakable fractions use, or else those that its separator suggests."""
+    clear = (_FRACTION.fullmatch(cell) for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
+    return "".join({match[1] for match in clear if match}) or (".," if separator == ";" else ".")
+
+
+def _with_point(cell: str, marks: str) -> str:
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if not (match := _FRACTION.fullmatch(cell)):
+        return cell
+    if match[1] not in marks:
+        raise ValueError(f'"{match[1]}" could mark thousands or decimals; leave it out, or add a final 0')
+    return cell.replace(",", ".")

@@ -1,0 +1,54 @@
+"""Rows and columns, whatever file they are written in."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gdfs.blob import Blob
+from gdfs.errors import PackError
+from gdfs.formats.tables.columns import Column, Value
+from gdfs.limits import MAX_SAVED_TABLE, MAX_TABLE_ROWS, MIB
+
+Row = Sequence[Value]
+
+
+class Table(NamedTuple):
+    columns: Sequence[Column]
+    rows: Callable[[], Sequence[Row]]
+    store: Callable[[Sequence[Row]], Blob]  # new rows to the source's new bytes
+
+
+def read_text(saved: Blob) -> str:
+    if saved.size > MAX_SAVED_TABLE:
+        raise PackError(f"it is larger than the limit of {MAX_SAVED_TABLE // MIB} MiB for a table")
+    try:
+        return saved.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PackError(f"it is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        raise PackError(f"it has {count} rows, and the limit is {MAX_TABLE_ROWS}")
+
+
+def cell_error(row: int, column: Column, cell: str, cause: object) -> PackError:
+    return PackError(f'row {row}, column {column.title}, "{cell[:60]}": {cause}')
+
+
+def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -> list[int]:
+    """For each column, its index among `titles`: any order and any letter case will do."""
+    unclaimed = {index: title for index, title in enumerate(titles) if title}
+    indexes = []
+    for column in columns:
+        matches = [i for i, title in unclaimed.items() if title_key(title) == title_key(column.title)]
+        if not matches:
+            raise PackError(f'{where} lacks the column "{column.title}"')
+        indexes.append(next((i for i in matches if unclaimed[i] == column.title), matches[0]))
+        del unclaimed[indexes[-1]]
+    if unclaimed:
+        raise PackError(f'{where} has an unknown or repeated column, "{min(unclaimed.values())[:60]}"')
+    return indexes
+
+
+def title_key(title: str) -> str:
+    return "_".join(title.casefold().split())

@@ -1,0 +1,44 @@
+"""Names from game files as table cells: they stay text in a spreadsheet, and come back byte for byte."""
+
+import re
+
+_ESCAPE = re.compile(r"\\x([0-9A-Fa-f]{2})")
+# What a spreadsheet would take for a formula, a number, a truth value or a date.
+_NOT_TEXT = re.compile(r"(?i)[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\W?\d+$")
+
+
+def to_text(stored: bytes) -> str:
+    r"""Shift-JIS where that is lossless and visible, and otherwise with `\xNN` escapes."""
+    text = stored.decode("cp932", "replace")
+    if (
+        text.isprintable()
+        and text == text.strip()
+        and "\\" not in text
+        and _encode(text, "replace") == stored
+    ):
+        return text
+    return "".join(chr(byte) if 0x20 < byte < 0x7F and byte != 0x5C else f"\\x{byte:02x}" for byte in stored)
+
+
+def from_text(text: str) -> bytes:
+    parts = _ESCAPE.split(text)
+    try:
+        stored = b"".join(bytes.fromhex(part) if i % 2 else _encode(part) for i, part in enumerate(parts))
+    except UnicodeEncodeError:
+        raise ValueError("it has a character that Shift-JIS lacks") from None
+    if b"\0" in stored:
+        raise ValueError("a name cannot hold a NUL")
+    return stored
+
+
+def quote(text: str) -> str:
+    """With the leading apostrophe that keeps a spreadsheet from interpreting it, if it needs one."""
+    return f"'{text}" if _NOT_TEXT.match(text) else text
+
+
+def unquote(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
+def _encode(text: str, errors: str = "strict") -> bytes:
+    return text.encode("cp932", errors)

@@ -1,0 +1,1 @@
+"""The Wind Waker (GameCube). Big-endian throughout."""
