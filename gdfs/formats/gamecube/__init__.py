@@ -1,0 +1,1 @@
+"""Formats that many GameCube games share. Big-endian throughout."""

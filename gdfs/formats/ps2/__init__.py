@@ -1,0 +1,1 @@
+"""Formats that many PS2 games share."""
