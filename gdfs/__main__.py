@@ -1,0 +1,5 @@
+import sys
+
+from gdfs.cli import main
+
+sys.exit(main())

@@ -1,0 +1,290 @@
+"""Places in the tree. A file is identified, and a container listed, on first use."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gdfs import formats, names
+from gdfs.blob import EMPTY, Blob
+from gdfs.errors import Damaged
+from gdfs.formats import Identity
+from gdfs.formats.base import (
+    Branch,
+    Container,
+    Document,
+    Entry,
+    FolderView,
+    Listing,
+    View,
+    Views,
+    check_depth,
+)
+from gdfs.limits import MAX_DEPTH, MAX_EXPANSION, MAX_OVERLAP
+
+Children = Mapping[str, "Node"]
+
+
+class Node:
+    __slots__ = ("mtime", "name")
+
+    name: str
+    mtime: int  # in nanoseconds
+
+    @property
+    def is_folder(self) -> bool:
+        return False
+
+    @property
+    def data(self) -> Blob:
+        """What reading it gives. For a container, that is its unpacked bytes."""
+        return EMPTY
+
+    def entries(self) -> Children:
+        return {}
+
+    def views_inside(self) -> Sequence[Node]:
+        return ()
+
+    def views_beside(self) -> Sequence[Node]:
+        return ()
+
+    def raw_folder(self) -> Node | None:
+        return None
+
+
+class Leaf(Node):
+    """Bytes that are shown as they are."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self, name: str, mtime: int, data: Blob) -> None:
+        self.name, self.mtime, self._data = name, mtime, data
+
+    @property
+    def data(self) -> Blob:
+        return self._data
+
+
+class Folder(Node):
+    __slots__ = ("_entries",)
+
+    def __init__(self, name: str, mtime: int, entries: Children) -> None:
+        self.name, self.mtime, self._entries = name, mtime, entries
+
+    @property
+    def is_folder(self) -> bool:
+        return True
+
+    def entries(self) -> Children:
+        return self._entries
+
+
+class RawFolder(Folder):
+    __slots__ = ()
+
+
+class ViewFile(Node):
+    __slots__ = ("_data", "source", "view")
+
+    def __init__(self, view: View, source: File, saved: Blob | None = None) -> None:
+        self.name, self.mtime, self.view, self.source, self._data = (
+            view.name,
+            source.mtime,
+            view,
+            source,
+            saved,
+        )
+
+    @property
+    def data(self) -> Blob:
+        if self._data is None:
+            self._data = self.view.render()
+        return self._data
+
+
+class Site(NamedTuple):
+    """What the files of one folder know of their surroundings."""
+
+    container: Container | None = None
+    companion: Blob | None = None
+    depth: int = 0
+    overlap: float = 1.0
+    expansion: float = 1.0
+
+
+class File(Node):
+    """Stored bytes, which turn out to be a folder if they are a container."""
+
+    __slots__ = ("_identity", "_listing", "site", "slot", "stored")
+
+    def __init__(
+        self, name: str, mtime: int, stored: Blob, site: Site, slot: int = 0, identity: Identity | None = None
+    ) -> None:
+        self.name, self.mtime, self.stored, self.site, self.slot = name, mtime, stored, site, slot
+        self._identity = identity
+        self._listing: Children | None = None
+
+    def holding(self, stored: Blob, mtime: int) -> File:
+        """Other bytes in this file's place."""
+        return File(self.name, mtime, stored, self.site, self.slot)
+
+    @property
+    def identity(self) -> Identity:
+        if self._identity is None:
+            self._identity = self._identify()
+        return self._identity
+
+    def _identify(self) -> Identity:
+        try:
+            found = formats.identify(self.stored)
+            if found is not formats.PLAIN:
+                self._site_within(found)
+        except (Damaged, OSError) as error:
+            return Identity(problem=error.with_traceback(None), is_damaged=True)
+        if self.site.companion and isinstance(found.format, Container):
+            found.format.use_companion(self.site.companion)
+        return found
+
+    def _site_within(self, found: Identity) -> Site:
+        """Limits are kept over all levels, because nesting multiplies what each level allows."""
+        _, _, depth, overlap, expansion = self.site
+        if found.unpacked:
+            expansion *= max(1, found.unpacked.size / self.stored.size)
+            if expansion > MAX_EXPANSION:
+                raise Damaged(
+                    f"compression inside compression expands it past the limit of {MAX_EXPANSION} times"
+                )
+        if not isinstance(found.format, Container):
+            return self.site
+        check_depth(depth + 1)
+        present = sum(piece.size for piece in found.format.data.pieces() if piece.is_whole)
+        overlap *= max(1, found.format.claimed_bytes / present)
+        if overlap > MAX_OVERLAP:
+            raise Damaged(
+                f"its entries overlap, and claim its bytes past the limit of {MAX_OVERLAP} times over"
+            )
+        return Site(found.format, None, depth + 1, overlap, expansion)
+
+    @property
+    def container(self) -> Container | None:
+        found = self.identity.format
+        return found if isinstance(found, Container) else None
+
+    @property
+    def is_folder(self) -> bool:
+        found = (self._identity or self.identity).format
+        return found is not None and isinstance(found, Container)
+
+    @property
+    def data(self) -> Blob:
+        stored = self.stored
+        if not stored.is_whole:
+            return Blob.missing(stored.size)  # a part of a file could pass for all of it
+        return (self._identity or self.identity).unpacked or stored
+
+    def entries(self) -> Children:
+        listing = self._listing
+        if listing is None:
+            if not (container := self.container):
+                return {}
+            site = self._site_within(self.identity)
+            listing = self._listing = _children(
+                container.entries(), self.mtime, site, container.has_safe_names
+            )
+        _recent_listings.touch(self, len(listing))
+        return listing
+
+    def views_inside(self) -> Sequence[Node]:
+        container = self.container
+        return self._view_nodes(container.views()) if container else ()
+
+    def views_beside(self) -> Sequence[Node]:
+        found, container = self.identity.format, self.site.container
+        if container and container.has_entry_views:
+            return self._view_nodes(container.views_of(Entry(self.slot, self.name, self.data)))
+        return self._view_nodes(found.views(self.name)) if found and isinstance(found, Document) else ()
+
+    def _view_nodes(self, views: Views) -> list[Node]:
+        return [ViewFile(view, self) if isinstance(view, View) else OpenedFile(view, self) for view in views]
+
+    def raw_folder(self) -> Node | None:
+        if not self.is_folder:
+            return None
+        return RawFolder(names.RAW, self.mtime, {self.name: Leaf(self.name, self.mtime, self.stored)})
+
+
+class OpenedFile(File):
+    """A folder view: the entries of a file that stays a file."""
+
+    __slots__ = ()
+
+    def __init__(self, view: FolderView, source: File) -> None:
+        site = source.site._replace(container=None, depth=min(source.site.depth, MAX_DEPTH - 1))
+        super().__init__(view.name, source.mtime, source.data, site, identity=Identity(view.container))
+
+    def raw_folder(self) -> None:
+        return None
+
+
+def is_view(node: Node) -> bool:
+    return isinstance(node, ViewFile | OpenedFile)
+
+
+def companions(entries: Children) -> list[tuple[File, File]]:
+    """Each container among `entries` that reads a sibling, with that sibling."""
+    pairs = []
+    for name, container in entries.items():
+        if wanted := formats.COMPANIONS.get(name.lower()):
+            companion = entries.get(names.find(wanted, entries) or "")
+            if isinstance(container, File) and isinstance(companion, File):
+                pairs.append((container, companion))
+    return pairs
+
+
+def _children(listing: Listing, mtime: int, site: Site, has_safe_names: bool) -> Children:
+    if has_safe_names:
+        shown = [item.name for item in listing]
+    else:
+        shown = names.safe_names((item.slot, item.name) for item in listing)
+    children: dict[str, Node] = {}
+    for name, item in zip(shown, listing, strict=True):
+        own_mtime = mtime if item.mtime is None else item.mtime
+        if isinstance(item, Branch):
+            below = site._replace(depth=site.depth + 1)
+            children[name] = Folder(
+                name, own_mtime, _children(item.children, own_mtime, below, has_safe_names)
+            )
+        else:
+            children[name] = File(name, own_mtime, item.data, site, item.slot)
+    if not has_safe_names:
+        for container, companion in companions(children):
+            container.site = site._replace(companion=companion.stored)
+    return children
+
+
+class _RecentListings:
+    """Forgets the listings used longest ago, so that memory does not grow with the size of a disc."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._weights: OrderedDict[File, int] = OrderedDict()
+        self._total = 0
+        self._lock = threading.Lock()
+
+    def touch(self, file: File, entries: int) -> None:
+        with self._lock:
+            if file in self._weights:
+                self._weights.move_to_end(file)
+                return
+            self._weights[file] = min(entries + 4, self._capacity // 4)  # no one listing evicts all others
+            self._total += self._weights[file]
+            while self._total > self._capacity:
+                oldest, weight = self._weights.popitem(last=False)
+                oldest._listing = None
+                self._total -= weight
+
+
+_recent_listings = _RecentListings(capacity=16_384)
