@@ -11,7 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import accumulate
 from struct import Struct
 from typing import Any, Literal
@@ -23,7 +23,10 @@ from gdfs.limits import MIB
 class Source(ABC):
     """Where a blob's bytes come from. Reads are in bounds, and whole or an OSError."""
 
-    __slots__ = ()
+    __slots__ = ("key",)
+
+    def __init__(self, key: Hashable = None) -> None:
+        self.key = key or object()  # stands for these bytes in a cache, without keeping them alive
 
     @abstractmethod
     def read(self, offset: int, size: int) -> bytes: ...
@@ -74,9 +77,9 @@ class Blob:
         return [self] if self.size else []
 
     @property
-    def identity(self) -> tuple[tuple[Source, int, int], ...]:
-        """Equal for blobs that are the same ranges, and hashable."""
-        return tuple((piece.source, piece.offset, piece.size) for piece in self.pieces())
+    def identity(self) -> Hashable:
+        """Equal for blobs that are the same ranges."""
+        return tuple((piece.source.key, piece.offset, piece.size) for piece in self.pieces())
 
     @property
     def is_whole(self) -> bool:
@@ -180,6 +183,7 @@ class _Memory(Source):
     __slots__ = ("_data",)
 
     def __init__(self, data: bytes) -> None:
+        super().__init__()
         self._data = data
 
     def read(self, offset: int, size: int) -> bytes:
@@ -200,6 +204,7 @@ class _Chain(Source):
     __slots__ = ("is_whole", "pieces", "starts")
 
     def __init__(self, pieces: list[Blob]) -> None:
+        super().__init__()
         self.pieces = pieces
         self.starts = list(accumulate((piece.size for piece in pieces), initial=0))
         self.is_whole = all(piece.is_whole for piece in pieces)

@@ -43,21 +43,15 @@ _cache = Cache(MAX_UNPACKED)
 class Computed(Source):
     """Made whole on the first read. Sources with equal keys share the result."""
 
-    __slots__ = ("_key", "_make", "_making")
+    __slots__ = ("_make", "_making")
 
     def __init__(self, key: Hashable, make: Callable[[], bytes]) -> None:
-        self._key = key
+        super().__init__(key)
         self._make = make
         self._making = threading.Lock()
 
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Computed) and self._key == other._key
-
     def made(self) -> bytes | None:
-        return _cache.get(self._key)
+        return _cache.get(self.key)
 
     def read(self, offset: int, size: int) -> bytes:
         return self._whole()[offset : offset + size]
@@ -69,5 +63,5 @@ class Computed(Source):
         with self._making:  # the kernel reads ahead in parallel, and the work is wanted once
             if (data := self.made()) is None:
                 data = self._make()
-                _cache.put(self._key, data)
+                _cache.put(self.key, data)
             return data

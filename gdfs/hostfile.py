@@ -6,6 +6,7 @@ import errno
 import io
 import os
 import threading
+import weakref
 from collections import deque
 from contextlib import suppress
 
@@ -34,17 +35,18 @@ else:  # Windows has no positioned read
 class HostFile(Source):
     """Reads fail once the file has changed, so that old offsets never meet new bytes."""
 
-    __slots__ = ("_file", "_kept_open", "_status", "has_failed", "path")
+    __slots__ = ("_file", "_held", "_status", "has_failed", "path")
 
     # A tool can put a file's mtime back, but not its ctime. On Windows, ctime means something else.
     _watches_ctime = os.name == "posix"
 
     def __init__(self, path: str, status: os.stat_result) -> None:
+        super().__init__()
         self.path = path
         self.has_failed = False  # what was made from it may lack parts, and is worth making again
         self._status = status
         self._file: io.FileIO | None = None
-        self._kept_open: io.FileIO | None = None
+        self._held: weakref.ref[io.FileIO] | None = None
 
     @property
     def data(self) -> Blob:
@@ -53,12 +55,6 @@ class HostFile(Source):
     @property
     def mtime(self) -> int:
         return self._status.st_mtime_ns
-
-    @property
-    def version(self) -> int:
-        """A number that differs between two versions of the file."""
-        status = self._status
-        return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)) % (1 << 63)
 
     def matches(self, now: os.stat_result) -> bool:
         then = self._status
@@ -100,13 +96,15 @@ class HostFile(Source):
         self._verify(file, True)
         return count
 
-    def keep_open(self) -> None:
-        """Keep this version readable for as long as it is in use, whatever becomes of its name."""
-        self._kept_open = self._file or self._open()
+    def hold(self) -> io.FileIO:
+        """While the result is kept, this version stays readable, whatever becomes of its name."""
+        file = self._file or self._open()
+        self._held = weakref.ref(file)
+        return file
 
     def _open(self) -> io.FileIO:
-        if self._kept_open:
-            return self._kept_open
+        if self._held and (held := self._held()):
+            return held
         try:
             file = _QuietFile(self.path)
         except OSError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -118,7 +119,7 @@ class Site(NamedTuple):
 class File(Node):
     """Stored bytes, which turn out to be a folder if they are a container."""
 
-    __slots__ = ("_identity", "_listing", "site", "slot", "stored")
+    __slots__ = ("__weakref__", "_identity", "_listing", "site", "slot", "stored")
 
     def __init__(
         self, name: str, mtime: int, stored: Blob, site: Site, slot: int = 0, identity: Identity | None = None
@@ -229,10 +230,6 @@ class OpenedFile(File):
         return None
 
 
-def is_view(node: Node) -> bool:
-    return isinstance(node, ViewFile | OpenedFile)
-
-
 def companions(entries: Children) -> list[tuple[File, File]]:
     """Each container among `entries` that reads a sibling, with that sibling."""
     pairs = []
@@ -270,21 +267,23 @@ class _RecentListings:
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._weights: OrderedDict[File, int] = OrderedDict()
+        self._weights: OrderedDict[weakref.ref[File], int] = OrderedDict()
         self._total = 0
         self._lock = threading.Lock()
 
     def touch(self, file: File, entries: int) -> None:
+        key = weakref.ref(file)
         with self._lock:
-            if file in self._weights:
-                self._weights.move_to_end(file)
+            if key in self._weights:
+                self._weights.move_to_end(key)
                 return
-            self._weights[file] = min(entries + 4, self._capacity // 4)  # no one listing evicts all others
-            self._total += self._weights[file]
+            self._weights[key] = min(entries + 4, self._capacity // 4)  # no one listing evicts all others
+            self._total += self._weights[key]
             while self._total > self._capacity:
-                oldest, weight = self._weights.popitem(last=False)
-                oldest._listing = None
+                key, weight = self._weights.popitem(last=False)
                 self._total -= weight
+                if oldest := key():
+                    oldest._listing = None
 
 
 _recent_listings = _RecentListings(capacity=16_384)

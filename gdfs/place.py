@@ -24,10 +24,36 @@ class Place(NamedTuple):
     @property
     def root(self) -> Node:
         """What a mount of this place shows: a folder as it is, and a file with its views."""
-        if not self.parts:
+        if self.is_on_the_host:
             return self.source.root
-        node = self.node
+        try:
+            node = self.node
+        except (FileNotFoundError, NotADirectoryError):  # the source has changed since it was located
+            return Folder(self.path.name, 0, {})
         return node if node.is_folder else Folder(node.name, node.mtime, {node.name: node})
+
+    @property
+    def is_on_the_host(self) -> bool:
+        return self.path == self.source.path
+
+    @property
+    def path(self) -> Path:
+        return self.top.joinpath(*self.parts)
+
+    def refresh(self) -> list[Parts]:
+        """The paths under `root` that changed since the last look."""
+        changed = self.source.refresh()
+        return [()] if changed and not self.is_on_the_host else changed
+
+    def overlaps(self, other: Path) -> bool:
+        """Whether `other` is one of the game's files or folders, or lies inside one."""
+        game = [self.source.path]
+        if companion := self.source.companion:
+            game.append(self.source.path.with_name(companion.name))
+        other = Path(os.path.realpath(other))
+        return any(
+            above.exists() and above.samefile(own) for above in (other, *other.parents) for own in game
+        )
 
 
 def locate(path: str | os.PathLike[str], tree: Tree, fence: Path | None = None) -> Place:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gdfs import formats, names
 from gdfs.errors import os_error
 from gdfs.host import Parts
-from gdfs.nodes import Children, File, Leaf, Node, is_view
+from gdfs.nodes import Children, File, Leaf, Node
 
 _MAX_NAME_BYTES = 255
 
@@ -77,6 +77,6 @@ class Tree(NamedTuple):
     def _as_shown(self, node: Node, path: Parts) -> Node:
         spellings = node.name.lower(), "/".join((*path, node.name)).lower()
         is_named = any(fnmatchcase(spelling, glob.lower()) for glob in self.closed for spelling in spellings)
-        if is_named and isinstance(node, File) and node.is_folder and not is_view(node):
+        if is_named and isinstance(node, File) and node.is_folder:
             return Leaf(node.name, node.mtime, node.stored)
         return node

@@ -65,7 +65,9 @@ class _Unpacked(Computed):
     __slots__ = ("_codec", "_size", "_stored")
 
     def __init__(self, codec: Codec, stored: Blob, size: int) -> None:
-        super().__init__(stored.identity, lambda: _unpack_whole(codec, stored) if size else b"")
+        super().__init__(
+            (codec.label, stored.identity), lambda: _unpack_whole(codec, stored) if size else b""
+        )
         self._codec, self._stored, self._size = codec, stored, size
 
     def read(self, offset: int, size: int) -> bytes:

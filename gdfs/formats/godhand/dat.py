@@ -11,6 +11,7 @@ from gdfs.formats.godhand.slots import SlotTable
 from gdfs.limits import MAX_ENTRIES
 
 COUNT = Struct("<I")
+PLAYER_BUFFER = 1_992_704
 
 _GAME_TAGS = """
     acd akt cmp da dat ear eff efm emd emm ems env est far fi2 i ico id idd jmp lar li3 md mdb meh mot mpd msa
@@ -91,6 +92,13 @@ class TaggedDat(SlotTable):
         tags = self._tags[: 4 * slot] + tag.upper().encode().ljust(4, b"\0") + self._tags[4 * slot + 4 :]
         count_at = self.offsets_at - COUNT.size
         return self.with_slot(slot, tags).overwrite({count_at: COUNT.pack(len(tags) // 4)})
+
+
+def buffer_overrun(name: str, size: int) -> str | None:
+    """A warning, if the game loads this file into a fixed buffer that is too small for it."""
+    if name.lower() == "pl00.dat" and size > PLAYER_BUFFER:
+        return f"its {size:,} bytes outgrow the game's buffer of {PLAYER_BUFFER:,}, which hangs the game"
+    return None
 
 
 def _suffix(tag: bytes) -> str:
