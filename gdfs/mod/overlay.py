@@ -1,0 +1,202 @@
+"""The game with edits applied: a pure function of the source and a list of edits.
+
+Each file goes through the same steps, each on top of the last: it is replaced whole, its entries are
+edited and it is repacked, its views are applied, and it is compressed if it was. An edit is dropped where
+a later mod, or a later save, changed what it lay on top of.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from gdfs import formats, names
+from gdfs.blob import Blob
+from gdfs.errors import PackError
+from gdfs.formats.godhand.dat import buffer_overrun
+from gdfs.host import Parts
+from gdfs.mod.edit import Caution, Edit, Overridden, Remark, Unmatched
+from gdfs.mod.edited import EditedFile, EditedFolder
+from gdfs.mod.packing import as_stored, blaming, followers, repack
+from gdfs.nodes import Children, File, Leaf, Node, OpenedFile, ViewFile
+
+Edits = list[Edit]
+_by_rank = attrgetter("rank")
+
+
+class _Done(NamedTuple):
+    key: object
+    edits: Edits
+    file: File
+    remarks: list[Remark]
+
+
+class Overlay:
+    """Raises PackError, with the path of the edit, if one cannot be stored."""
+
+    def __init__(self, source: Node, edits: Sequence[Edit], previous: Overlay | None = None) -> None:
+        current = set(edits)
+        reusable = previous._done.items() if previous else ()
+        self._done: dict[Parts, _Done] = {
+            path: done for path, done in reusable if current.issuperset(done.edits)
+        }
+        self.remarks: list[Remark] = []
+        self.root = self._node(source, (), list(edits), []) if edits else source
+
+    def _node(self, node: Node, path: Parts, edits: Edits, beside: Edits) -> Node:
+        """`edits` are of the node or under it, and `beside` are of the views next to it."""
+        if isinstance(node, File):
+            return self._remembered_file(node, path, edits, beside)
+        below = [edit for edit in edits if node.is_folder and len(edit.path) > len(path)]
+        self._unmatched([*beside, *(set(edits).difference(below))])
+        changed, left_over = self._entries(node.entries(), path, below)
+        self._unmatched(left_over)
+        return EditedFolder(node, changed) if changed else node
+
+    def _remembered_file(self, file: File, path: Parts, edits: Edits, beside: Edits) -> File:
+        """A save redoes only the containers above it."""
+        key = file.stored.identity, file.site.companion and file.site.companion.identity, edits, beside
+        if (done := self._done.get(path)) and done.key == key:
+            self.remarks += done.remarks
+            return done.file if isinstance(done.file, EditedFile) else file
+        first_remark = len(self.remarks)
+        edited = self._file(file, path, edits, beside)
+        self._done[path] = _Done(key, [*edits, *beside], edited, self.remarks[first_remark:])
+        return edited
+
+    def _file(self, original: File, path: Parts, edits: Edits, beside: Edits) -> File:
+        file, inside = original, [edit for edit in edits if not _replaces(edit, original, path)]
+        if whole := self._winner([edit for edit in edits if _replaces(edit, original, path)]):
+            file = original.holding(whole.data, whole.mtime)
+            if len(whole.path) > len(path) and not file.is_folder:
+                problem = file.identity.problem or "it is no container that gdfs opens"
+                raise PackError(f"{whole.label}: {problem}")
+            inside, beside = self._on_top_of([whole], inside), self._on_top_of([whole], beside)
+
+        file, inside = self._with_new_entries(file, len(path), inside)
+        changed, of_views = self._entries(file.entries(), path, inside)
+        content = repack(file, path, changed) if changed else file.data
+        entries = {**file.entries(), **changed} if changed else None
+
+        saved_views: Children = {}
+        if of_views or beside:
+            source = file.holding(content, file.mtime) if changed else file
+            under = [edit for edit in inside if edit not in of_views] if changed else []
+            views = [(source.views_inside(), path, of_views), (source.views_beside(), path[:-1], beside)]
+            if saved := self._saved_view(views, under):
+                view, new_content = saved
+                saved_views = {view.name: view}
+                if not new_content.has_same_bytes(content):
+                    content, entries = new_content, None
+
+        if not (whole or changed or saved_views):
+            return original
+        with blaming(path):
+            stored = as_stored(content, file, original)
+        if caution := buffer_overrun(original.name, stored.size):
+            self.remarks.append(Caution(f"{'/'.join(path) or original.name}: {caution}"))
+        mtime = max(
+            node.mtime for node in [*([file] if whole else []), *changed.values(), *saved_views.values()]
+        )
+        shown = whole.data if whole and content is file.data and not file.is_folder else content
+        return EditedFile(file, mtime, stored, shown, entries, saved_views)
+
+    def _entries(self, entries: Children, path: Parts, edits: Edits) -> tuple[dict[str, Node], Edits]:
+        """The entries that change, and the edits that are of no entry."""
+        own: dict[str, Edits] = defaultdict(list)
+        beside: dict[str, Edits] = defaultdict(list)
+        left_over = []
+        for spelling, group in _by_name(edits, len(path)).items():
+            sources = (names.find(source, entries) for source in formats.view_sources(spelling))
+            if name := names.find(spelling, entries):
+                own[name] += group
+            elif name := next(filter(None, sources), None):
+                beside[name] += group
+            else:
+                left_over += group
+        tried = {
+            name: self._node(entries[name], (*path, name), own[name], beside[name]) for name in own | beside
+        }
+        changed = {name: node for name, node in tried.items() if node is not entries[name]}
+        return changed | followers(entries, changed), left_over
+
+    def _with_new_entries(self, file: File, depth: int, edits: Edits) -> tuple[File, Edits]:
+        """`file` with an empty entry for each edit that names a vacant slot, and the edits that stand."""
+        by_slot: dict[str, Edits] = defaultdict(list)
+        for edit in edits:
+            name, *rest = edit.path[depth:]
+            if rest[:1] in ([], [names.RAW]) and not names.find(name, file.entries()):
+                by_slot[name.partition(".")[0]].append(edit)
+        for number in sorted(by_slot, key=lambda number: (len(number), number)):
+            container = file.container
+            wanted = {
+                edit: grown
+                for edit in by_slot[number]
+                if container and (grown := container.with_entry(edit.path[depth].lower()))
+            }
+            if winner := self._winner(list(wanted)):
+                file = file.holding(wanted.pop(winner), file.mtime)
+                edits = [edit for edit in edits if edit not in wanted]
+        return file, edits
+
+    def _saved_view(
+        self, groups: list[tuple[Sequence[Node], Parts, Edits]], under: Edits
+    ) -> tuple[Node, Blob] | None:
+        """The one view of a file that has an edit, and the file's bytes with it applied."""
+        rivals: dict[Edit, ViewFile] = {}
+        for views, folder, edits in groups:
+            by_name = {view.name: view for view in views}
+            for spelling, group in _by_name(edits, len(folder)).items():
+                view = by_name.get(names.find(spelling, by_name) or "")
+                matching = [
+                    edit for edit in group if view and view.is_folder == (len(edit.path) > len(folder) + 1)
+                ]
+                self._unmatched(set(group).difference(matching))
+                if isinstance(view, ViewFile):
+                    rivals |= dict.fromkeys(matching, view)
+                elif view and (edited := self._node(view, (*folder, view.name), matching, [])) is not view:
+                    return edited, edited.data
+        if not (winner := self._winner(self._on_top_of(under, list(rivals)))):
+            return None
+        with blaming(winner.path):
+            return Leaf(rivals[winner].name, winner.mtime, winner.data), rivals[winner].view.apply(
+                winner.data
+            )
+
+    def _winner(self, rivals: Edits) -> Edit | None:
+        if not rivals:
+            return None
+        *losers, winner = sorted(rivals, key=_by_rank)
+        if losers and losers[-1].rank == winner.rank:
+            raise PackError(
+                f"{losers[-1].label} and {winner.label} change the same thing; remove one of them"
+            )
+        self.remarks += [Overridden(loser, winner) for loser in losers]
+        return winner
+
+    def _on_top_of(self, under: Edits, edits: Edits) -> Edits:
+        """Those of `edits` that are no older than all that they lie on top of."""
+        if not under:
+            return edits
+        newest = max(under, key=_by_rank)
+        self.remarks += [Overridden(edit, newest) for edit in edits if edit.rank < newest.rank]
+        return [edit for edit in edits if edit.rank >= newest.rank]
+
+    def _unmatched(self, edits: Iterable[Edit]) -> None:
+        self.remarks += map(Unmatched, edits)
+
+
+def _by_name(edits: Edits, depth: int) -> dict[str, Edits]:
+    groups = defaultdict(list)
+    for edit in edits:
+        groups[edit.path[depth]].append(edit)
+    return groups
+
+
+def _replaces(edit: Edit, file: File, path: Parts) -> bool:
+    """The root's own name is not asked for, so that a mod works on an image under any name."""
+    rest = edit.path[len(path) :]
+    is_raw = len(rest) == 2 and rest[0] == names.RAW and not isinstance(file, OpenedFile)
+    return not rest or (is_raw and (not path or names.fold(rest[1]) == names.fold(file.name)))
