@@ -1,0 +1,137 @@
+"""The one adapter to both bindings.
+
+The bindings' own callbacks copy every buffer and build a dict for every stat, which costs more than all
+that gdfs does. So ours take libfuse's C arguments as they come. Where libfuse 3 adds some, they are last.
+"""
+
+import ctypes
+import errno
+import logging
+import os
+import stat
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import count
+from types import SimpleNamespace
+from typing import Any
+
+from gdfs.errors import GdfsError, describe
+from gdfs.mount.binding import load
+from gdfs.nodes import Node
+
+log = logging.getLogger(__name__)
+
+Pointer = Any  # to one of libfuse's structures
+Callbacks = Mapping[str, Callable[..., int | None]]
+Options = dict[str, str | bool]
+
+_binding = load()
+IS_LIBFUSE_3 = _binding.major == 3
+Stat = _binding.module.c_stat
+
+FILL_WITH_ATTRIBUTES = 2  # FUSE_FILL_DIR_PLUS
+_READDIRPLUS_AUTO = 1 << 14
+_ROOT_NODE = 1
+_INODES = 2**63 - 25  # a prime
+_FOLDER, _FILE = stat.S_IFDIR | 0o755, stat.S_IFREG | 0o644
+_UID, _GID = os.getuid(), os.getgid()
+_Memory = ctypes.c_ubyte * (1 << 30)
+
+
+def fill_stat(status: Any, path: bytes, node: Node, mtime: int) -> None:
+    status.st_ino = int.from_bytes(path, "big") % _INODES  # the same on every mount
+    if node.is_folder:
+        status.st_mode, status.st_size, status.st_blocks = _FOLDER, 0, 0
+    else:
+        size = node.data.size
+        status.st_mode, status.st_size, status.st_blocks = _FILE, size, (size + 511) >> 9
+    status.st_nlink, status.st_uid, status.st_gid = 1, _UID, _GID
+    time = status.st_mtimespec
+    time.tv_sec, time.tv_nsec = divmod(mtime, 1_000_000_000)
+    status.st_atimespec = status.st_ctimespec = time
+
+
+def fill_statfs(result: Pointer, like: str) -> None:
+    host = os.statvfs(like)
+    for field in "f_bsize", "f_frsize", "f_blocks", "f_bfree", "f_bavail", "f_files", "f_ffree", "f_favail":
+        setattr(result.contents, field, getattr(host, field))
+    result.contents.f_namemax = 255
+
+
+def as_memory(buffer: Pointer, size: int) -> memoryview:
+    return memoryview(_Memory.from_address(ctypes.addressof(buffer.contents))).cast("B")[:size]
+
+
+def to_parts(path: bytes) -> tuple[str, ...]:
+    return tuple(path.decode("utf-8", "surrogateescape").split("/")[1:]) if path != b"/" else ()
+
+
+def to_bytes(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+class KernelCache:
+    """Makes the kernel forget, on libfuse 3. Make it in a callback, and use it from another thread."""
+
+    def __init__(self) -> None:
+        self._library = _binding.module._libfuse
+        self._fuse = ctypes.c_void_p(self._library.fuse_get_context().contents.fuse)
+        self._library.fuse_get_session.restype = ctypes.c_void_p
+
+    def forget_content(self, path: bytes) -> None:
+        self._library.fuse_invalidate_path(self._fuse, path)
+
+    def forget_top_name(self, name: bytes) -> None:
+        session = ctypes.c_void_p(self._library.fuse_get_session(self._fuse))
+        root, length = ctypes.c_uint64(_ROOT_NODE), ctypes.c_size_t(len(name))
+        self._library.fuse_lowlevel_notify_inval_entry(session, root, name, length)
+
+
+def serve(callbacks: Callbacks, mountpoint: str, options: Options, on_start: Callable[[], None]) -> None:
+    """Returns once it is unmounted. If it could not be mounted, `on_start` was never called."""
+
+    def init(connection: Pointer, config: Pointer = None) -> None:
+        if config:
+            config.contents.use_ino = 1
+            connection.contents.want &= ~_READDIRPLUS_AUTO
+        on_start()
+
+    class Fuse(_binding.module.FUSE):  # type: ignore[name-defined,misc]
+        _wrapper = staticmethod(_call)
+
+    callbacks = {**callbacks, "init": init}
+    for name, callback in callbacks.items():
+        setattr(Fuse, name if hasattr(Fuse, name) else f"{name}_fuse_3", staticmethod(callback))
+    operations = SimpleNamespace(use_ns=True, **callbacks)  # the bindings look here for what to leave unset
+    options = {"fsname": "gdfs", "subtype": "gdfs", "use_ino": True, **options, "foreground": True}
+    with suppress(RuntimeError):  # which libfuse 3 also gives for an orderly end by a signal
+        Fuse(operations, os.fsencode(mountpoint).decode("latin-1"), encoding="latin-1", **options)
+
+
+class _ThisThread(threading.local):
+    _seen = count()
+
+    def __init__(self) -> None:
+        # Python would build a thread state for each call from C, and drop it. This keeps it, for good.
+        if next(self._seen) < 64:
+            ctypes.pythonapi.PyGILState_Ensure()
+        self.is_ready = True
+
+
+_this_thread = _ThisThread()
+
+
+def _call(callback: Callable[..., int | None], *arguments: Any) -> int:
+    """No failure of one request may end the daemon."""
+    try:
+        return (_this_thread.is_ready and callback(*arguments)) or 0
+    except OSError as error:
+        if error.errno == errno.EIO:
+            log.error("%s: %s", os.fsdecode(arguments[0] or b""), describe(error))
+        return -(error.errno or errno.EIO)
+    except GdfsError:  # a refused save, which is in the log already
+        return -errno.EINVAL
+    except BaseException:
+        log.exception("%s failed on %r", callback.__name__, arguments[0])
+        return -errno.EIO

@@ -1,0 +1,152 @@
+"""Running a mount: in the background or not, with its log, and a watch on the source."""
+
+import logging
+import os
+import resource
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from platformdirs import user_log_path
+
+from gdfs import names
+from gdfs.errors import GdfsError, describe
+from gdfs.limits import MIB
+from gdfs.mount.adapter import Callbacks, Options, serve
+
+log = logging.getLogger("gdfs")
+
+_READY = b"\0"
+_MAX_LOG = 4 * MIB
+
+
+class Filesystem(Protocol):
+    options: Options
+
+    def callbacks(self) -> Callbacks: ...
+
+    def start(self) -> None: ...
+
+    def poll(self) -> None: ...
+
+
+def log_path() -> Path:
+    return user_log_path("gdfs", appauthor=False) / "gdfs.log"
+
+
+def run_in_foreground(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
+    _start_log(mountpoint, [logging.StreamHandler(os.fdopen(os.dup(2), "w"))])
+    _run(make(), mountpoint, options, lambda: None)
+
+
+def run_in_background(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
+    """Returns once the mount answers. libfuse's own fork would report success before it knows."""
+    from_child, to_parent = os.pipe()
+    sys.stdout.flush()
+    if os.fork():
+        os.close(to_parent)
+        with open(from_child, "rb") as report:
+            answer = report.read()
+        if answer != _READY:
+            raise GdfsError(os.fsdecode(answer) or f"{mountpoint}: the daemon died; see {log_path()}")
+        os.stat(mountpoint)
+        return
+
+    def report_ready() -> None:
+        os.write(to_parent, _READY)
+        os.close(to_parent)
+
+    try:
+        os.close(from_child)
+        os.setsid()
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in 0, 1, 2:
+            os.dup2(nowhere, descriptor)
+        _start_log(mountpoint, [])
+        _run(make(), mountpoint, options, report_ready)
+    except (GdfsError, OSError) as error:
+        os.write(to_parent, os.fsencode(describe(error)))
+    except BaseException:
+        log.exception("the daemon failed")
+    finally:
+        os._exit(0)
+
+
+def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: Callable[[], None]) -> None:
+    with suppress(ValueError, OSError):
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    complaints = _Complaints()
+    is_up = threading.Event()
+    polling = threading.Lock()
+
+    def on_start() -> None:
+        complaints.stop()
+        filesystem.start()
+        # Started from one of libfuse's threads, it too leaves the signals to the main one.
+        threading.Thread(target=_watch, args=[filesystem, polling], daemon=True).start()
+        log.info("mounted")
+        is_up.set()
+        on_ready()
+
+    callbacks = {**filesystem.callbacks(), "destroy": lambda _: polling.acquire(timeout=1) and None}
+    serve(
+        callbacks, str(mountpoint), {"default_permissions": True, **filesystem.options, **options}, on_start
+    )
+    if not is_up.is_set():
+        raise GdfsError(f"{mountpoint}: {complaints.stop() or 'libfuse could not mount it'}")
+    log.info("unmounted")
+
+
+def _watch(filesystem: Filesystem, polling: threading.Lock) -> None:
+    took = 0.0
+    while True:
+        time.sleep(min(2, 0.5 + 10 * took))
+        started = time.monotonic()
+        try:
+            with polling:  # taken for good at the end, before libfuse frees what a poll may use
+                filesystem.poll()
+        except Exception:
+            log.exception("could not look for changes")
+        took = time.monotonic() - started
+
+
+class _Complaints:
+    """libfuse gives its reasons only on standard error."""
+
+    def __init__(self) -> None:
+        self._original = os.dup(2)
+        self._heard, teller = os.pipe()
+        os.set_blocking(self._heard, False)
+        os.dup2(teller, 2)
+        os.close(teller)
+
+    def stop(self) -> str:
+        os.dup2(self._original, 2)
+        with suppress(BlockingIOError):
+            return " ".join(os.fsdecode(os.read(self._heard, 4096)).split())
+        return ""
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return names.printable(super().formatMessage(record))
+
+
+def _start_log(mountpoint: Path, handlers: list[logging.Handler]) -> None:
+    with suppress(OSError):  # a mount is worth more than its log
+        path = log_path()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and path.stat().st_size > _MAX_LOG:
+            path.replace(path.with_suffix(".old.log"))
+        handlers.append(logging.FileHandler(path, encoding="utf-8"))
+    for handler in handlers:
+        layout = "%(asctime)s %(levelname)s %(mount)s: %(message)s"
+        handler.setFormatter(_Formatter(layout, defaults={"mount": mountpoint}))
+        log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    logging.raiseExceptions = False

@@ -1,0 +1,36 @@
+"""From the paths that FUSE gives to nodes, quickly."""
+
+import errno
+from functools import lru_cache
+
+from gdfs.errors import os_error
+from gdfs.host import Parts
+from gdfs.mount.adapter import to_bytes
+from gdfs.nodes import Node
+from gdfs.tree import Tree
+
+
+class Paths:
+    """For one state of the source. When that changes, make another."""
+
+    def __init__(self, tree: Tree, root: Node) -> None:
+        self._tree, self._root = tree, root
+        self.find = lru_cache(256)(self._find)
+        self.listing = lru_cache(32)(self._listing)
+        self._folder = lru_cache(256)(self._find_folder)
+
+    def _find(self, path: bytes) -> Node:
+        parent, _, name = path.rpartition(b"/")
+        if not name:
+            return self._root
+        folder, parts = self._folder(parent)
+        if node := self._tree.child(folder, parts, name.decode("utf-8", "surrogateescape")):
+            return node
+        raise os_error(errno.ENOENT, "")
+
+    def _find_folder(self, path: bytes) -> tuple[Node, Parts]:
+        return self._find(path), tuple(path.decode("utf-8", "surrogateescape").split("/")[1:])
+
+    def _listing(self, path: bytes) -> list[tuple[bytes, Node]]:
+        listing = self._tree.listing(*self._folder(path.rstrip(b"/")))
+        return [(to_bytes(name), node) for name, node in listing.items()]

@@ -1,0 +1,209 @@
+"""The read-only mount, and its two ways to let the kernel cache without ever serving what is stale."""
+
+import errno
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from ctypes import pointer
+
+from gdfs.errors import os_error
+from gdfs.mount.adapter import (
+    FILL_WITH_ATTRIBUTES,
+    IS_LIBFUSE_3,
+    Callbacks,
+    KernelCache,
+    Options,
+    Pointer,
+    Stat,
+    as_memory,
+    fill_stat,
+    fill_statfs,
+    to_bytes,
+)
+from gdfs.mount.paths import Paths
+from gdfs.nodes import Folder, Node
+from gdfs.place import Place
+
+_DOTS = [(b".", Folder(".", 0, {})), (b"..", Folder("..", 0, {}))]
+
+
+class ReadOnly(ABC):
+    options: Options
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._paths = Paths(place.tree, place.root)
+
+    def callbacks(self) -> Callbacks:
+        callbacks = {name: getattr(self, name) for name in ("getattr", "open", "read", "readdir", "statfs")}
+        return callbacks | {"fgetattr": callbacks["getattr"]}
+
+    def start(self) -> None:  # noqa: B027
+        """Called once the mount is up."""
+
+    def poll(self) -> None:
+        """Look for changes to the source."""
+        changed = [b"".join(b"/" + to_bytes(name) for name in path) for path in self._place.refresh()]
+        if changed:
+            self._renew()
+        self._outdate(changed)
+
+    def _renew(self) -> None:
+        self._paths = Paths(self._place.tree, self._place.root)
+
+    @abstractmethod
+    def _outdate(self, changed: list[bytes]) -> None:
+        """Deal with what the kernel knows of these paths and all under them. The root's is empty."""
+
+    def read(self, path: bytes, buffer: Pointer, size: int, offset: int, _: Pointer) -> int:
+        return self._paths.find(path).data.read_into(as_memory(buffer, size), offset)
+
+    def statfs(self, _: bytes, result: Pointer) -> None:
+        source = self._place.source
+        fill_statfs(result, str(source.path.parent if source.is_file else source.path))
+
+    def _entries(self, path: bytes, offset: int) -> Iterator[tuple[int, tuple[bytes, Node]]]:
+        """From `offset` on, each with the offset of the next."""
+        listing = self._paths.listing(path)
+        for index in range(offset, len(listing) + len(_DOTS)):
+            yield index + 1, _DOTS[index] if index < len(_DOTS) else listing[index - len(_DOTS)]
+
+
+class Revalidating(ReadOnly):
+    """libfuse 2 cannot make the kernel forget. So names last a second, and auto_cache checks each open."""
+
+    _TIMEOUT = 1
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(place)
+        self.options = {
+            "auto_cache": True,
+            "attr_timeout": str(self._TIMEOUT),
+            "entry_timeout": str(self._TIMEOUT),
+        }
+        self._changes: dict[bytes, int] = {}
+        self._settled_at = 0.0
+
+    def _outdate(self, changed: list[bytes]) -> None:
+        if changed:
+            self._changes = self._changes | {path: self._changes.get(path, 0) + 1 for path in changed}
+            self._settled_at = time.monotonic() + 1.1 * self._TIMEOUT
+
+    def _generation(self, path: bytes) -> int:
+        """How often its host file has changed under this mount."""
+        changes = self._changes
+        return sum(changes.get(above, 0) for above in _lineage(path)) if changes else 0
+
+    def getattr(self, path: bytes, status: Pointer, _: Pointer = None) -> None:
+        node = self._paths.find(path)
+        # auto_cache goes by size and mtime, and a changed source can leave both as they were.
+        fill_stat(status.contents, path, node, node.mtime + self._generation(path))
+
+    def open(self, path: bytes, info: Pointer) -> None:
+        if generation := self._generation(path):
+            time.sleep(max(0, self._settled_at - time.monotonic()))  # until the old size is forgotten
+            info.contents.fh = generation
+
+    def read(self, path: bytes, buffer: Pointer, size: int, offset: int, info: Pointer) -> int:
+        if self._changes and info.contents.fh != self._generation(path):
+            raise os_error(errno.ESTALE, "")
+        return super().read(path, buffer, size, offset, info)
+
+    def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, _: Pointer) -> None:
+        status, prefix = Stat(), path.rstrip(b"/") + b"/"
+        reference = pointer(status)
+        for following, (name, node) in self._entries(path, offset):
+            fill_stat(status, prefix + name, node, 0)
+            if fill(buffer, name, reference, following):
+                return
+
+
+class Invalidating(ReadOnly):
+    """On libfuse 3 the kernel keeps all that it is told, and does not even ask to open a file.
+
+    So we remember what it was told, to take it back when the source changes.
+    """
+
+    _FOREVER = str(10**7)
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(place)
+        self.options = {"kernel_cache": True, "attr_timeout": self._FOREVER, "entry_timeout": self._FOREVER}
+        self._listed: dict[bytes, bytes] = {}  # a folder, and its names joined by slashes to save memory
+        self._looked_up: set[bytes] = set()
+        self._folders: set[bytes] = set()
+        self._were_folders: set[bytes] = set()
+        self._to_repeat: list[bytes] = []
+
+    def start(self) -> None:
+        self._kernel = KernelCache()
+
+    def _renew(self) -> None:
+        self._were_folders = set(self._folders)  # before any answer from the new state is added to it
+        super()._renew()
+
+    def getattr(self, path: bytes, status: Pointer, _: Pointer = None) -> None:
+        node = self._paths.find(path)
+        self._looked_up.add(path)
+        if node.is_folder:
+            self._folders.add(path)
+        fill_stat(status.contents, path, node, node.mtime)
+
+    def open(self, path: bytes, info: Pointer) -> int:
+        return -errno.ENOSYS
+
+    def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
+        status, prefix = Stat(), path.rstrip(b"/") + b"/"
+        reference = pointer(status)
+        if not offset:
+            listing = self._paths.listing(path)
+            names = b"/".join([name for name, _ in listing])
+            if (earlier := self._listed.get(prefix, names)) != names:
+                self._looked_up.update(prefix + name for name in earlier.split(b"/") if name)
+            self._listed[prefix] = names
+            self._folders.update([prefix + name for name, node in listing if node.is_folder])
+        for following, (name, node) in self._entries(path, offset):
+            fill_stat(status, prefix + name, node, node.mtime)
+            if fill(buffer, name, reference, following, FILL_WITH_ATTRIBUTES):
+                return
+
+    def _outdate(self, changed: list[bytes]) -> None:
+        # Twice, because an answer from the old state may still have been on its way the first time.
+        tops, self._to_repeat = {*changed, *self._to_repeat}, changed
+        if not tops:
+            return
+        for top in tops:
+            self._kernel.forget_content(top.rpartition(b"/")[0] or b"/")
+        other_kinds = set()
+        for path in self._told_of(tops):
+            self._kernel.forget_content(path)
+            try:
+                is_folder = self._paths.find(path).is_folder
+            except OSError:
+                continue
+            if is_folder != (path in self._were_folders):
+                other_kinds.add(path)
+                if not is_folder:
+                    self._folders.discard(path)
+        for name in {path.split(b"/")[1] for path in other_kinds}:  # libfuse lets us name no deeper one
+            self._kernel.forget_top_name(name)
+
+    def _told_of(self, tops: set[bytes]) -> list[bytes]:
+        paths = set(self._looked_up)
+        folders_above = {top.rpartition(b"/")[0] + b"/" for top in tops}
+        for prefix, names in list(self._listed.items()):
+            if names and (prefix in folders_above or not tops.isdisjoint(_lineage(prefix[:-1]))):
+                paths.update(prefix + name for name in names.split(b"/"))
+        return sorted(path for path in paths if not tops.isdisjoint(_lineage(path)))
+
+
+def _lineage(path: bytes) -> Iterator[bytes]:
+    """`path` and each folder above it, down to the root's empty path."""
+    while path:
+        yield path
+        path = path.rpartition(b"/")[0]
+    yield b""
+
+
+def read_only(place: Place) -> ReadOnly:
+    return Invalidating(place) if IS_LIBFUSE_3 else Revalidating(place)
