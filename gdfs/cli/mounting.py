@@ -1,0 +1,74 @@
+"""`gdfs mount` and `gdfs unmount`."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gdfs.cli.output import say
+from gdfs.errors import GdfsError
+from gdfs.mount import binding, mountpoint
+from gdfs.place import Place, locate
+from gdfs.tree import Tree
+
+if TYPE_CHECKING:
+    from gdfs.mount.daemon import Filesystem
+
+
+def mount(arguments: Namespace) -> None:
+    target = mountpoint.resolve(arguments.mountpoint)
+    place = locate(arguments.source, Tree(arguments.views, arguments.closed), fence=target)
+    mods = _mod_folders(arguments, place)
+    _check_apart(target, "the source", place.source.path)
+    for folder in mods:
+        _check_apart(target, "a mod folder", folder)
+    binding.load()
+    mountpoint.check_device()
+
+    from gdfs.mount import daemon
+
+    pairs = (option.partition("=") for text in arguments.options for option in text.split(",") if option)
+    options: dict[str, str | bool] = {key: value if equals else True for key, equals, value in pairs}
+    mountpoint.prepare(target, may_hide_files="nonempty" in options)
+    if binding.load().major == 3:  # it has no such option, and never minds
+        options.pop("nonempty", None)
+    if not mods:
+        options["ro"] = True
+    if arguments.writable:
+        say(f"Edits go to {mods[-1]}")
+    run = daemon.run_in_foreground if arguments.foreground else daemon.run_in_background
+    run(lambda: _filesystem(place, mods, arguments.force), target, options)
+
+
+def _check_apart(target: Path, role: str, other: Path) -> None:
+    """Or the daemon would wait for itself."""
+    other = mountpoint.resolve(str(other))
+    if target.is_relative_to(other):
+        raise GdfsError(f"{target}: the mount point is inside {role}, {other}; choose another")
+    if other.is_relative_to(target):
+        raise GdfsError(f"{target}: a mount there would hide {role}, {other}; choose another")
+
+
+def _mod_folders(arguments: Namespace, place: Place) -> list[Path]:
+    folders = [Path(os.path.abspath(folder)) for folder in arguments.mods]
+    if arguments.writable:
+        from gdfs.cli.modding import default_mod
+
+        folders.append(default_mod(place))
+    return folders
+
+
+def _filesystem(place: Place, mods: list[Path], force: bool) -> Filesystem:
+    if not mods:
+        from gdfs.mount.read_only import read_only
+
+        return read_only(place)
+    from gdfs.mount.writable import writable
+
+    return writable(place, mods, force)
+
+
+def unmount(arguments: Namespace) -> None:
+    mountpoint.unmount(mountpoint.resolve(arguments.mountpoint))

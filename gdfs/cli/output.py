@@ -1,0 +1,34 @@
+"""All text goes out through here, so that none from a game file can steer the terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from gdfs.names import printable
+
+
+def say(line: str) -> None:
+    encoding = sys.stdout.encoding
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def say_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value, indent=2))
+
+
+def complain(line: str) -> None:
+    print(f"gdfs: {printable(line)}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(total_bytes: Callable[[], int]) -> Iterator[Callable[[int], object]]:
+    """Off a terminal there is no bar, and the total is not worked out."""
+    if not sys.stderr.isatty():
+        yield lambda count: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total_bytes(), unit="B", unit_scale=True) as bar:
+        yield bar.update
