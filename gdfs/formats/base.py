@@ -90,6 +90,10 @@ class Container(Format):
     def repack(self, changes: Changes) -> Blob:
         """The container with these entries replaced and all else as it was, or a PackError."""
 
+    def padding_multiple(self) -> int | None:
+        """If it stores no sizes, so that padding becomes part of an entry: what it pads entries to."""
+        return None
+
     def with_entry(self, name: str) -> Blob | None:
         """The container with a new, empty entry, if it has a place for one of that name."""
         return None

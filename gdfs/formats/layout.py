@@ -85,11 +85,14 @@ def shift(data: Blob, extents: Extents, changes: Changes, alignment: int, origin
     return Layout(Blob.join([*parts, data.slice(copied)]), starts)
 
 
-def shift_unsized(data: Blob, extents: Extents, changes: Changes, at_most: int = 64) -> Layout:
-    """`shift` for tables of bare offsets, whose alignment shows only in the sizes of the entries."""
+def unsized_alignment(extents: Extents, at_most: int = 64) -> int:
+    """In a table of bare offsets, the alignment shows only in the sizes of the entries."""
     sizes = [end - start for start, end in sorted(extents.values()) if end > start]
-    alignment = common_alignment(sizes[:-1] or sizes, at_most)  # the last one may be unpadded
-    return shift(data, extents, changes, alignment, origin=min(extents.values())[0])
+    return common_alignment(sizes[:-1] or sizes, at_most)  # the last one may be unpadded
+
+
+def shift_unsized(data: Blob, extents: Extents, changes: Changes, at_most: int = 64) -> Layout:
+    return shift(data, extents, changes, unsized_alignment(extents, at_most), origin=min(extents.values())[0])
 
 
 def relocate(

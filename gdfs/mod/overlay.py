@@ -19,7 +19,7 @@ from gdfs.formats.godhand.dat import buffer_overrun
 from gdfs.host import Parts
 from gdfs.mod.edit import Caution, Edit, Overridden, Remark, Unmatched
 from gdfs.mod.edited import EditedFile, EditedFolder
-from gdfs.mod.packing import as_stored, blaming, followers, repack
+from gdfs.mod.packing import as_stored, blaming, followers, repack, step_within
 from gdfs.nodes import Children, File, Leaf, Node, OpenedFile, ViewFile
 
 Edits = list[Edit]
@@ -43,30 +43,33 @@ class Overlay:
             path: done for path, done in reusable if current.issuperset(done.edits)
         }
         self.remarks: list[Remark] = []
-        self.root = self._node(source, (), list(edits), []) if edits else source
+        self.root = self._node(source, (), list(edits), [], step=1) if edits else source
 
-    def _node(self, node: Node, path: Parts, edits: Edits, beside: Edits) -> Node:
-        """`edits` are of the node or under it, and `beside` are of the views next to it."""
+    def _node(self, node: Node, path: Parts, edits: Edits, beside: Edits, step: int) -> Node:
+        """`edits` are of the node or under it, and `beside` are of the views next to it.
+
+        If its size changes, that should be by a multiple of `step`: see `step_within`.
+        """
         if isinstance(node, File):
-            return self._remembered_file(node, path, edits, beside)
+            return self._remembered_file(node, path, edits, beside, step)
         below = [edit for edit in edits if node.is_folder and len(edit.path) > len(path)]
         self._unmatched([*beside, *(set(edits).difference(below))])
-        changed, left_over = self._entries(node.entries(), path, below)
+        changed, left_over = self._entries(node.entries(), path, below, step)
         self._unmatched(left_over)
         return EditedFolder(node, changed) if changed else node
 
-    def _remembered_file(self, file: File, path: Parts, edits: Edits, beside: Edits) -> File:
+    def _remembered_file(self, file: File, path: Parts, edits: Edits, beside: Edits, step: int) -> File:
         """A save redoes only the containers above it."""
-        key = file.stored.identity, file.site.companion and file.site.companion.identity, edits, beside
+        key = file.stored.identity, file.site.companion and file.site.companion.identity, edits, beside, step
         if (done := self._done.get(path)) and done.key == key:
             self.remarks += done.remarks
             return done.file if isinstance(done.file, EditedFile) else file
         first_remark = len(self.remarks)
-        edited = self._file(file, path, edits, beside)
+        edited = self._file(file, path, edits, beside, step)
         self._done[path] = _Done(key, [*edits, *beside], edited, self.remarks[first_remark:])
         return edited
 
-    def _file(self, original: File, path: Parts, edits: Edits, beside: Edits) -> File:
+    def _file(self, original: File, path: Parts, edits: Edits, beside: Edits, step: int) -> File:
         file, inside = original, [edit for edit in edits if not _replaces(edit, original, path)]
         if whole := self._winner([edit for edit in edits if _replaces(edit, original, path)]):
             file = original.holding(whole.data, whole.mtime)
@@ -76,8 +79,8 @@ class Overlay:
             inside, beside = self._on_top_of([whole], inside), self._on_top_of([whole], beside)
 
         file, inside = self._with_new_entries(file, len(path), inside)
-        changed, of_views = self._entries(file.entries(), path, inside)
-        content = repack(file, path, changed) if changed else file.data
+        changed, of_views = self._entries(file.entries(), path, inside, step_within(file, step))
+        content = repack(file, path, changed, step) if changed else file.data
         entries = {**file.entries(), **changed} if changed else None
 
         saved_views: Children = {}
@@ -85,7 +88,7 @@ class Overlay:
             source = file.holding(content, file.mtime) if changed else file
             under = [edit for edit in inside if edit not in of_views] if changed else []
             views = [(source.views_inside(), path, of_views), (source.views_beside(), path[:-1], beside)]
-            if saved := self._saved_view(views, under):
+            if saved := self._saved_view(views, under, step):
                 view, new_content = saved
                 saved_views = {view.name: view}
                 if not new_content.has_same_bytes(content):
@@ -103,7 +106,9 @@ class Overlay:
         shown = whole.data if whole and content is file.data and not file.is_folder else content
         return EditedFile(file, mtime, stored, shown, entries, saved_views)
 
-    def _entries(self, entries: Children, path: Parts, edits: Edits) -> tuple[dict[str, Node], Edits]:
+    def _entries(
+        self, entries: Children, path: Parts, edits: Edits, step: int
+    ) -> tuple[dict[str, Node], Edits]:
         """The entries that change, and the edits that are of no entry."""
         own: dict[str, Edits] = defaultdict(list)
         beside: dict[str, Edits] = defaultdict(list)
@@ -117,7 +122,8 @@ class Overlay:
             else:
                 left_over += group
         tried = {
-            name: self._node(entries[name], (*path, name), own[name], beside[name]) for name in own | beside
+            name: self._node(entries[name], (*path, name), own[name], beside[name], step)
+            for name in own | beside
         }
         changed = {name: node for name, node in tried.items() if node is not entries[name]}
         return changed | followers(entries, changed), left_over
@@ -142,7 +148,7 @@ class Overlay:
         return file, edits
 
     def _saved_view(
-        self, groups: list[tuple[Sequence[Node], Parts, Edits]], under: Edits
+        self, groups: list[tuple[Sequence[Node], Parts, Edits]], under: Edits, step: int
     ) -> tuple[Node, Blob] | None:
         """The one view of a file that has an edit, and the file's bytes with it applied."""
         rivals: dict[Edit, ViewFile] = {}
@@ -156,7 +162,10 @@ class Overlay:
                 self._unmatched(set(group).difference(matching))
                 if isinstance(view, ViewFile):
                     rivals |= dict.fromkeys(matching, view)
-                elif view and (edited := self._node(view, (*folder, view.name), matching, [])) is not view:
+                elif (
+                    view
+                    and (edited := self._node(view, (*folder, view.name), matching, [], step)) is not view
+                ):
                     return edited, edited.data
         if not (winner := self._winner(self._on_top_of(under, list(rivals)))):
             return None

@@ -1,11 +1,10 @@
 """Turning edited nodes into the bytes that their containers hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gdfs.blob import Blob
 from gdfs.errors import FormatError, PackError, Unreadable, cause_of
-from gdfs.formats.base import Container
 from gdfs.host import Parts
 from gdfs.mod.edited import EditedFile, EditedFolder
 from gdfs.nodes import Children, File, Node, companions
@@ -23,21 +22,34 @@ def followers(entries: Children, changed: Children) -> dict[str, Node]:
     return followers
 
 
-def repack(file: File, path: Parts, changed: Children) -> Blob:
+def step_within(file: File, step: int) -> int:
+    """By what multiple `file`'s entries must grow, if it must grow by one of `step` itself.
+
+    Where no sizes are stored, padding after a nested container would become part of its last entry.
+    So the entry that was edited takes all the padding that any level above it needs.
+    """
+    own = file.container and file.container.padding_multiple()
+    return max(own, 1 if file.identity.codec else step) if own else 1
+
+
+def repack(file: File, path: Parts, changed: Children, step: int) -> Blob:
     container = file.container
     assert container
-    files = dict(_edited_files(changed, path))
+    is_padded = step > 1 and step_within(file, step) >= step
+    changes = {}
+    for own_path, entry in _edited_files(changed, path):
+        new, old = entry.stored, file.entries().get(entry.name)
+        if is_padded and new.size and isinstance(old, File):
+            new = Blob.join([new, Blob.zeros((old.stored.size - new.size) % step)])
+        changes[own_path] = entry.slot, new
     try:
-        return _repack_files(container, path, files.values())
+        with blaming(path):
+            return container.repack(dict(changes.values()))
     except PackError:
-        for own_path, entry in files.items():  # find the one to blame
-            _repack_files(container, own_path, [entry])
+        for own_path, change in changes.items():  # find the one to blame
+            with blaming(own_path):
+                container.repack(dict([change]))
         raise
-
-
-def _repack_files(container: Container, blamed: Parts, files: Iterable[File]) -> Blob:
-    with blaming(blamed):
-        return container.repack({file.slot: file.stored for file in files})
 
 
 def _edited_files(changed: Children, path: Parts) -> Iterator[tuple[Parts, File]]:

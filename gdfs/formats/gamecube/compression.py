@@ -106,7 +106,11 @@ def _unpack_whole(codec: Codec, stored: Blob) -> bytes:
     decompress = import_module(f"crunch64.{codec.label.lower()}").decompress
     try:
         with _silenced_stderr():
-            return bytes(decompress(packed))
+            unpacked = bytes(decompress(packed))
+            # crunch64 fills a Yaz0 stream that ends early with zeros. More input would then change the result.
+            if unpacked.endswith(b"\0") and decompress(packed + b"\xff" * 64) != unpacked:
+                raise EOFError
+            return unpacked
     except (KeyboardInterrupt, MemoryError):
         raise
     except BaseException:  # a Rust panic is no Exception

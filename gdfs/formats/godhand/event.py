@@ -8,7 +8,7 @@ from gdfs import names
 from gdfs.blob import Blob
 from gdfs.errors import Damaged, NotThisFormat, PackError
 from gdfs.formats.base import Changes, Container, Entry, View, read_only_view
-from gdfs.formats.layout import align, little_words, shift_unsized, split_at
+from gdfs.formats.layout import align, little_words, shift_unsized, split_at, unsized_alignment
 from gdfs.limits import MAX_ENTRIES
 
 # Cuts, actors, then the offsets of the cameras, the actors, the actors' cuts and the data.
@@ -116,6 +116,9 @@ class Event(Container):
     def views(self) -> list[View]:
         lines = "".join(f"{names.printable(name)}\n" for name in self._actor_names())
         return [read_only_view("actors.txt", self.data, lines.encode())]
+
+    def padding_multiple(self) -> int:
+        return unsized_alignment(self._extents(self._endings()))
 
     def repack(self, changes: Changes) -> Blob:
         if any(not new.size for new in changes.values()):

@@ -9,7 +9,14 @@ from array import array
 from gdfs.blob import Blob
 from gdfs.errors import Damaged, NotThisFormat
 from gdfs.formats.base import Changes, Container, Entry
-from gdfs.formats.layout import align, common_alignment, little_words, shift_unsized, split_at
+from gdfs.formats.layout import (
+    align,
+    common_alignment,
+    little_words,
+    shift_unsized,
+    split_at,
+    unsized_alignment,
+)
 
 _NUMBERED = re.compile(r"([0-9]{3}|[1-9][0-9]{3,5})\.([a-z0-9]+)")
 
@@ -55,6 +62,9 @@ class SlotTable(Container):
             # An emptied slot would take the bytes of an earlier slot that now starts where it does.
             offsets[slot] = (data.size if owners.get(start, slot) < slot else start) - self.base
         return data.overwrite({self.offsets_at: little_words(offsets)})
+
+    def padding_multiple(self) -> int:
+        return unsized_alignment(self.extents(), self._largest_alignment())
 
     def vacancy(self, name: str) -> tuple[int, str] | None:
         """The slot and tag that `name` asks for, if that slot is empty or the next past the end."""

@@ -1,0 +1,41 @@
+import shutil
+
+import pytest
+
+from gdfs.demo.games import demo_files
+from tests.support import PROJECT, SHARED, write_files
+
+collect_ignore = [] if SHARED.is_dir() else ["mount/test_samples.py"]
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test touches the user's log, data or settings."""
+    home = tmp_path_factory.mktemp("home")
+    for variable in "HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME":
+        monkeypatch.setenv(variable, str(home))
+    monkeypatch.setenv("PYTHONPATH", str(PROJECT))
+    monkeypatch.delenv("GDFS_BINDING", raising=False)
+    return home
+
+
+@pytest.fixture(scope="session")
+def demo_master(tmp_path_factory):
+    return write_files(tmp_path_factory.mktemp("demo"), demo_files())
+
+
+@pytest.fixture
+def demo(demo_master, tmp_path):
+    return shutil.copytree(demo_master, tmp_path / "demo")
+
+
+@pytest.fixture
+def god_hand(demo, demo_master):
+    yield demo / "GodHand.iso"
+    assert (demo / "GodHand.iso").read_bytes() == (demo_master / "GodHand.iso").read_bytes()
+
+
+@pytest.fixture
+def wind_waker(demo, demo_master):
+    yield demo / "WindWaker.iso"
+    assert (demo / "WindWaker.iso").read_bytes() == (demo_master / "WindWaker.iso").read_bytes()

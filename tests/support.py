@@ -1,0 +1,145 @@
+"""Helpers that work on bytes in memory, and on the command line."""
+
+import hashlib
+import io
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gdfs import survey
+from gdfs.blob import Blob
+from gdfs.mod.edit import Edit
+from gdfs.mod.overlay import Overlay
+from gdfs.nodes import File, Folder, Site
+from gdfs.tree import Tree
+
+PROJECT = Path(__file__).parent.parent
+SHARED = PROJECT.parent / "shared"
+GDFS = [sys.executable, "-m", "gdfs"]
+TIMEOUT = 60
+
+PLAYER = "_DATA.AFS/pl/pl00.dat"  # on the demo discs
+DROPS = "files/res/ActorDat/ActorDat.bin"
+POTS = "files/res/ItemTable/item_table.bin"
+ROOM = "files/res/Stage/sea/Room1.arc/dzr/room.dzr"
+
+
+def opened(data, name="file"):
+    return File(name, 0, data if isinstance(data, Blob) else Blob.of(data), Site())
+
+
+def node_at(data, path):
+    """`path` starts inside `data`; one that starts with `file` reaches the views beside it."""
+    file = opened(data)
+    return Tree().find(
+        Folder("", 0, {"file": file}) if path.startswith("file.") else file, tuple(path.split("/"))
+    )
+
+
+def read(data, path):
+    return node_at(data, path).data.read()
+
+
+def contents(data, views=False):
+    """Every file under `data`, by path."""
+    found = Tree(views).walk(opened(data))
+    return {"/".join(path): node.data.read() for path, node in found if not node.is_folder}
+
+
+def edited(data, changes):
+    """`data` with each path's new bytes packed into it."""
+    edits = [
+        Edit(tuple((path if path.startswith("file.") else f"file/{path}").split("/")), Blob.of(new), 0, 0)
+        for path, new in changes.items()
+    ]
+    overlay = Overlay(Folder("", 0, {"file": opened(data)}), edits)
+    assert overlay.remarks == []
+    return overlay.root.entries()["file"].stored.read()
+
+
+def faults(data):
+    return {"/".join(path): cause for path, cause in survey.faults(opened(data))}
+
+
+def is_padded(stored, saved):
+    return stored.startswith(saved) and not any(stored[len(saved) :]) and len(stored) - len(saved) < 2048
+
+
+def pixels_of(png):
+    return np.asarray(Image.open(io.BytesIO(png)).convert("RGBA"))
+
+
+def png_of(image, **options):
+    out = io.BytesIO()
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(out, "PNG", **options)
+    return out.getvalue()
+
+
+def run(*command, check=True, **options):
+    options = {
+        "capture_output": True,
+        "text": True,
+        "errors": "surrogateescape",
+        "timeout": TIMEOUT,
+    } | options
+    result = subprocess.run([os.fspath(part) for part in command], **options)
+    assert not check or result.returncode == 0, (result.stdout, result.stderr)
+    return result
+
+
+def sh(script, **options):
+    return run("bash", "-euo", "pipefail", "-c", script, **options)
+
+
+def gdfs(*arguments, **options):
+    result = run(*GDFS, *arguments, **options)
+    assert "Traceback" not in str(result.stderr)
+    return result
+
+
+def refusal(*arguments, **options):
+    """The one line with which a command fails."""
+    result = gdfs(*arguments, check=False, **options)
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1, result.stderr
+    return result.stderr
+
+
+def write_files(top, files):
+    top.mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        (top / path).parent.mkdir(parents=True, exist_ok=True)
+        (top / path).write_bytes(data)
+    return top
+
+
+def files_in(top):
+    """Without a mod folder's own `.gdfs`."""
+    found = (path for path in top.rglob("*") if path.is_file())
+    return {
+        str(name): (top / name).read_bytes()
+        for path in found
+        if (name := path.relative_to(top)).parts[0] != ".gdfs"
+    }
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def eventually(condition, seconds=10):
+    """An OSError counts as "not yet"."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if condition():
+                return
+        except OSError:
+            pass
+        time.sleep(0.05)
+    assert condition()
