@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
@@ -179,11 +179,10 @@ class Editor:
                 )
         return file
 
-    def set_removed(self, path: Parts, is_removed: bool) -> None:
-        """A removed name is only hidden: its slot keeps its last content."""
+    def set_removed(self, top: Parts, removed: Iterable[Parts]) -> None:
+        """Say which names are hidden at `top` and under it. Their slots keep their last content."""
         with self.lock:
-            others = self.notes.without(path).removed
-            self._note(replace(self.notes, removed=others | {path} if is_removed else others))
+            self._note(replace(self.notes, removed=self.notes.without(top).removed.union(removed)))
 
     def _note(self, notes: Notes) -> None:
         if notes != self.notes:

@@ -119,11 +119,11 @@ class Workspace:
             self._backups.pop(path, None)
             self._scratch.remove(path)
             if self._packed(path):
-                self.editor.set_removed(path, True)
+                self.editor.set_removed(path, [path])
             self._displaced.discard(path)
 
     def restore(self, path: Parts) -> None:
-        self.editor.set_removed(path, False)
+        self.editor.set_removed(path, [])
         self._displaced.discard(path)
 
     def displace(self, path: Parts) -> None:
@@ -139,10 +139,11 @@ class Workspace:
                 self.remove(path)
 
     def make_folder(self, path: Parts) -> None:
+        """Only one that was removed. It comes back empty, for its entries to be created again."""
         node = self._packed(path)
         if not (node and node.is_folder):
             log.error(
                 "refused: %s cannot be made, because a game has no place for new folders", "/".join(path)
             )
             raise os_error(errno.EPERM, "/".join(path))
-        self.restore(path)
+        self.editor.set_removed(path, [(*path, name) for name in self._tree.listing(node, path)])

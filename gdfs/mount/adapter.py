@@ -131,7 +131,7 @@ def _call(callback: Callable[..., int | None], *arguments: Any) -> int:
             log.error("%s: %s", os.fsdecode(arguments[0] or b""), describe(error))
         return -(error.errno or errno.EIO)
     except GdfsError:  # a refused save, which is in the log already
-        return -errno.EINVAL
+        return -errno.EBADMSG  # for EINVAL, mv would say that a folder cannot go inside itself
     except BaseException:
         log.exception("%s failed on %r", callback.__name__, arguments[0])
         return -errno.EIO

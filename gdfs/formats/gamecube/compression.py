@@ -107,7 +107,7 @@ def _unpack_whole(codec: Codec, stored: Blob) -> bytes:
     try:
         with _silenced_stderr():
             unpacked = bytes(decompress(packed))
-            # crunch64 fills a Yaz0 stream that ends early with zeros. More input would then change the result.
+            # crunch64 fills out a cut-off Yaz0 stream with zeros. More input then changes the result.
             if unpacked.endswith(b"\0") and decompress(packed + b"\xff" * 64) != unpacked:
                 raise EOFError
             return unpacked

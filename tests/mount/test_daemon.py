@@ -1,0 +1,98 @@
+"""Starting and ending a mount."""
+
+import os
+import signal
+
+import pytest
+
+from gdfs.errors import GdfsError
+from gdfs.mount import mountpoint
+from gdfs.mount.mountpoint import is_gdfs_mount
+from tests.support import eventually, gdfs, refusal, run, write_files
+
+
+def test_it_returns_once_the_mount_answers(mount, god_hand, log):
+    point = mount.new_point() / "made/for/us"
+    mount.used.add(point)
+    assert (
+        gdfs("mount", god_hand.name, os.path.relpath(point, god_hand.parent), cwd=god_hand.parent).stdout
+        == ""
+    )
+    assert (point / "SYSTEM.CNF").read_bytes().startswith(b"BOOT2")
+    gdfs("unmount", point)
+    assert os.listdir(point) == []
+    eventually(lambda: "unmounted" in log())
+
+
+@pytest.mark.parametrize("way", ["fusermount", signal.SIGINT, signal.SIGTERM])
+def test_ways_to_end_it(mount, god_hand, way):
+    point = mount(god_hand)
+    assert (point / "_DATA.AFS").is_dir()
+    if way == "fusermount":
+        run("fusermount", "-u", point)
+    else:
+        mount.daemons[point].send_signal(way)
+    assert mount.daemons[point].wait(10) == 0
+    assert not is_gdfs_mount(point)
+
+
+def test_a_dead_mount_can_be_unmounted_or_mounted_over(mount, god_hand):
+    point = mount(god_hand)
+    os.listdir(point)
+    mount.kill(point)
+    gdfs("mount", god_hand, point)
+    assert "SYSTEM.CNF" in os.listdir(point)
+    gdfs("unmount", point)
+    mount.kill(mount(god_hand, at=point))
+    gdfs("unmount", point)
+    assert os.listdir(point) == []
+
+
+def test_fuse_options(mount, god_hand):
+    assert (mount(god_hand, "-o", "uid=1234,umask=077") / "SYSTEM.CNF").stat().st_uid == 1234
+    assert "no_such_option" in refusal("mount", god_hand, mount.new_point(), "-o", "no_such_option")
+
+
+def test_refusals(mount, demo, tmp_path):
+    busy, full = mount(demo), write_files(tmp_path / "full", {"a": b""})
+    assert "missing: No such file" in refusal("mount", tmp_path / "missing", mount.new_point())
+    assert "busy" in refusal("mount", demo, busy)
+    assert "not empty" in refusal("mount", demo, full)
+    assert "not a folder" in refusal("mount", demo, full / "a")
+    assert "inside the source" in refusal("mount", demo, demo / "loose/new")
+    assert "would hide the source" in refusal("mount", demo / "loose", demo)
+    assert "no gdfs mount" in refusal("unmount", full)
+    assert "busy" in refusal("unmount", busy, cwd=busy)
+    assert not (demo / "loose/new").exists()
+
+
+def test_a_missing_libfuse_says_what_to_install(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("FUSE_LIBRARY_PATH", "libnothing.so")
+    assert "sudo apt install" in refusal("mount", demo, tmp_path / "point")
+    assert "cannot mount" in gdfs("--version").stdout
+
+
+def test_version_shows_the_binding(binding):
+    assert f"({binding} on libfuse {3 if binding == 'mfusepy' else 2})" in gdfs("--version").stdout
+
+
+def deny(*_, **__):
+    raise PermissionError(13, "Permission denied")
+
+
+def test_no_right_to_the_device(monkeypatch):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(GdfsError, match="/dev/fuse: Permission denied; let this user"),
+    ):
+        patch.setattr(os, "open", deny)
+        mountpoint.check_device()
+
+
+def test_no_right_to_make_the_mount_point(monkeypatch, tmp_path):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(GdfsError, match=r"sudo install -d -o \d+ -g \d+ '.*/my point'"),
+    ):
+        patch.setattr(type(tmp_path), "mkdir", deny)
+        mountpoint.prepare(tmp_path / "my point", may_hide_files=False)

@@ -1,0 +1,122 @@
+"""Random work on a writable mount, against a plain dictionary; and kills in the midst of saves."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from gdfs.demo import gamecube_packers as cube
+from gdfs.demo import ps2_packers as ps2
+from tests.formats.specimens import payload
+from tests.support import contents, files_in, gdfs, is_padded, write_files
+
+
+def small_game():
+    nested = ps2.dat([("md", payload(64)), ("seq", payload(64))])
+    archive = cube.compressed(cube.rarc({"d": {"x": payload(50)}, "y": cube.compressed(payload(90))}))
+    return ps2.afs(
+        [ps2.dat([("md", payload(128)), ("dat", nested), ("mot", payload(64))]), payload(10), archive]
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_against_a_dictionary(mount, tmp_path, mod, seed):
+    random = Random(seed)
+    source = write_files(tmp_path, {"game.afs": small_game()}) / "game.afs"
+    original = contents(source.read_bytes())
+    packed, shown = dict(original), dict(original)
+    names = [*original, "0000.bin/a.tmp", "0000.bin/001.dat/b~", "c"]
+    touched = set()
+    top = mount(source, "--mod", mod)
+
+    def put(name, data):
+        shown[name] = data
+        if name in packed:
+            packed[name] = data
+            touched.add(name)
+
+    for _ in range(120):
+        name, other = random.sample(names, 2)
+        data = payload(random.choice([4, 64, 3000, 140_000]), random)
+        action = random.choices(
+            ["save", "append", "cut", "rename", "remove", "revert", "remount"], [8, 3, 2, 6, 3, 2, 1]
+        )[0]
+        if action == "save":
+            (top / name).write_bytes(data)
+            put(name, data)
+        elif action == "remount":
+            random.choice([mount.unmount, mount.kill])(top)
+            mount(source, "--mod", mod, at=top)
+        elif action == "revert" and name in touched:
+            gdfs("revert", source, name, "--mod", mod)
+            put(name, original[name])
+            touched.remove(name)
+        elif action == "append" and name in shown:
+            with open(top / name, "ab") as file:
+                file.write(data)
+            put(name, shown[name] + data)
+        elif action == "cut" and name in shown:
+            os.truncate(top / name, 4)
+            put(name, shown[name][:4])
+        elif action == "rename" and name in shown:
+            (top / name).replace(top / other)
+            put(other, shown.pop(name))
+            touched |= {name} & packed.keys()
+        elif action == "remove" and name in shown:
+            (top / name).unlink()
+            del shown[name]
+            touched |= {name} & packed.keys()
+
+        assert files_in(top) == shown
+        rebuilt = contents((top / ".raw/game.afs").read_bytes())
+        assert rebuilt.keys() == packed.keys()
+        assert all(is_padded(rebuilt[name], data) for name, data in packed.items())
+
+
+def unpadded(files):
+    return {name: data.rstrip(b"\0") for name, data in files.items()}
+
+
+def test_kills_during_saves_lose_nothing_that_was_acknowledged(mount, tmp_path, mod):
+    """A hundred on each binding. Replacing the container moves several files of the mod at once."""
+    random = Random(0)
+    source = write_files(tmp_path, {"game.afs": small_game()}) / "game.afs"
+    acknowledged = in_flight = unpadded(contents(source.read_bytes()))
+    top, saves = mount.new_point(), 0
+
+    def save_once():
+        nonlocal acknowledged, in_flight, saves
+        name, data = random.choice(sorted(acknowledged)), payload(64 * random.choice([1, 40, 3000]), random)
+        in_flight = acknowledged | {name: data}
+        way = random.choice(["in place", "by rename", "whole"])
+        if way == "whole":
+            name, data = "0000.bin/001.dat/.raw/001.dat", ps2.dat([("md", data), ("seq", data)])
+            in_flight = acknowledged | {
+                f"0000.bin/001.dat/{entry}": part for entry, part in contents(data).items()
+            }
+        (top / (f"{name}.tmp" if way == "by rename" else name)).write_bytes(data)
+        if way == "by rename":
+            (top / f"{name}.tmp").replace(top / name)
+        acknowledged, saves = in_flight, saves + 1
+
+    def keep_saving():
+        with suppress(OSError):
+            while True:
+                save_once()
+
+    for _ in range(100):
+        mount(source, "--mod", mod, at=top)
+        found = unpadded(contents((top / ".raw/game.afs").read_bytes()))
+        assert found in (acknowledged, in_flight)
+        assert unpadded({name: (top / name).read_bytes() for name in found}) == found
+        acknowledged = in_flight = found
+        saver = threading.Thread(target=keep_saving)
+        saver.start()
+        time.sleep(random.uniform(0.005, 0.08))
+        assert saver.is_alive()
+        mount.kill(top)
+        saver.join()
+    assert saves > 100
