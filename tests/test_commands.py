@@ -17,10 +17,15 @@ MODEL = f"{PLAYER}/005.dat/001.md"
 
 def test_ls(demo):
     player = demo / "loose/pl00.dat"
-    assert (
-        gdfs("ls", player).stdout.split()
-        == ["000.tm3", "001.md", "003.mot", "004.seq", "005.dat/", "006.eff/", "000.tm3.d/"]
-    )
+    assert gdfs("ls", player).stdout.split() == [
+        "000.tm3",
+        "001.md",
+        "003.mot",
+        "004.seq",
+        "005.dat/",
+        "006.eff/",
+        "000.tm3.d/",
+    ]
     assert "005.dat/001.md" in gdfs("ls", "-R", player).stdout.split()
     assert gdfs("ls", "-l", player / "001.md").stdout.split()[:2] == ["-", "256"]
     listed = json.loads(gdfs("ls", "-R", "--json", player).stdout)

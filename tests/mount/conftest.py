@@ -58,7 +58,7 @@ class Mounts:
     def clean_up(self):
         for point in self.used:
             if is_gdfs_mount(point):
-                run("fusermount", "-uz", point)
+                run("fusermount3", "-uz", point)
         for point in list(self.daemons):
             self.kill(point)
         eventually(lambda: not any(map(is_gdfs_mount, self.used)))

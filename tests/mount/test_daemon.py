@@ -29,7 +29,7 @@ def test_ways_to_end_it(mount, god_hand, way):
     point = mount(god_hand)
     assert (point / "_DATA.AFS").is_dir()
     if way == "fusermount":
-        run("fusermount", "-u", point)
+        run("fusermount3", "-u", point)
     else:
         mount.daemons[point].send_signal(way)
     assert mount.daemons[point].wait(10) == 0

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs only what is missing, and puts the project's .venv on PATH.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+is_present() {
+    case $1 in
+        lib*.so.*) PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F "$1 " >/dev/null ;;
+        venv) python3 -c 'import ensurepip' 2>/dev/null ;;
+        *) command -v "$1" >/dev/null ;;
+    esac
+}
+
+# Each argument is WHAT:DEBIAN:FEDORA, a program or a library and the packages that bring it.
+need() {
+    local debian=() fedora=() wanted what in_debian in_fedora
+    for wanted in "$@"; do
+        IFS=: read -r what in_debian in_fedora <<<"$wanted"
+        if ! is_present "$what"; then
+            debian+=("$in_debian")
+            fedora+=("${in_fedora:-$in_debian}")
+        fi
+    done
+    [ ${#debian[@]} -gt 0 ] || return 0
+    if command -v apt-get >/dev/null; then
+        echo "Installing ${debian[*]}"
+        as_root apt-get update -qq
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "${debian[@]}" >/dev/null
+    elif command -v dnf >/dev/null; then
+        as_root dnf install -y "${fedora[@]}"
+    else
+        echo "Install your system's equivalents of these Debian packages: ${debian[*]}" >&2
+        exit 1
+    fi
+}
+
+# The arguments are extras from setup.cfg.
+install_gdfs() {
+    need venv:python3-venv:python3 fusermount3:fuse3 libfuse.so.2:libfuse2:fuse-libs
+    [ -x .venv/bin/pip ] || python3 -m venv .venv
+    local extra stamp
+    for extra in fuse3 "$@"; do
+        stamp=.venv/installed-$extra
+        if ! cmp -s setup.cfg "$stamp"; then
+            echo "Installing gdfs[$extra] into .venv"
+            .venv/bin/pip install --quiet --disable-pip-version-check --editable ".[$extra]"
+            cp setup.cfg "$stamp"
+        fi
+    done
+    PATH=$PWD/.venv/bin:$PATH
+}
