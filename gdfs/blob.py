@@ -34,6 +34,10 @@ class Source(ABC):
     def read_into(self, buffer: memoryview, offset: int) -> None:
         buffer[:] = self.read(offset, len(buffer))
 
+    def read_each(self, offsets: Iterable[int], size: int) -> list[bytes] | None:
+        """Many small reads at once, if this source can do that faster than one by one."""
+        return None
+
 
 class Blob:
     __slots__ = ("offset", "size", "source")

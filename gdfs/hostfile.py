@@ -8,6 +8,7 @@ import os
 import threading
 import weakref
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 
 from gdfs.blob import Blob, Source
@@ -86,6 +87,15 @@ class HostFile(Source):
         if count < len(buffer):
             buffer[count:] = self.read(offset + count, len(buffer) - count)
         self._verify(file, True)
+
+    def read_each(self, offsets: Iterable[int], size: int) -> list[bytes] | None:
+        with suppress(OSError):  # the single reads will say where and why
+            file = self._file or self._open()
+            descriptor = file.fileno()
+            parts = [_pread(descriptor, size, offset) for offset in offsets]
+            self._verify(file, True)
+            return parts
+        return None
 
     def copy_to(self, descriptor: int, offset: int, size: int) -> int:
         """Append what the kernel can copy by itself to a file, and return how much that was."""

@@ -46,6 +46,10 @@ class Node:
     def entries(self) -> Children:
         return {}
 
+    def entries_to_list(self) -> Children:
+        """The same, for a caller who is about to look at each of them."""
+        return self.entries()
+
     def views_inside(self) -> Sequence[Node]:
         return ()
 
@@ -54,6 +58,11 @@ class Node:
 
     def raw_folder(self) -> Node | None:
         return None
+
+    @property
+    def file_size(self) -> int | None:
+        """None for a folder."""
+        return None if self.is_folder else self.data.size
 
 
 class Leaf(Node):
@@ -186,6 +195,10 @@ class File(Node):
             return Blob.missing(stored.size)  # a part of a file could pass for all of it
         return (self._identity or self.identity).unpacked or stored
 
+    @property
+    def file_size(self) -> int | None:
+        return self.stored.size if self._identity is formats.PLAIN else super().file_size
+
     def entries(self) -> Children:
         listing = self._listing
         if listing is None:
@@ -197,6 +210,24 @@ class File(Node):
             )
         _recent_listings.touch(self, len(listing))
         return listing
+
+    def entries_to_list(self) -> Children:
+        """Most are told by their magic to be plain files, and that is quicker to ask of all at once."""
+        entries, source = self.entries(), self.stored.source
+        files = [
+            file
+            for file in entries.values()
+            if type(file) is File
+            and not file._identity
+            and file.stored.source is source
+            and file.stored.size >= 4
+        ]
+        for file, magic in zip(
+            files, source.read_each([file.stored.offset for file in files], 4) or (), strict=False
+        ):
+            if magic in formats.LEAF_MAGIC:
+                file._identity = formats.PLAIN
+        return entries
 
     def views_inside(self) -> Sequence[Node]:
         container = self.container
@@ -286,4 +317,4 @@ class _RecentListings:
                     oldest._listing = None
 
 
-_recent_listings = _RecentListings(capacity=16_384)
+_recent_listings = _RecentListings(capacity=100_000)  # entries: all of a retail disc

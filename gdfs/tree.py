@@ -40,7 +40,7 @@ class Tree(NamedTuple):
         return self._views(folder, entries, sources).get(name)
 
     def listing(self, folder: Node, path: Parts) -> Children:
-        entries = folder.entries()
+        entries = folder.entries_to_list()
         views = self._views(folder, entries, list(entries.values()))
         if self.closed:
             entries = {name: self._as_shown(node, path) for name, node in entries.items()}

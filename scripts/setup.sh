@@ -45,7 +45,7 @@ install_gdfs() {
     need venv:python3-venv:python3 fusermount3:fuse3 libfuse.so.2:libfuse2:fuse-libs
     [ -x .venv/bin/pip ] || python3 -m venv .venv
     local extra stamp
-    for extra in fuse3 "$@"; do
+    for extra in "$@"; do
         stamp=.venv/installed-$extra
         if ! cmp -s setup.cfg "$stamp"; then
             echo "Installing gdfs[$extra] into .venv"
@@ -53,5 +53,6 @@ install_gdfs() {
             cp setup.cfg "$stamp"
         fi
     done
+    .venv/bin/python -m compileall -q gdfs # as any install but an editable one does
     PATH=$PWD/.venv/bin:$PATH
 }

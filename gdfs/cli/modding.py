@@ -9,10 +9,11 @@ from pathlib import Path, PurePath
 from platformdirs import user_data_path
 
 from gdfs.cli.output import complain, progress_bar, say, say_json
-from gdfs.errors import GdfsError
+from gdfs.errors import GdfsError, PackError
 from gdfs.export import Progress
 from gdfs.host import Parts
 from gdfs.mod.build import Build
+from gdfs.mod.edit import Unmatched
 from gdfs.mod.stack import Stack
 from gdfs.mod.status import HEADINGS, report
 from gdfs.mount.mountpoint import is_gdfs_mount
@@ -54,11 +55,22 @@ def status(arguments: Namespace) -> bool:
 def revert(arguments: Namespace) -> None:
     stack = _stack(arguments)
     folder = stack.folders[-1]
+    unmatched = _unmatched(stack)
     moves = folder.revert(_path_in_the_tree(arguments.path, stack))
     for edit, kept in moves:
         say(f"reverted {'/'.join(edit)}; the edit is kept at {folder.disk.path(kept)}")
     if not moves:
         say(f"reverted {arguments.path}")
+    folder.scan()
+    for path in sorted(_unmatched(stack) - unmatched):  # such as an entry that was added after a reverted one
+        complain(f"warning: {path} now matches no entry; it stays in the mod, but is not packed")
+
+
+def _unmatched(stack: Stack) -> set[str]:
+    try:
+        return {remark.edit.label for remark in stack.apply().remarks if isinstance(remark, Unmatched)}
+    except PackError:  # which may be the very reason for the revert
+        return set()
 
 
 def _path_in_the_tree(given: str, stack: Stack) -> Parts:

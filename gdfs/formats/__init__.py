@@ -46,7 +46,7 @@ FORMATS: list[type[Format]] = [
 COMPANIONS = {"_data.afs": "godhand.fst"}  # a container, and the sibling that it reads; in lower case
 
 # Models, motions and sequences are nine entries in ten, and are never containers.
-_LEAF_MAGIC = {b"SEQ\0", b"mtb3", b"scr\0"}
+LEAF_MAGIC = {b"SEQ\0", b"mtb3", b"scr\0"}
 _BY_MAGIC = {magic: [kind] for kind in FORMATS for magic in kind.magic}
 _SNIFFED = [kind for kind in FORMATS if not kind.magic]
 
@@ -70,7 +70,7 @@ def identify(stored: Blob) -> Identity:
             unpacked = codec.unpack(stored)
             found = _match(unpacked, unpacked.read(0, HEAD_SIZE), skip=Iso)  # its mark lies too far in
             return found._replace(codec=codec, unpacked=unpacked)
-        return PLAIN if head[:4] in _LEAF_MAGIC else _match(stored, head)
+        return PLAIN if head[:4] in LEAF_MAGIC else _match(stored, head)
     except (Damaged, Unreadable) as error:
         return Identity(problem=Damaged(cause_of(error)), is_damaged=True)
 

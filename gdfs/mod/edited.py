@@ -33,6 +33,10 @@ class EditedFile(File):
     def data(self) -> Blob:
         return self._content
 
+    @property
+    def file_size(self) -> int | None:
+        return None if self.is_folder else self._content.size
+
     def entries(self) -> Children:
         return super().entries() if self._entries is None else self._entries
 

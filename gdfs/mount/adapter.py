@@ -18,19 +18,20 @@ from typing import Any
 
 from gdfs.errors import GdfsError, describe
 from gdfs.mount.binding import load
-from gdfs.nodes import Node
+from gdfs.nodes import Children, Node
 
 log = logging.getLogger(__name__)
 
 Pointer = Any  # to one of libfuse's structures
 Callbacks = Mapping[str, Callable[..., int | None]]
+Listing = list[tuple[bytes, Node]]
 Options = dict[str, str | bool]
 
 _binding = load()
 IS_LIBFUSE_3 = _binding.major == 3
-Stat = _binding.module.c_stat
+_Stat = _binding.module.c_stat
 
-FILL_WITH_ATTRIBUTES = 2  # FUSE_FILL_DIR_PLUS
+_FILL_WITH_ATTRIBUTES = 2  # FUSE_FILL_DIR_PLUS
 _READDIRPLUS_AUTO = 1 << 14
 _ROOT_NODE = 1
 _INODES = 2**63 - 25  # a prime
@@ -40,16 +41,42 @@ _Memory = ctypes.c_ubyte * (1 << 30)
 
 
 def fill_stat(status: Any, path: bytes, node: Node, mtime: int) -> None:
+    _fill_kind(status, path, node)
+    status.st_nlink, status.st_uid, status.st_gid = 1, _UID, _GID
+    _fill_times(status, mtime)
+
+
+def _fill_kind(status: Any, path: bytes, node: Node) -> None:
     status.st_ino = int.from_bytes(path, "big") % _INODES  # the same on every mount
-    if node.is_folder:
+    if (size := node.file_size) is None:
         status.st_mode, status.st_size, status.st_blocks = _FOLDER, 0, 0
     else:
-        size = node.data.size
         status.st_mode, status.st_size, status.st_blocks = _FILE, size, (size + 511) >> 9
-    status.st_nlink, status.st_uid, status.st_gid = 1, _UID, _GID
+
+
+def _fill_times(status: Any, mtime: int) -> None:
     time = status.st_mtimespec
     time.tv_sec, time.tv_nsec = divmod(mtime, 1_000_000_000)
     status.st_atimespec = status.st_ctimespec = time
+
+
+def fill_listing(buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None) -> None:
+    """From `offset` on, until the buffer is full. With None, libfuse takes all of it and keeps it."""
+    status, prefix, mtime = _Stat(st_nlink=1, st_uid=_UID, st_gid=_GID), folder.rstrip(b"/") + b"/", None
+    reference = ctypes.pointer(status)
+    flags = () if not IS_LIBFUSE_3 else (0,) if offset is None else (_FILL_WITH_ATTRIBUTES,)
+    for index in range(offset or 0, len(listing)):
+        name, node = listing[index]
+        _fill_kind(status, prefix + name, node)
+        if node.mtime != mtime:
+            _fill_times(status, mtime := node.mtime)
+        if fill(buffer, name, reference, 0 if offset is None else index + 1, *flags):
+            return
+
+
+def to_listing(folder: Node, children: Children) -> Listing:
+    encoded = [(name.encode("utf-8", "surrogateescape"), node) for name, node in children.items()]
+    return [(b".", folder), (b"..", folder), *encoded]
 
 
 def fill_statfs(result: Pointer, like: str) -> None:

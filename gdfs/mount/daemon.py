@@ -1,5 +1,6 @@
 """Running a mount: in the background or not, with its log, and a watch on the source."""
 
+import gc
 import logging
 import os
 import resource
@@ -80,6 +81,8 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
     with suppress(ValueError, OSError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    gc.freeze()  # a walk makes many objects and few cycles, so collecting as often as usual is waste
+    gc.set_threshold(20_000)
     complaints = _Complaints()
     is_up = threading.Event()
     polling = threading.Lock()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from gdfs.errors import os_error
 from gdfs.host import Parts
-from gdfs.mount.adapter import to_bytes
+from gdfs.mount.adapter import Listing, to_listing, to_parts
 from gdfs.nodes import Node
 from gdfs.tree import Tree
 
@@ -29,8 +29,8 @@ class Paths:
         raise os_error(errno.ENOENT, "")
 
     def _find_folder(self, path: bytes) -> tuple[Node, Parts]:
-        return self._find(path), tuple(path.decode("utf-8", "surrogateescape").split("/")[1:])
+        return self._find(path), to_parts(path)
 
-    def _listing(self, path: bytes) -> list[tuple[bytes, Node]]:
-        listing = self._tree.listing(*self._folder(path.rstrip(b"/")))
-        return [(to_bytes(name), node) for name, node in listing.items()]
+    def _listing(self, path: bytes) -> Listing:
+        folder, parts = self._folder(path.rstrip(b"/"))
+        return to_listing(folder, self._tree.listing(folder, parts))

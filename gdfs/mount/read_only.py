@@ -4,27 +4,22 @@ import errno
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from ctypes import pointer
 
 from gdfs.errors import os_error
 from gdfs.mount.adapter import (
-    FILL_WITH_ATTRIBUTES,
     IS_LIBFUSE_3,
     Callbacks,
     KernelCache,
     Options,
     Pointer,
-    Stat,
     as_memory,
+    fill_listing,
     fill_stat,
     fill_statfs,
     to_bytes,
 )
 from gdfs.mount.paths import Paths
-from gdfs.nodes import Folder, Node
 from gdfs.place import Place
-
-_DOTS = [(b".", Folder(".", 0, {})), (b"..", Folder("..", 0, {}))]
 
 
 class ReadOnly(ABC):
@@ -62,11 +57,8 @@ class ReadOnly(ABC):
         source = self._place.source
         fill_statfs(result, str(source.path.parent if source.is_file else source.path))
 
-    def _entries(self, path: bytes, offset: int) -> Iterator[tuple[int, tuple[bytes, Node]]]:
-        """From `offset` on, each with the offset of the next."""
-        listing = self._paths.listing(path)
-        for index in range(offset, len(listing) + len(_DOTS)):
-            yield index + 1, _DOTS[index] if index < len(_DOTS) else listing[index - len(_DOTS)]
+    def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
+        fill_listing(buffer, fill, path, self._paths.listing(path), offset)
 
 
 class Revalidating(ReadOnly):
@@ -109,14 +101,6 @@ class Revalidating(ReadOnly):
             raise os_error(errno.ESTALE, "")
         return super().read(path, buffer, size, offset, info)
 
-    def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, _: Pointer) -> None:
-        status, prefix = Stat(), path.rstrip(b"/") + b"/"
-        reference = pointer(status)
-        for following, (name, node) in self._entries(path, offset):
-            fill_stat(status, prefix + name, node, 0)
-            if fill(buffer, name, reference, following):
-                return
-
 
 class Invalidating(ReadOnly):
     """On libfuse 3 the kernel keeps all that it is told, and does not even ask to open a file.
@@ -153,19 +137,14 @@ class Invalidating(ReadOnly):
         return -errno.ENOSYS
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
-        status, prefix = Stat(), path.rstrip(b"/") + b"/"
-        reference = pointer(status)
         if not offset:
-            listing = self._paths.listing(path)
+            prefix, listing = path.rstrip(b"/") + b"/", self._paths.listing(path)[2:]
             names = b"/".join([name for name, _ in listing])
             if (earlier := self._listed.get(prefix, names)) != names:
                 self._looked_up.update(prefix + name for name in earlier.split(b"/") if name)
             self._listed[prefix] = names
-            self._folders.update([prefix + name for name, node in listing if node.is_folder])
-        for following, (name, node) in self._entries(path, offset):
-            fill_stat(status, prefix + name, node, node.mtime)
-            if fill(buffer, name, reference, following, FILL_WITH_ATTRIBUTES):
-                return
+            self._folders.update([prefix + name for name, node in listing if node.file_size is None])
+        super().readdir(path, buffer, fill, offset)
 
     def _outdate(self, changed: list[bytes]) -> None:
         # Twice, because an answer from the old state may still have been on its way the first time.

@@ -3,7 +3,6 @@
 import errno
 import os
 from collections.abc import Sequence
-from ctypes import pointer
 from itertools import count
 from pathlib import Path
 
@@ -16,11 +15,11 @@ from gdfs.mount.adapter import (
     Callbacks,
     Options,
     Pointer,
-    Stat,
     as_memory,
+    fill_listing,
     fill_stat,
     fill_statfs,
-    to_bytes,
+    to_listing,
     to_parts,
 )
 from gdfs.place import Place
@@ -59,12 +58,11 @@ class Writable:
         fill_stat(status.contents, path, node, node.mtime)
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, *_: Pointer) -> None:
-        """With no offsets, libfuse keeps the listing, so that removing one name makes it skip no other."""
-        status, prefix, flags = Stat(), path.rstrip(b"/") + b"/", (0,) if IS_LIBFUSE_3 else ()
-        folder = self._session.find(to_parts(path))
-        for name, node in {".": folder, "..": folder, **self._session.listing(to_parts(path))}.items():
-            fill_stat(status, prefix + to_bytes(name), node, node.mtime)
-            fill(buffer, to_bytes(name), pointer(status), 0, *flags)
+        """libfuse keeps the listing, so that removing one name makes it skip no other."""
+        parts = to_parts(path)
+        fill_listing(
+            buffer, fill, path, to_listing(self._session.find(parts), self._session.listing(parts)), None
+        )
 
     def statfs(self, _: bytes, result: Pointer) -> None:
         fill_statfs(result, str(self._editor.disk.top))

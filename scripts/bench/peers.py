@@ -81,9 +81,8 @@ def compare(subjects: list[Subject], rounds: int) -> None:
         print(f"\n| gdfs on {binding} | against {' | against '.join(PEERS)} |\n|---|---|---|---|")
         for row, targets in TARGETS.items():
             wanted = targets if binding == BINDINGS[0] else (1.0, None, None)
-            print(
-                f"| {row} | {' | '.join(ratio(row, binding, *pair) for pair in zip(PEERS, wanted, strict=True))} |"
-            )
+            ratios = (ratio(row, binding, *pair) for pair in zip(PEERS, wanted, strict=True))
+            print(f"| {row} | {' | '.join(ratios)} |")
     print(
         f"\n| medians | {' | '.join(subject.name for subject in subjects)} |\n|---|{'---|' * len(subjects)}"
     )

@@ -1,4 +1,4 @@
-"""An invented disc with the shape of God Hand's: its counts of folders, files and entries, and their sizes."""
+"""An invented disc with the shape of God Hand's: its counts of files and entries, and their sizes."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -25,13 +25,8 @@ class Mount(NamedTuple):
     top: Path
     pid: int | None
 
-    def figure(self, file: str, key: str) -> int:
-        """One of the kernel's figures for the daemon."""
-        lines = Path(f"/proc/{self.pid}/{file}").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
-
     def peak_mib(self) -> float:
-        return self.figure("status", "VmHWM") / 1024
+        return int(Path(f"/proc/{self.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> None:

@@ -10,6 +10,7 @@ from gdfs.computed import Cache
 from gdfs.demo import gamecube_packers as cube
 from gdfs.errors import PackError
 from gdfs.formats.gamecube import compression
+from gdfs.formats.gamecube.crunch import MAX_IN_PROCESS
 from gdfs.formats.layout import big_words as words
 from gdfs.tree import Tree
 from tests.formats.specimens import payload
@@ -169,13 +170,21 @@ def unpackings(monkeypatch):
     return calls
 
 
-def test_small_steps_unpack_once(unpackings):
-    plain = payload(1 << 20)
+@pytest.mark.parametrize("size", [MAX_IN_PROCESS, MAX_IN_PROCESS + 4096])
+def test_small_steps_unpack_once(unpackings, size):
+    plain = payload(size)
     data = opened(yaz0.compress(plain)).data
     steps = bytearray(len(plain))
     for at in range(0, len(plain), 4096):
         data.read_into(memoryview(steps)[at : at + 4096], at)
     assert (steps, len(unpackings)) == (plain, 1)
+
+
+def test_a_large_file_is_compressed_and_checked_in_another_process():
+    plain = payload(MAX_IN_PROCESS + 1)
+    stored = node_at(edited(cube.rarc({"a": YAZ0}), {"a": plain}), "a").stored.read()
+    assert yaz0.decompress(stored) == plain
+    assert all("corrupt" in faults(stored[:-cut])[""] for cut in (1, 2, 3))
 
 
 def test_a_listing_does_not_unpack_archives(unpackings):

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib import import_module
 from itertools import islice
 from struct import Struct
 from typing import NamedTuple
@@ -14,6 +10,7 @@ from typing import NamedTuple
 from gdfs.blob import Blob
 from gdfs.computed import Computed
 from gdfs.errors import Damaged, PackError, Unreadable
+from gdfs.formats.gamecube.crunch import crunch
 from gdfs.limits import MAX_UNPACKED, MIB
 
 HEADER = Struct(">4xIII")  # unpacked size; in Yay0, the offsets of the links and of the literals
@@ -39,7 +36,9 @@ class Codec(NamedTuple):
     def pack(self, content: Blob, like: Blob) -> Blob:
         if content.size > MAX_UNPACKED:
             raise PackError(f"a compressed file holds at most {MAX_UNPACKED // MIB} MiB")
-        packed = bytearray(import_module(f"crunch64.{self.label.lower()}").compress(content.read()))
+        packed = bytearray(crunch(self.label, "compress", content.read(), content.size) or b"")
+        if not packed:
+            raise PackError(f"it could not be compressed as {self.label}")
         packed[self.kept_header] = like.read(0, HEADER.size)[self.kept_header]
         return Blob.of(packed)
 
@@ -66,7 +65,7 @@ class _Unpacked(Computed):
 
     def __init__(self, codec: Codec, stored: Blob, size: int) -> None:
         super().__init__(
-            (codec.label, stored.identity), lambda: _unpack_whole(codec, stored) if size else b""
+            (codec.label, stored.identity), lambda: _unpack_whole(codec, stored, size) if size else b""
         )
         self._codec, self._stored, self._size = codec, stored, size
 
@@ -100,34 +99,13 @@ def _unpack_start(streams: _Streams, wanted: int) -> bytes:
         raise Unreadable("its compressed data is corrupt or cut off") from None
 
 
-def _unpack_whole(codec: Codec, stored: Blob) -> bytes:
+def _unpack_whole(codec: Codec, stored: Blob, size: int) -> bytes:
     blank = bytes(HEADER.size)[codec.kept_header]
     packed = stored.overwrite({8: blank}).read(0, 2 * MAX_UNPACKED)
-    decompress = import_module(f"crunch64.{codec.label.lower()}").decompress
-    try:
-        with _silenced_stderr():
-            unpacked = bytes(decompress(packed))
-            # crunch64 fills out a cut-off Yaz0 stream with zeros. More input then changes the result.
-            if unpacked.endswith(b"\0") and decompress(packed + b"\xff" * 64) != unpacked:
-                raise EOFError
-            return unpacked
-    except (KeyboardInterrupt, MemoryError):
-        raise
-    except BaseException:  # a Rust panic is no Exception
-        raise Unreadable("its compressed data is corrupt or cut off") from None
-
-
-_stderr_lock = threading.Lock()
-
-
-@contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    """crunch64 prints its panics."""
-    with _stderr_lock, open(os.devnull, "wb") as nowhere:
-        original = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(original, 2)
-            os.close(original)
+    unpacked = crunch(codec.label, "decompress", packed, size)
+    # crunch64 fills out a cut-off Yaz0 stream with zeros. More input then changes the result.
+    if unpacked and (
+        unpacked[-1] or crunch(codec.label, "decompress", packed + b"\xff" * 64, size) == unpacked
+    ):
+        return unpacked
+    raise Unreadable("its compressed data is corrupt or cut off")

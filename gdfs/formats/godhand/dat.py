@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import compress
 from struct import Struct
 
 from gdfs.blob import Blob
@@ -11,6 +12,7 @@ from gdfs.formats.godhand.slots import SlotTable
 from gdfs.limits import MAX_ENTRIES
 
 COUNT = Struct("<I")
+TAG = Struct("4s")
 PLAYER_BUFFER = 1_992_704
 
 _GAME_TAGS = """
@@ -48,11 +50,11 @@ class TaggedDat(SlotTable):
 
     def _check(self) -> None:
         """With no magic to go by, it takes some evidence to call a file a DAT, or a damaged one."""
-        tags = (self.tag(slot) for slot, offset in enumerate(self.offsets) if offset)
+        tags = [tag for (tag,) in compress(TAG.iter_unpack(self._tags), self.offsets)]
         try:
             self.check_offsets()
         except Damaged:
-            if self._was_once_sound(list(tags)):
+            if any(map(_WORD_TAG.fullmatch, tags)) and self._was_once_sound(tags):
                 raise
             raise NotThisFormat from None
         if not any(map(_WORD_TAG.fullmatch, tags)) and not self._is_laid_out_by_a_packer():
