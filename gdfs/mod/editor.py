@@ -140,8 +140,11 @@ class Editor:
 
     def _write(self, moves: list[Move], arriving: list[Parts], staying: list[Parts]) -> None:
         """The manifest goes first: a hash for an edit that never arrives does no harm."""
+        root, checked = self._stack.place.root, () if self._stack.force else self._folder.edits
         hashes = {
-            "/".join(path): manifest.hash_of_original(self._stack.place.root, path) for path in arriving
+            "/".join(path): manifest.hash_of_original(root, path)
+            for path in arriving
+            if path not in checked or "/".join(path) not in self._folder.replaced
         }
         with self._alone():
             known = self._folder.replaced

@@ -23,7 +23,7 @@ def read(disk: Disk) -> Replaced:
     manifest = disk.read_json(PATH)
     version = manifest.get("version") if isinstance(manifest, dict) else None
     if type(version) is not int or version < 1:
-        raise GdfsError(f'{where}: it has no "version" number; a mod also works with no manifest')
+        raise GdfsError(f'{where}: "version" must be a whole number; a mod also works with no manifest')
     if version > VERSION:
         raise GdfsError(f"{where}: its format version is {version}, which needs a newer gdfs")
     replaced = manifest.get("replaced", {})

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from gdfs.blob import Blob
 from gdfs.errors import PackError
@@ -50,8 +51,9 @@ def _parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
     marks = _decimal_marks([cells[i] for _, cells in lines for i in numeric if i < len(cells)], separator)
     rows: list[Row] = []
     for number, cells in lines:
-        if stray := next((cell for i, cell in enumerate(cells) if cell and i not in indexes), None):
-            raise PackError(f'row {number}: "{stray[:60]}" is in a column that has no title')
+        _check_width(number, cells, titles, has_notes=sum(map(bool, titles)) > len(columns))
+        if not any(cells[index] for index in indexes if index < len(cells)):
+            continue
         row = []
         for index, column in zip(indexes, columns, strict=True):
             cell = cells[index] if index < len(cells) else ""
@@ -62,6 +64,15 @@ def _parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
                 raise cell_error(number, column, cell, error) from None
         rows.append(row)
     return rows
+
+
+def _check_width(number: int, cells: list[str], titles: list[str], has_notes: bool) -> None:
+    """A stray separator shifts the cells after it, and a column of notes could hide that."""
+    for cell, title in zip_longest(cells, titles):
+        if cell and not title:
+            raise PackError(f'row {number}: "{cell[:60]}" is in a column that has no title')
+    if has_notes and len(cells) > len(titles):
+        raise PackError(f"row {number} has {len(cells)} cells, and the header has {len(titles)}")
 
 
 def _from_the_header_on(content: str, columns: Sequence[Column]) -> tuple[str, _Lines]:

@@ -36,7 +36,10 @@ def cell_error(row: int, column: Column, cell: str, cause: object) -> PackError:
 
 
 def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -> list[int]:
-    """For each column, its index among `titles`: any order and any letter case will do."""
+    """For each column, its index among `titles`: any order and any letter case will do.
+
+    Other titles are the user's own notes. A misspelt one is still caught, as a column that is lacking.
+    """
     unclaimed = {index: title for index, title in enumerate(titles) if title}
     indexes = []
     for column in columns:
@@ -45,8 +48,9 @@ def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -
             raise PackError(f'{where} lacks the column "{column.title}"')
         indexes.append(next((i for i in matches if unclaimed[i] == column.title), matches[0]))
         del unclaimed[indexes[-1]]
-    if unclaimed:
-        raise PackError(f'{where} has an unknown or repeated column, "{min(unclaimed.values())[:60]}"')
+    known = {title_key(column.title) for column in columns}
+    if repeated := next((title for title in unclaimed.values() if title_key(title) in known), None):
+        raise PackError(f'{where} has the column "{repeated}" twice')
     return indexes
 
 
