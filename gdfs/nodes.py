@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-import weakref
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,8 +21,11 @@ from gdfs.formats.base import (
     check_depth,
 )
 from gdfs.limits import MAX_DEPTH, MAX_EXPANSION, MAX_OVERLAP
+from gdfs.recent import RecentListings
 
 Children = Mapping[str, "Node"]
+
+_recent_listings = RecentListings(capacity=100_000)  # all of a retail disc
 
 
 class Node:
@@ -211,6 +211,9 @@ class File(Node):
         _recent_listings.touch(self, len(listing))
         return listing
 
+    def forget_listing(self) -> None:
+        self._listing = None
+
     def entries_to_list(self) -> Children:
         """Most are told by their magic to be plain files, and that is quicker to ask of all at once."""
         entries, source = self.entries(), self.stored.source
@@ -291,30 +294,3 @@ def _children(listing: Listing, mtime: int, site: Site, has_safe_names: bool) ->
         for container, companion in companions(children):
             container.site = site._replace(companion=companion.stored)
     return children
-
-
-class _RecentListings:
-    """Forgets the listings used longest ago, so that memory does not grow with the size of a disc."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._weights: OrderedDict[weakref.ref[File], int] = OrderedDict()
-        self._total = 0
-        self._lock = threading.Lock()
-
-    def touch(self, file: File, entries: int) -> None:
-        key = weakref.ref(file)
-        with self._lock:
-            if key in self._weights:
-                self._weights.move_to_end(key)
-                return
-            self._weights[key] = min(entries + 4, self._capacity // 4)  # no one listing evicts all others
-            self._total += self._weights[key]
-            while self._total > self._capacity:
-                key, weight = self._weights.popitem(last=False)
-                self._total -= weight
-                if oldest := key():
-                    oldest._listing = None
-
-
-_recent_listings = _RecentListings(capacity=100_000)  # entries: all of a retail disc

@@ -23,6 +23,7 @@ from gdfs.mod.packing import as_stored, blaming, followers, repack, step_within
 from gdfs.nodes import Children, File, Leaf, Node, OpenedFile, ViewFile
 
 Edits = list[Edit]
+_ViewEdits = tuple[Sequence[Node], Parts, Edits]  # some views, the folder that shows them, and edits there
 _by_rank = attrgetter("rank")
 
 
@@ -31,6 +32,11 @@ class _Done(NamedTuple):
     edits: Edits
     file: File
     remarks: list[Remark]
+
+
+class _SavedView(NamedTuple):
+    view: Node
+    content: Blob  # of its source, with the view applied
 
 
 class Overlay:
@@ -70,12 +76,11 @@ class Overlay:
         return edited
 
     def _file(self, original: File, path: Parts, edits: Edits, beside: Edits, step: int) -> File:
-        file, inside = original, [edit for edit in edits if not _replaces(edit, original, path)]
-        if whole := self._winner([edit for edit in edits if _replaces(edit, original, path)]):
-            file = original.holding(whole.data, whole.mtime)
-            if len(whole.path) > len(path) and not file.is_folder:
-                problem = file.identity.problem or "it is no container that gdfs opens"
-                raise PackError(f"{whole.label}: {problem}")
+        whole = self._winner([edit for edit in edits if _replaces(edit, original, path)])
+        inside = [edit for edit in edits if not _replaces(edit, original, path)]
+        file = original
+        if whole:
+            file = _replaced(original, path, whole)
             inside, beside = self._on_top_of([whole], inside), self._on_top_of([whole], beside)
 
         file, inside = self._with_new_entries(file, len(path), inside)
@@ -83,28 +88,25 @@ class Overlay:
         content = repack(file, path, changed, step) if changed else file.data
         entries = {**file.entries(), **changed} if changed else None
 
-        saved_views: Children = {}
+        views: Children = {}
         if of_views or beside:
             source = file.holding(content, file.mtime) if changed else file
             under = [edit for edit in inside if edit not in of_views] if changed else []
-            views = [(source.views_inside(), path, of_views), (source.views_beside(), path[:-1], beside)]
-            if saved := self._saved_view(views, under, step):
-                view, new_content = saved
-                saved_views = {view.name: view}
-                if not new_content.has_same_bytes(content):
-                    content, entries = new_content, None
+            groups = (source.views_inside(), path, of_views), (source.views_beside(), path[:-1], beside)
+            if saved := self._saved_view(groups, under, step):
+                views = {saved.view.name: saved.view}
+                if not saved.content.has_same_bytes(content):
+                    content, entries = saved.content, None
 
-        if not (whole or changed or saved_views):
+        parts = [*([file] if whole else []), *changed.values(), *views.values()]
+        if not parts:
             return original
         with blaming(path):
             stored = as_stored(content, file, original)
         if caution := buffer_overrun(original.name, stored.size):
             self.remarks.append(Caution(f"{'/'.join(path) or original.name}: {caution}"))
-        mtime = max(
-            node.mtime for node in [*([file] if whole else []), *changed.values(), *saved_views.values()]
-        )
         shown = whole.data if whole and content is file.data and not file.is_folder else content
-        return EditedFile(file, mtime, stored, shown, entries, saved_views)
+        return EditedFile(file, max(part.mtime for part in parts), stored, shown, entries, views)
 
     def _entries(
         self, entries: Children, path: Parts, edits: Edits, step: int
@@ -147,32 +149,32 @@ class Overlay:
                 edits = [edit for edit in edits if edit not in wanted]
         return file, edits
 
-    def _saved_view(
-        self, groups: list[tuple[Sequence[Node], Parts, Edits]], under: Edits, step: int
-    ) -> tuple[Node, Blob] | None:
-        """The one view of a file that has an edit, and the file's bytes with it applied."""
+    def _saved_view(self, groups: Iterable[_ViewEdits], under: Edits, step: int) -> _SavedView | None:
+        """The one view of a file that has an edit."""
         rivals: dict[Edit, ViewFile] = {}
-        for views, folder, edits in groups:
-            by_name = {view.name: view for view in views}
-            for spelling, group in _by_name(edits, len(folder)).items():
-                view = by_name.get(names.find(spelling, by_name) or "")
-                matching = [
-                    edit for edit in group if view and view.is_folder == (len(edit.path) > len(folder) + 1)
-                ]
-                self._unmatched(set(group).difference(matching))
-                if isinstance(view, ViewFile):
-                    rivals |= dict.fromkeys(matching, view)
-                elif (
-                    view
-                    and (edited := self._node(view, (*folder, view.name), matching, [], step)) is not view
-                ):
-                    return edited, edited.data
+        for view, path, edits in self._match_views(groups):
+            if isinstance(view, ViewFile):
+                rivals |= dict.fromkeys(edits, view)
+            elif (edited := self._node(view, path, edits, [], step)) is not view:
+                return _SavedView(edited, edited.data)
         if not (winner := self._winner(self._on_top_of(under, list(rivals)))):
             return None
         with blaming(winner.path):
-            return Leaf(rivals[winner].name, winner.mtime, winner.data), rivals[winner].view.apply(
-                winner.data
-            )
+            content = rivals[winner].view.apply(winner.data)
+        return _SavedView(Leaf(rivals[winner].name, winner.mtime, winner.data), content)
+
+    def _match_views(self, groups: Iterable[_ViewEdits]) -> list[tuple[Node, Parts, Edits]]:
+        """Each view that is edited, with its path and its edits."""
+        matches = []
+        for views, folder, edits in groups:
+            by_name = {view.name: view for view in views}
+            for spelling, group in _by_name(edits, len(folder)).items():
+                view, depth = by_name.get(names.find(spelling, by_name) or ""), len(folder) + 1
+                fitting = [edit for edit in group if view and view.is_folder == (len(edit.path) > depth)]
+                self._unmatched(set(group).difference(fitting))
+                if view and fitting:
+                    matches.append((view, (*folder, view.name), fitting))
+        return matches
 
     def _winner(self, rivals: Edits) -> Edit | None:
         if not rivals:
@@ -209,3 +211,10 @@ def _replaces(edit: Edit, file: File, path: Parts) -> bool:
     rest = edit.path[len(path) :]
     is_raw = len(rest) == 2 and rest[0] == names.RAW and not isinstance(file, OpenedFile)
     return not rest or (is_raw and (not path or names.fold(rest[1]) == names.fold(file.name)))
+
+
+def _replaced(original: File, path: Parts, whole: Edit) -> File:
+    file = original.holding(whole.data, whole.mtime)
+    if len(whole.path) > len(path) and not file.is_folder:  # what is written to `.raw` must open
+        raise PackError(f"{whole.label}: {file.identity.problem or 'it is no container that gdfs opens'}")
+    return file

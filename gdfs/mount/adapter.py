@@ -55,9 +55,9 @@ def _fill_kind(status: Any, path: bytes, node: Node) -> None:
 
 
 def _fill_times(status: Any, mtime: int) -> None:
-    time = status.st_mtimespec
-    time.tv_sec, time.tv_nsec = divmod(mtime, 1_000_000_000)
-    status.st_atimespec = status.st_ctimespec = time
+    seconds, nanoseconds = divmod(mtime, 1_000_000_000)
+    for time in status.st_mtimespec, status.st_atimespec, status.st_ctimespec:
+        time.tv_sec, time.tv_nsec = seconds, nanoseconds
 
 
 def fill_listing(buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None) -> None:

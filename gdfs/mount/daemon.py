@@ -1,5 +1,6 @@
 """Running a mount: in the background or not, with its log, and a watch on the source."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -106,6 +107,8 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
 
 
 def _watch(filesystem: Filesystem, polling: threading.Lock) -> None:
+    # glibc keeps a heap for each of libfuse's threads, and by itself gives little of it back.
+    trim_heaps = getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: None)
     took = 0.0
     while True:
         time.sleep(min(2, 0.5 + 10 * took))
@@ -115,6 +118,7 @@ def _watch(filesystem: Filesystem, polling: threading.Lock) -> None:
                 filesystem.poll()
         except Exception:
             log.exception("could not look for changes")
+        trim_heaps(0)
         took = time.monotonic() - started
 
 

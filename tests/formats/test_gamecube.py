@@ -194,6 +194,12 @@ def test_a_listing_does_not_unpack_archives(unpackings):
     assert unpackings == []
 
 
+def test_looking_at_many_members_unpacks_once_and_does_not_peek_at_each(unpackings):
+    archive = opened(cube.compressed(cube.rarc({str(n): payload(500) for n in range(100)})))
+    assert not any(node.is_folder for node in archive.entries().values())
+    assert len(unpackings) == 1
+
+
 def test_the_cache_is_bounded():
     cache = Cache(30_000)
     for key in range(5):

@@ -15,7 +15,7 @@ from gdfs.limits import MAX_UNPACKED, MIB
 
 HEADER = Struct(">4xIII")  # unpacked size; in Yay0, the offsets of the links and of the literals
 MAX_RATIO = 88  # eight copies of 273 bytes take 25 bytes
-MAX_PEEK = 64 * 1024
+PEEK_BUDGET = 128 * 1024  # for each file, in all: past that, crunch64 is quicker at the whole of it
 
 _Streams = tuple[Iterator[int], Iterator[int], Iterator[int]]  # flag bytes, links, literals
 
@@ -61,18 +61,20 @@ CODECS = {
 
 
 class _Unpacked(Computed):
-    __slots__ = ("_codec", "_size", "_stored")
+    __slots__ = ("_codec", "_peeked", "_size", "_stored")
 
     def __init__(self, codec: Codec, stored: Blob, size: int) -> None:
         super().__init__(
             (codec.label, stored.identity), lambda: _unpack_whole(codec, stored, size) if size else b""
         )
         self._codec, self._stored, self._size = codec, stored, size
+        self._peeked = 0
 
     def read(self, offset: int, size: int) -> bytes:
         """Tables come first in a file, so a listing can do without unpacking the rest."""
         end = offset + size
-        if end <= MAX_PEEK and end < self._size and self.made() is None:
+        if self._peeked + end <= PEEK_BUDGET and end < self._size and self.made() is None:
+            self._peeked += end
             return _unpack_start(self._codec.streams(self._stored, end), end)[offset:end]
         return super().read(offset, size)
 
