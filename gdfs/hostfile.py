@@ -16,7 +16,7 @@ from gdfs.blob import Blob, Source
 MAX_OPEN_FILES = 32
 
 _recently_opened: deque[HostFile] = deque()
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 if hasattr(os, "preadv"):
     _pread, _preadv = os.pread, os.preadv
@@ -108,23 +108,23 @@ class HostFile(Source):
 
     def hold(self) -> io.FileIO:
         """While the result is kept, this version stays readable, whatever becomes of its name."""
-        file = self._file or self._open()
-        self._held = weakref.ref(file)
-        return file
+        with _lock:
+            file = self._open()
+            self._held = weakref.ref(file)
+            return file
 
     def _open(self) -> io.FileIO:
-        if self._held and (held := self._held()):
-            return held
-        try:
-            file = _QuietFile(self.path)
-        except OSError as error:
-            raise self._failure(error) from None
-        with _lock:
-            self._file = file
+        with _lock:  # or this could open a name just after `hold` has let it be given to another file
+            if known := (self._held and self._held()) or self._file:
+                return known
+            try:
+                file = self._file = _QuietFile(self.path)
+            except OSError as error:
+                raise self._failure(error) from None
             _recently_opened.append(self)
             if len(_recently_opened) > MAX_OPEN_FILES:
                 _recently_opened.popleft()._file = None
-        return file
+            return file
 
     def _verify(self, file: io.FileIO, read_in_full: bool) -> None:
         # Checked after the read, so that a write at any time before it is seen.

@@ -88,8 +88,8 @@ def soak(binding: str, seconds: float) -> str:
                 summary = exercise(top, daemon.pid, seconds)
             finally:
                 daemon.terminate()
-        log = Path(work, "gdfs/log/gdfs.log").read_text()
-        assert "ERROR" not in log, log[log.index("ERROR") :][:2000]
+                log = Path(work, "gdfs/log/gdfs.log").read_text()
+                assert "ERROR" not in log, log[log.index("ERROR") :][:2000]
     return f"{binding}: {summary}"
 
 

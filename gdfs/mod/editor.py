@@ -11,12 +11,13 @@ from gdfs import names
 from gdfs.errors import GdfsError, PackError, describe
 from gdfs.host import Parts
 from gdfs.mod import manifest
-from gdfs.mod.disk import NOT_EDITS, REFUSED, WORK, ModFile, Move
+from gdfs.mod.disk import NOT_EDITS, REFUSED, ModFile
 from gdfs.mod.draft import Draft
-from gdfs.mod.edit import Caution, Edit, Overridden, Unmatched
+from gdfs.mod.edit import Caution
 from gdfs.mod.folder import file_of, stamp
 from gdfs.mod.notes import Notes, Refusal, reserve_room
 from gdfs.mod.overlay import Overlay
+from gdfs.mod.plan import Plan
 from gdfs.mod.stack import Stack
 from gdfs.nodes import File
 
@@ -32,6 +33,8 @@ class Editor:
         self.disk = self._folder.disk
         self.lock = threading.RLock()  # held for the whole of a change
         self._serials = count(1)
+        self._has_source_changed = self._have_edits_changed = False
+        self._trouble: str | None = None  # so that one that lasts is logged once
         self.disk.become_the_writer()
         reserve_room(self.disk)
         self._stamp = manifest.stamp(self.disk)
@@ -49,23 +52,33 @@ class Editor:
     def refresh(self, has_source_changed: bool = False) -> None:
         """Take in what others did. If that cannot be packed, the last good state stays."""
         with self.lock:
-            seen = manifest.stamp(self.disk)
+            seen, trouble = manifest.stamp(self.disk), None
+            self._has_source_changed |= has_source_changed
             try:
-                has_changed = [folder.scan() for folder in self._stack.folders]
+                for folder in self._stack.folders:
+                    self._have_edits_changed |= folder.scan()
                 if seen != self._stamp:
                     self.notes = Notes.read(self.disk)
-                if has_source_changed:
-                    self._stack.check_release()
-                if has_source_changed or any(has_changed):
-                    self._show(self._stack.apply(self.overlay))
+                self._apply_again()
             except (GdfsError, OSError) as error:
-                log.error("%s", describe(error))
-            self._stamp = seen
+                if (trouble := describe(error)) != self._trouble:
+                    log.error("%s", trouble)
+            self._stamp, self._trouble = seen, trouble
+
+    def _apply_again(self) -> None:
+        source, edits = self._has_source_changed, self._have_edits_changed
+        self._has_source_changed = self._have_edits_changed = False
+        if source:
+            self._stack.check_release()
+        if source or edits:
+            self._show(self._stack.apply(self.overlay))
 
     def save(self, path: Parts, draft: Draft) -> ModFile:
         """Make the draft the edit at `path`, or raise and change nothing."""
         if path[0].lower() in NOT_EDITS:
             raise PackError(f"{'/'.join(path)}: a mod folder keeps the name {path[0]} for itself")
+        if link := next((link for link in self._folder.links if link[: len(path)] == path != link), None):
+            raise PackError(f"{'/'.join(path)}: a link is in its way in the mod folder: {'/'.join(link)}")
         with self.lock:
             self.catch_up()
             kept_in_place = self._table_as_it_is(path)
@@ -87,73 +100,41 @@ class Editor:
         return {(*path[:-1], names.RAW, folder.name): Draft(self.disk, folder.stored)}
 
     def _commit(self, path: Parts, drafts: dict[Parts, Draft]) -> ModFile:
-        serial = next(self._serials)
-        files = {target: draft.as_file() for target, draft in drafts.items()}
-        new = {
-            target: Edit(target, f.data, f.mtime, self._folder.layer, serial) for target, f in files.items()
-        }
-        old = self._folder.edits
-        lower = [edit for edit in self._stack.edits if edit.layer != self._folder.layer]
-        edits = old | new
-        overlay = Overlay(self._stack.place.root, [*lower, *edits.values()], self.overlay)
-        if Unmatched(new[path]) in overlay.remarks:
-            raise PackError(f"{'/'.join(path)}: the game has no such entry any more")
-
-        superseded = [p for p in old if p not in new and self._is_superseded(old[p], path, serial, overlay)]
-        moves = self._folder.moves_aside(superseded)
-        arrivals = {target: draft.path for target, draft in drafts.items()}
-        for above in (path[:depth] for depth in range(1, len(path))):
-            if above in old and above not in superseded:  # a file there would be in the way of a folder
-                inside = (*above, names.RAW, above[-1])
-                arrivals[inside] = (*WORK, stamp())
-                moves.append((above, arrivals[inside]))
-                edits[inside] = edits.pop(above)._replace(path=inside)
-                files[inside] = file_of(edits[inside])
-        moves += [(source, target) for target, source in arrivals.items()]
-        edits = {target: edit for target, edit in edits.items() if target not in superseded}
-        if len(moves) > 1:
-            overlay = Overlay(self._stack.place.root, [*lower, *edits.values()], overlay)
-
+        plan = Plan(self._stack, path, drafts, next(self._serials), self.overlay)
         for draft in drafts.values():
             draft.sync()
-        for leaving in old.keys() & {*new, *(source for source, _ in moves)}:
-            file_of(old[leaving]).keep_open()
-        self._write(moves, list(arrivals), list(edits))
-        for target, file in files.items():
-            file.path = self.disk.path(target)
-        self._folder.edits = edits
-        self._show(overlay)
-        log.info("saved %s (%d bytes)", "/".join(path), new[path].data.size)
-        for source, target in moves[: len(superseded)]:
+        for file in plan.leaving:
+            file.keep_open()
+        self._write(plan)
+        for target in plan.arriving:
+            file_of(plan.edits[target]).path = self.disk.path(target)
+        self._folder.edits = plan.edits
+        self._show(plan.overlay)
+        log.info("saved %s (%d bytes)", "/".join(path), plan.edits[path].data.size)
+        for source, target in plan.set_aside:
             log.info("set aside %s, to %s", "/".join(source), self.disk.path(target))
         with suppress(OSError):  # the save stands
             self._note(self.notes.without(path))
-        return files[path]
+        return file_of(plan.edits[path])
 
-    @staticmethod
-    def _is_superseded(edit: Edit, path: Parts, serial: int, overlay: Overlay) -> bool:
-        is_in_the_way = edit.path[: len(path)] == path
-        return is_in_the_way or any(
-            isinstance(remark, Overridden) and remark.edit is edit and remark.by.serial == serial
-            for remark in overlay.remarks
-        )
-
-    def _write(self, moves: list[Move], arriving: list[Parts], staying: list[Parts]) -> None:
+    def _write(self, plan: Plan) -> None:
         """The manifest goes first: a hash for an edit that never arrives does no harm."""
         root, checked = self._stack.place.root, () if self._stack.force else self._folder.edits
         hashes = {
             "/".join(path): manifest.hash_of_original(root, path)
-            for path in arriving
+            for path in plan.arriving
             if path not in checked or "/".join(path) not in self._folder.replaced
         }
         with self._alone():
             known = self._folder.replaced
             if not hashes.items() <= known.items():
-                wanted = {*map("/".join, staying), *("/".join(source) for source, _ in moves)}
+                wanted = set(
+                    map("/".join, self._folder.edits)
+                )  # until the moves are done, all are still there
                 replaced = {path: old for path, old in known.items() if path in wanted} | hashes
                 manifest.write(self.disk, replaced)
                 self._folder.replaced = replaced
-            self.disk.move_together(moves)
+            self.disk.move_together(plan.moves)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
