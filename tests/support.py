@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import subprocess
 import sys
@@ -108,6 +109,13 @@ def refusal(*arguments, **options):
     assert result.returncode == 1
     assert result.stderr.count("\n") == 1, result.stderr
     return result.stderr
+
+
+def status(source, *mods):
+    """The parts of `gdfs status` that are not empty. A mod is a folder, or an option that names one."""
+    options = (f"--mod={mod}" if isinstance(mod, Path) else mod for mod in mods)
+    lines = json.loads(gdfs("status", "--json", source, *options, check=False).stdout)
+    return {key: found for key, found in lines.items() if found}
 
 
 def write_files(top, files):

@@ -78,9 +78,7 @@ def _path_in_the_tree(given: str, stack: Stack) -> Parts:
     whole = Path(os.path.abspath(given))
     mounts = [above for above in (whole, *whole.parents[:-1]) if is_gdfs_mount(above)]
     for top in *mounts, stack.folders[-1].disk.top, stack.place.path:
-        if whole.is_relative_to(top) and (
-            os.path.isabs(given) or not Path.cwd().is_relative_to(top) or mounts
-        ):
+        if whole.is_relative_to(top):
             return whole.relative_to(top).parts
     path = PurePath(given)
     return path.parts[1:] if path.anchor else path.parts

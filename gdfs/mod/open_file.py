@@ -22,7 +22,7 @@ class OpenFile:
         self.users = 0
         self.writers = 0
         self.draft: Draft | None = None  # made on the first change
-        self.has_new_data = False  # as opposed to only a new length
+        self._has_new_data = False
         self.failure: OSError | None = None  # of a write, which leaves the draft unfit to save
         self.is_refused = False  # it shows bytes that were not saved, until its writers have gone
         self.is_orphan = False  # its name was removed
@@ -34,6 +34,10 @@ class OpenFile:
     def as_node(self) -> Node:
         """For its size and time, which must not wait for a slow save."""
         return Leaf(self.path[-1], self._mtime, Blob.zeros(self._size))
+
+    @property
+    def is_only_truncated(self) -> bool:
+        return bool(self.draft) and not (self._has_new_data or self.failure)
 
     def content(self) -> Blob:
         return self.draft.as_file().data if self.draft else self._saved
@@ -47,14 +51,14 @@ class OpenFile:
 
     def write(self, offset: int, data: memoryview) -> None:
         with self._changing(self._saved) as draft:
-            self.has_new_data = True
+            self._has_new_data = True
             draft.write(offset, data)
 
     def truncate(self, size: int) -> None:
         with self._changing(self._saved.slice(0, min(size, self._saved.size))) as draft:
             draft.truncate(size)
             if not size:
-                self.has_new_data, self.failure = False, None
+                self._has_new_data, self.failure = False, None
 
     @contextmanager
     def _changing(self, start_from: Blob) -> Iterator[Draft]:
@@ -73,7 +77,7 @@ class OpenFile:
         """Drop the draft. `shown_as` is what the tree now has under its name."""
         if self.draft:
             self.draft.discard()
-        self.draft, self.has_new_data, self.is_refused = None, False, False
+        self.draft, self._has_new_data, self.is_refused = None, False, False
         self._saved, self._size, self._mtime = content, content.size, mtime
         self._basis = shown_as and shown_as.data.identity
 

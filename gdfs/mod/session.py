@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from gdfs import names
 from gdfs.blob import EMPTY, Blob
-from gdfs.errors import GdfsError, os_error
+from gdfs.errors import GdfsError, PackError, os_error
 from gdfs.host import Parts
 from gdfs.mod.disk import ModFile
 from gdfs.mod.open_file import OpenFile
@@ -72,6 +72,9 @@ class Session:
         return self._open_handle(path, node, can_write, truncate)
 
     def create(self, path: Parts) -> Handle:
+        for file in list(self._open.values()):
+            if file.path[:-1] == path[:-1]:  # an empty entry that was just added frees the slot after it
+                file.await_release()
         self.workspace.admit(path)
         self.workspace.restore(path)
         return self._open_handle(path, Leaf(path[-1], time.time_ns(), EMPTY), can_write=True, truncate=True)
@@ -112,7 +115,7 @@ class Session:
             return
         with file.lock:
             try:
-                if handle.has_written and (file.has_new_data or file.failure):
+                if handle.has_written and not file.is_only_truncated:
                     self._save(file)
             finally:
                 node = self.workspace.find(file.path)
@@ -146,19 +149,21 @@ class Session:
                 file.was_released()
 
     def _save(self, file: OpenFile) -> None:
-        if file.is_orphan or not (file.draft or file.failure):
+        if file.is_orphan:
             return
+        if not file.draft and file.is_refused:  # the first error may have gone to a child that ignored it
+            raise file.failure or PackError("the save was refused")
         try:
-            if file.failure or not file.draft:
-                raise file.failure or os_error(errno.EIO, "/".join(file.path))
-            saved = self.workspace.store(file.path, file.draft)
+            if file.failure:
+                raise file.failure
+            if file.draft:
+                saved = self.workspace.store(file.path, file.draft)
+                file.settle(saved.data, saved.mtime, self.workspace.find(file.path))
         except (GdfsError, OSError) as error:
-            if file.draft or not file.is_refused:
-                kept = self.workspace.refuse(file.path, error, file.draft)
-                file.settle(kept.data if kept else file.content(), time.time_ns())
-                file.is_refused = True
+            kept = self.workspace.refuse(file.path, error, file.draft)
+            file.settle(kept.data if kept else file.content(), time.time_ns())
+            file.is_refused = True
             raise
-        file.settle(saved.data, saved.mtime, self.workspace.find(file.path))
 
     def rename(self, old: Parts, new: Parts) -> None:
         if self.find(old).is_folder:

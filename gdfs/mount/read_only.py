@@ -112,7 +112,7 @@ class Invalidating(ReadOnly):
 
     def __init__(self, place: Place) -> None:
         super().__init__(place)
-        self.options = {"kernel_cache": True, "attr_timeout": self._FOREVER, "entry_timeout": self._FOREVER}
+        self.options = {"attr_timeout": self._FOREVER, "entry_timeout": self._FOREVER}
         self._listed: dict[bytes, bytes] = {}  # a folder, and its names joined by slashes to save memory
         self._looked_up: set[bytes] = set()
         self._folders: set[bytes] = set()

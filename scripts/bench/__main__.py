@@ -37,12 +37,16 @@ def report(work: Path, rounds: int, only: list[str] | None) -> None:
 
     samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for measure in others.MEASURES:
-        for binding in BINDINGS * rounds if not only or measure.__name__ in only else ():
+        bindings = BINDINGS[:1] if measure is others.extract else BINDINGS  # which mounts nothing
+        for binding in bindings * rounds if not only or measure.__name__ in only else ():
             for row, figure in measure(work, binding).items():
                 samples[row][binding].append(figure)
     print(f"\n| figure (target) | {' | '.join(BINDINGS)} |\n|---|---|---|")
     for row, by_binding in samples.items():
-        print(f"| {row} | {' | '.join(f'{median(by_binding[binding]):.3g}' for binding in BINDINGS)} |")
+        cells = (
+            f"{median(by_binding[binding]):.3g}" if binding in by_binding else "" for binding in BINDINGS
+        )
+        print(f"| {row} | {' | '.join(cells)} |")
 
 
 main()

@@ -136,16 +136,16 @@ def listing_while_busy(work: Path, binding: str) -> Rows:
             while not running.done():
                 longest = max(longest, timed(lambda: os.listdir(mount.top / "other")))
                 time.sleep(0.002)
-            return 1000 * running.result(), 1000 * longest
+            return running.result(), longest
 
         large = mount.top / "slow/large"
         unpack, during_unpack = longest_listing(large.read_bytes)
         save, during_save = longest_listing(lambda: large.write_bytes(content + b"more"))
     return {
-        "unpack and read 66 MB of Yaz0, in ms": unpack,
-        "the slowest listing meanwhile, in ms": during_unpack,
-        "save and compress it, in ms": save,
-        "the slowest listing during that, in ms": during_save,
+        "unpack and read 66 MB of Yaz0, in s": unpack,
+        "the slowest listing meanwhile, in s": during_unpack,
+        "save and compress it, in s": save,
+        "the slowest listing during that, in s": during_save,
     }
 
 

@@ -22,6 +22,7 @@ from tests.support import (
     refusal,
     run,
     sha256,
+    status,
     write_files,
 )
 
@@ -45,11 +46,6 @@ def build(tmp_path):
         return (tmp_path / "built.iso").read_bytes()
 
     return built
-
-
-def status(source, *options):
-    lines = json.loads(gdfs("status", "--json", source, *options, check=False).stdout)
-    return {key: found for key, found in lines.items() if found}
 
 
 def test_an_empty_mod_builds_the_same_image(god_hand, mods, build, tmp_path):

@@ -1,7 +1,6 @@
 """Saving entries with real tools, through a writable mount."""
 
 import errno
-import json
 import mmap
 import os
 import tempfile
@@ -23,15 +22,12 @@ from tests.support import (
     refusal,
     run,
     sh,
+    status,
     write_files,
 )
 
 MODEL = f"{PLAYER}/001.md"
 NEW = b"scr\0 a new model\n" * 500
-
-
-def status(source, *mods):
-    return json.loads(gdfs("status", "--json", source, *(f"--mod={mod}" for mod in mods), check=False).stdout)
 
 
 def image(top):
@@ -85,7 +81,7 @@ def test_a_tool_saves(top, god_hand, mod, tmp_path, tool):
     assert (top / PLAYER / ".raw/pl00.dat").read_bytes() == node_at(image(top), PLAYER).stored.read()
     assert files_in(mod) == {MODEL: saved}
     eventually(lambda: os.listdir(top / PLAYER) == names)
-    assert {key: lines for key, lines in status(god_hand, mod).items() if lines} == {"edits": [MODEL]}
+    assert status(god_hand, mod) == {"edits": [MODEL]}
 
 
 def test_a_hex_editor_with_mmap(top):
@@ -204,6 +200,14 @@ def test_a_save_that_cannot_be_packed(top, god_hand, mod, tmp_path, script):
     (line,) = status(god_hand, mod)["refused"]
     assert "no container" in line
     assert Path(line.partition("its bytes are in ")[2]).read_bytes() == b"junk"
+
+
+def test_every_close_of_a_refused_save_fails(top):
+    descriptor = os.open(top / PLAYER / ".raw/pl00.dat", os.O_WRONLY | os.O_TRUNC)
+    os.write(descriptor, b"junk")
+    for copy in os.dup(descriptor), descriptor:
+        with pytest.raises(OSError, match="Bad message"):
+            os.close(copy)
 
 
 def test_an_events_entry_cannot_be_emptied(top, god_hand, mod):

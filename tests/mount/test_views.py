@@ -7,8 +7,20 @@ import numpy as np
 import pytest
 
 from gdfs.demo import ps2_packers as ps2
-from tests.mount.test_saving import status
-from tests.support import DROPS, PLAYER, POTS, ROOM, files_in, gdfs, node_at, pixels_of, png_of, read, sh
+from tests.support import (
+    DROPS,
+    PLAYER,
+    POTS,
+    ROOM,
+    files_in,
+    gdfs,
+    node_at,
+    pixels_of,
+    png_of,
+    read,
+    sh,
+    status,
+)
 
 RED = np.full((128, 128, 4), (255, 0, 0, 255), np.uint8)
 
@@ -103,7 +115,7 @@ def test_a_bad_cell_fails_the_save_and_is_named(top, wind_waker, mod, log, tool)
         assert 'row 2, column N_ITEM0, "Hart": no item has that name; the nearest is "Heart"' in told
     assert Path(line.partition("its bytes are in ")[2]).read_text() == text.replace("Heart", "Hart", 1)
     table.write_text(text.replace("Heart", "Nothing"))
-    assert status(wind_waker, mod)["refused"] == []
+    assert "refused" not in status(wind_waker, mod)
 
 
 def test_libreoffice_saves_into_the_mount(top, wind_waker, mod, tmp_path):
@@ -111,4 +123,4 @@ def test_libreoffice_saves_into_the_mount(top, wind_waker, mod, tmp_path):
     office = f"soffice --headless -env:UserInstallation=file://{tmp_path}/profile --convert-to"
     sh(f"{office} ods table.csv; {office} csv --outdir {top / DROPS} table.ods", cwd=tmp_path, timeout=200)
     assert read(image(top), f"{DROPS}/table.csv") == (tmp_path / "table.csv").read_bytes()
-    assert status(wind_waker, mod)["scratch"] == []
+    assert "scratch" not in status(wind_waker, mod)
