@@ -30,7 +30,8 @@ class Mount(NamedTuple):
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> None:
-    subprocess.run(command, cwd=cwd, check=True, timeout=TIMEOUT, stdout=subprocess.DEVNULL)
+    """Given a timeout of its own, subprocess would poll, and round each time up by as much as 50 ms."""
+    subprocess.run(["timeout", str(TIMEOUT), *command], cwd=cwd, check=True, stdout=subprocess.DEVNULL)
 
 
 def shell(script: str, cwd: Path) -> None:
