@@ -39,7 +39,7 @@ class Mounts:
         deadline = time.monotonic() + 30
         while daemon.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
-                if is_gdfs_mount(point) and os.statvfs(point):
+                if os.statvfs(point) and is_gdfs_mount(point):  # in this order, as a dead one may go between
                     return point
             time.sleep(0.01)
         raise AssertionError(
