@@ -9,15 +9,18 @@ import errno
 import logging
 import os
 import stat
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
 from gdfs.errors import GdfsError, describe
 from gdfs.mount.binding import load
+from gdfs.mount.pool import main_with_pool
 from gdfs.nodes import Children, Node
 
 log = logging.getLogger(__name__)
@@ -132,6 +135,9 @@ def serve(callbacks: Callbacks, mountpoint: str, options: Options, on_start: Cal
         setattr(Fuse, name if hasattr(Fuse, name) else f"{name}_fuse_3", staticmethod(callback))
     operations = SimpleNamespace(use_ns=True, **callbacks)  # the bindings look here for what to leave unset
     options = {"fsname": "gdfs", "subtype": "gdfs", "use_ino": True, **options, "foreground": True}
+    if not IS_LIBFUSE_3 and sys.platform == "linux":
+        library = _binding.module._libfuse
+        library.fuse_main_real = partial(main_with_pool, library)
     with suppress(RuntimeError):  # which libfuse 3 also gives for an orderly end by a signal
         Fuse(operations, os.fsencode(mountpoint).decode("latin-1"), encoding="latin-1", **options)
 

@@ -2,12 +2,14 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
 from gdfs.errors import GdfsError
 from gdfs.mount import mountpoint
 from gdfs.mount.mountpoint import is_gdfs_mount
+from gdfs.mount.pool import THREADS
 from tests.support import eventually, gdfs, refusal, run, write_files
 
 
@@ -34,6 +36,36 @@ def test_ways_to_end_it(mount, god_hand, way):
         mount.daemons[point].send_signal(way)
     assert mount.daemons[point].wait(10) == 0
     assert not is_gdfs_mount(point)
+
+
+def test_a_signal_ends_it_while_it_is_being_read(mount, god_hand, mod):
+    point = mount(god_hand, "--mod", mod)
+    with pytest.raises(OSError), open(point / ".raw" / god_hand.name, "rb", buffering=0) as image:
+        mount.daemons[point].terminate()
+        while image.read(4096) or image.seek(0) == 0:
+            pass
+    assert mount.daemons[point].wait(10) == 0
+    assert not is_gdfs_mount(point)
+
+
+def test_an_ignored_hangup_stays_ignored(mount, god_hand):
+    point = mount(god_hand, under=["env", "--ignore-signal=HUP"])
+    mount.daemons[point].send_signal(signal.SIGHUP)
+    with pytest.raises(subprocess.TimeoutExpired):
+        mount.daemons[point].wait(0.5)
+    assert (point / "SYSTEM.CNF").read_bytes().startswith(b"BOOT2")
+
+
+@pytest.mark.parametrize("binding", ["fusepy"], indirect=True)
+def test_libfuse_2_keeps_its_threads_on_a_busy_core(mount, tmp_path):
+    source = write_files(tmp_path / "many", {f"{number}.txt": b"text" for number in range(1000)})
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    point = mount(source, under=one_core)
+    threads = f"/proc/{mount.daemons[point].pid}/task"
+    eventually(lambda: len(os.listdir(threads)) == THREADS + 2)  # with the main one and the source's watcher
+    before = os.listdir(threads)
+    run(*one_core, "grep", "-r", "text", point)
+    assert os.listdir(threads) == before
 
 
 def test_a_dead_mount_can_be_unmounted_or_mounted_over(mount, god_hand):
