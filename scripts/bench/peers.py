@@ -88,5 +88,5 @@ def compare(subjects: list[Subject], rounds: int) -> None:
     )
     for row in TARGETS:
         figures = (medians.get((row, subject.name)) for subject in subjects)
-        cells = ("" if f is None else f"{f:.0f} MiB" if row == MEMORY else f"{f:.2f} s" for f in figures)
+        cells = ("" if f is None else f"{f:.0f} MiB" if row == MEMORY else f"{f:.3g} s" for f in figures)
         print(f"| {row} | {' | '.join(cells)} |")
