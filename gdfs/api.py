@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from gdfs.blob import BlobReader
-from gdfs.errors import os_error
+from gdfs.core.blob import BlobReader
+from gdfs.core.errors import os_error
 from gdfs.host import Parts
 from gdfs.nodes import Node
 from gdfs.place import Place, locate

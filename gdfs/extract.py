@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from gdfs.errors import GdfsError, cause_of
-from gdfs.export import Progress, create_file
+from gdfs.core.errors import GdfsError, cause_of
+from gdfs.core.export import Progress, create_file
 from gdfs.host import Parts
 from gdfs.place import Place
 

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from gdfs import formats
-from gdfs.errors import GdfsError, Unsupported
-from gdfs.hostfile import HostFile
+from gdfs.core.errors import GdfsError, Unsupported
+from gdfs.core.hostfile import HostFile
+from gdfs.formats import registry as formats
 from gdfs.nodes import Children, File, Folder, Node, Site, companions
 
 Parts = tuple[str, ...]

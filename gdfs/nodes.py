@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from gdfs import formats, names
-from gdfs.blob import EMPTY, Blob
-from gdfs.errors import Damaged
-from gdfs.formats import Identity
+from gdfs.core import names
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.errors import Damaged, FormatError
+from gdfs.core.limits import MAX_DEPTH, MAX_EXPANSION, MAX_OVERLAP
+from gdfs.formats import registry as formats
 from gdfs.formats.base import (
     Branch,
     Container,
-    Document,
-    Entry,
-    FolderView,
+    Context,
+    EntryFolder,
+    Format,
     Listing,
     View,
+    ViewFolder,
     Views,
     check_depth,
 )
-from gdfs.limits import MAX_DEPTH, MAX_EXPANSION, MAX_OVERLAP
+from gdfs.formats.registry import Identity
 from gdfs.recent import RecentListings
 
 Children = Mapping[str, "Node"]
@@ -123,23 +125,50 @@ class Site(NamedTuple):
     depth: int = 0
     overlap: float = 1.0
     expansion: float = 1.0
+    siblings: Children | None = None
+
+
+class Beside(Context):
+    def __init__(self, name: str, site: Site) -> None:
+        super().__init__(name)
+        self._site = site
+
+    def names(self) -> Sequence[str]:
+        return list(self._site.siblings or [self.name])
+
+    def sibling(self, name: str) -> Blob | None:
+        if self._site.companion:
+            return self._site.companion
+        siblings = self._site.siblings or {}
+        return siblings[found].data if (found := names.find(name, siblings)) else None
 
 
 class File(Node):
     """Stored bytes, which turn out to be a folder if they are a container."""
 
-    __slots__ = ("__weakref__", "_identity", "_listing", "site", "slot", "stored")
+    __slots__ = ("__weakref__", "_identity", "_listing", "opener", "site", "slot", "stored")
 
     def __init__(
-        self, name: str, mtime: int, stored: Blob, site: Site, slot: int = 0, identity: Identity | None = None
+        self,
+        name: str,
+        mtime: int,
+        stored: Blob,
+        site: Site,
+        slot: int = 0,
+        identity: Identity | None = None,
+        opener: Callable[[Blob], Format] | None = None,
     ) -> None:
         self.name, self.mtime, self.stored, self.site, self.slot = name, mtime, stored, site, slot
-        self._identity = identity
+        self._identity, self.opener = identity, opener
         self._listing: Children | None = None
 
     def holding(self, stored: Blob, mtime: int) -> File:
         """Other bytes in this file's place."""
-        return File(self.name, mtime, stored, self.site, self.slot)
+        return File(self.name, mtime, stored, self.site, self.slot, opener=self.opener)
+
+    @property
+    def context(self) -> Context:
+        return Beside(self.name, self.site)
 
     @property
     def identity(self) -> Identity:
@@ -149,18 +178,16 @@ class File(Node):
 
     def _identify(self) -> Identity:
         try:
-            found = formats.identify(self.stored)
+            found = formats.identify(self.stored, self.opener)
             if found is not formats.PLAIN:
                 self._site_within(found)
         except (Damaged, OSError) as error:
             return Identity(problem=error.with_traceback(None), is_damaged=True)
-        if self.site.companion and isinstance(found.format, Container):
-            found.format.use_companion(self.site.companion)
         return found
 
     def _site_within(self, found: Identity) -> Site:
         """Limits are kept over all levels, because nesting multiplies what each level allows."""
-        _, _, depth, overlap, expansion = self.site
+        _, _, depth, overlap, expansion, _ = self.site
         if found.unpacked:
             expansion *= max(1, found.unpacked.size / self.stored.size)
             if expansion > MAX_EXPANSION:
@@ -206,7 +233,7 @@ class File(Node):
                 return {}
             site = self._site_within(self.identity)
             listing = self._listing = _children(
-                container.entries(), self.mtime, site, container.has_safe_names
+                container.entries(self.context), self.mtime, site, container.has_safe_names
             )
         _recent_listings.touch(self, len(listing))
         return listing
@@ -234,16 +261,22 @@ class File(Node):
 
     def views_inside(self) -> Sequence[Node]:
         container = self.container
-        return self._view_nodes(container.views()) if container else ()
+        return self._view_nodes(container.views(self.context)) if container else ()
 
     def views_beside(self) -> Sequence[Node]:
-        found, container = self.identity.format, self.site.container
-        if container and container.has_entry_views:
-            return self._view_nodes(container.views_of(Entry(self.slot, self.name, self.data)))
-        return self._view_nodes(found.views(self.name)) if found and isinstance(found, Document) else ()
+        found = self.identity.format
+        return self._view_nodes(found.views(self.context)) if found and not self.container else ()
 
     def _view_nodes(self, views: Views) -> list[Node]:
-        return [ViewFile(view, self) if isinstance(view, View) else OpenedFile(view, self) for view in views]
+        return [self._view_node(view) for view in views]
+
+    def _view_node(self, view: View | ViewFolder | EntryFolder) -> Node:
+        if isinstance(view, ViewFolder):
+            try:
+                return Folder(view.name, self.mtime, {one.name: ViewFile(one, self) for one in view.views()})
+            except FormatError:
+                return Folder(view.name, self.mtime, {})
+        return ViewFile(view, self) if isinstance(view, View) else OpenedFile(view, self)
 
     def raw_folder(self) -> Node | None:
         if not self.is_folder:
@@ -256,7 +289,7 @@ class OpenedFile(File):
 
     __slots__ = ()
 
-    def __init__(self, view: FolderView, source: File) -> None:
+    def __init__(self, view: EntryFolder, source: File) -> None:
         site = source.site._replace(container=None, depth=min(source.site.depth, MAX_DEPTH - 1))
         super().__init__(view.name, source.mtime, source.data, site, identity=Identity(view.container))
 
@@ -281,6 +314,7 @@ def _children(listing: Listing, mtime: int, site: Site, has_safe_names: bool) ->
     else:
         shown = names.safe_names((item.slot, item.name) for item in listing)
     children: dict[str, Node] = {}
+    site = site._replace(siblings=children)
     for name, item in zip(shown, listing, strict=True):
         own_mtime = mtime if item.mtime is None else item.mtime
         if isinstance(item, Branch):
@@ -289,7 +323,7 @@ def _children(listing: Listing, mtime: int, site: Site, has_safe_names: bool) ->
                 name, own_mtime, _children(item.children, own_mtime, below, has_safe_names)
             )
         else:
-            children[name] = File(name, own_mtime, item.data, site, item.slot)
+            children[name] = File(name, own_mtime, item.data, site, item.slot, opener=item.opener)
     if not has_safe_names:
         for container, companion in companions(children):
             container.site = site._replace(companion=companion.stored)

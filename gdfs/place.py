@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from gdfs.errors import os_error
+from gdfs.core.errors import os_error
 from gdfs.host import HostSource, Parts
 from gdfs.nodes import File, Folder, Node
 from gdfs.tree import Tree

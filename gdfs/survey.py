@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gdfs.blob import Blob
-from gdfs.errors import GdfsError, Unsupported, cause_of
+from gdfs.core.blob import Blob
+from gdfs.core.errors import GdfsError, Unsupported, cause_of
+from gdfs.core.hostfile import HostFile
 from gdfs.host import Parts
-from gdfs.hostfile import HostFile
 from gdfs.nodes import File, Node, ViewFile
 from gdfs.place import Place
 
@@ -25,11 +25,12 @@ def facts(node: Node) -> dict[str, str | int | None]:
         return found | ({"entries": len(node.entries())} if node.is_folder else _extent(node.data))
     kind, codec, _, problem, _ = node.identity
     found["format"] = kind.label if kind else None
+    found |= kind.facts() if kind else {}
     if not kind:
         found["reason"] = cause_of(problem) if problem else "it matches no format that gdfs opens"
     if node.is_folder:
         found["entries"] = len(node.entries())
-    if node.container and (faults := node.container.faults()):
+    if node.container and (faults := node.container.faults(node.context)):
         found["damage"] = "; ".join(faults)
     found |= _extent(node.stored)
     if codec:
@@ -67,7 +68,7 @@ def _own_faults(file: File) -> Iterator[str]:
     elif identity.unpacked and identity.unpacked.size:
         identity.unpacked.read(identity.unpacked.size - 1)  # only unpacking it all shows that it is sound
     if file.container:
-        yield from file.container.faults()
+        yield from file.container.faults(file.context)
 
 
 def holder(place: Place, offset: int) -> Parts:

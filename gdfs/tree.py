@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from gdfs import formats, names
-from gdfs.errors import os_error
+from gdfs.core import names
+from gdfs.core.errors import os_error
+from gdfs.formats import registry as formats
 from gdfs.host import Parts
 from gdfs.nodes import Children, File, Leaf, Node
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["gdfs"], enable_loader_override=False):
-    from gdfs.blob import Blob
-    from gdfs.errors import GdfsError, PackError, Unreadable
+    from gdfs.core.blob import Blob
+    from gdfs.core.errors import GdfsError, PackError, Unreadable
     from gdfs.formats.gamecube import bti_pixels  # noqa: F401
-    from gdfs.formats.pictures import painted  # noqa: F401
     from gdfs.formats.ps2 import iso_tables, tim_pixels  # noqa: F401
+    from gdfs.media.pictures import painted  # noqa: F401
     from gdfs.mod.edit import Edit
     from gdfs.mod.folder import ModFolder
     from gdfs.mod.notes import Notes
@@ -22,8 +22,10 @@ with atheris.instrument_imports(include=["gdfs"], enable_loader_override=False):
     from gdfs.nodes import File, Folder, Site, ViewFile
     from gdfs.tree import Tree
 
-from tests.formats import specimens, test_afs, test_tables
+from tests.formats import specimens
+from tests.formats.ps2 import test_afs
 from tests.formats.test_laws import read_all_there_is
+from tests.formats.windwaker import test_tables
 from tests.support import edited, opened, pixels_of, png_of, read, write_files
 
 CONTAINERS, PICTURES = specimens.containers(), specimens.pictures()

@@ -5,7 +5,7 @@ import pytest
 from gdfs.demo.games import demo_files
 from tests.support import PROJECT, SHARED, write_files
 
-collect_ignore = [] if SHARED.is_dir() else ["mount/test_samples.py"]
+collect_ignore_glob = [] if SHARED.is_dir() else ["*_samples.py"]
 
 
 @pytest.fixture(autouse=True)

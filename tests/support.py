@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from gdfs import survey
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.mod.edit import Edit
 from gdfs.mod.overlay import Overlay
 from gdfs.nodes import File, Folder, Site
@@ -54,13 +54,16 @@ def contents(data, views=False):
 
 def edited(data, changes):
     """`data` with each path's new bytes packed into it."""
+    return edited_with_warnings(data, changes)[0]
+
+
+def edited_with_warnings(data, changes):
     edits = [
         Edit(tuple((path if path.startswith("file.") else f"file/{path}").split("/")), Blob.of(new), 0, 0)
         for path, new in changes.items()
     ]
     overlay = Overlay(Folder("", 0, {"file": opened(data)}), edits)
-    assert overlay.remarks == []
-    return overlay.root.entries()["file"].stored.read()
+    return overlay.root.entries()["file"].stored.read(), [remark.text for remark in overlay.remarks]
 
 
 def faults(data):

@@ -7,10 +7,10 @@ from random import Random
 import pytest
 
 import gdfs
-from gdfs import hostfile
-from gdfs.blob import Blob
+from gdfs.core import hostfile
+from gdfs.core.blob import Blob
+from gdfs.core.names import printable, safe_names
 from gdfs.mod.disk import ModFile
-from gdfs.names import printable, safe_names
 from tests.support import PLAYER, read, write_files
 
 

@@ -7,8 +7,8 @@ import pytest
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.formats.layout import big_words, little_words
+from tests.formats.gamecube.test_containers import DISC, RARC
 from tests.formats.specimens import payload
-from tests.formats.test_gamecube import DISC, RARC
 from tests.support import GDFS, contents, run, write_files
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from gdfs.cli.output import complain
 from gdfs.cli.parser import build_parser
-from gdfs.errors import GdfsError, describe
+from gdfs.core.errors import GdfsError, describe
 
 _INTERRUPTED = 130
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gdfs import survey
 from gdfs.cli.output import complain, progress_bar, say, say_json
-from gdfs.errors import GdfsError, cause_of
+from gdfs.core.errors import GdfsError, cause_of
+from gdfs.core.limits import MIB
 from gdfs.extract import extract as extract_tree
 from gdfs.host import Parts
-from gdfs.limits import MIB
 from gdfs.nodes import File, Node
 from gdfs.place import locate
 from gdfs.tree import Tree

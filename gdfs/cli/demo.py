@@ -4,10 +4,10 @@ import os.path
 from argparse import Namespace
 from pathlib import Path
 
-from gdfs.blob import Blob
 from gdfs.cli.output import say
+from gdfs.core.blob import Blob
+from gdfs.core.export import create_file
 from gdfs.demo.games import demo_files
-from gdfs.export import create_file
 
 
 def demo(arguments: Namespace) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path, PurePath
 from platformdirs import user_data_path
 
 from gdfs.cli.output import complain, progress_bar, say, say_json
-from gdfs.errors import GdfsError, PackError
-from gdfs.export import Progress
+from gdfs.core.errors import GdfsError, PackError
+from gdfs.core.export import Progress
 from gdfs.host import Parts
 from gdfs.mod.build import Build
 from gdfs.mod.edit import Unmatched

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gdfs.cli.output import say
-from gdfs.errors import GdfsError
+from gdfs.core.errors import GdfsError
 from gdfs.mount import binding, mountpoint
 from gdfs.place import Place, locate
 from gdfs.tree import Tree

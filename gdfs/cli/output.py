@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from gdfs.names import printable
+from gdfs.core.names import printable
 
 
 def say(line: str) -> None:

@@ -116,7 +116,7 @@ def _offset(text: str) -> int:
 
 class _Version(argparse.Action):
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from gdfs.errors import GdfsError
+        from gdfs.core.errors import GdfsError
         from gdfs.mount import binding
 
         try:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gdfs.blob import Blob
-from gdfs.formats.pictures.picture import Picture
+from gdfs.core.blob import Blob
+from gdfs.formats.picture import Picture
 
 Pen = ImageDraw.ImageDraw
 SIDE = 256

@@ -1,19 +1,46 @@
-"""What a format is: bytes to entries, and changed entries back to bytes."""
+"""What a format is: bytes to entries or views, and changed ones back to bytes.
+
+A format knows only its own bytes. Its name and the files beside it come as a `Context`.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, PackError
-from gdfs.limits import MAX_DEPTH, MAX_ENTRIES
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, PackError
+from gdfs.core.limits import MAX_DEPTH, MAX_ENTRIES
 
 HEAD_SIZE = 64  # how much of a file `sniff` is shown
+NEW = 1 << 32  # in `reshape`, added entries and folders have slots from here up, in the order of adding
 
 Changes = Mapping[int, Blob]  # slot: its new bytes
+Facts = Mapping[str, str | int | None]
+
+
+class Context:
+    """A file's name, and the files beside it. This one has none; the tree gives one that has."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
+    def names(self) -> Sequence[str]:
+        """Of all in its folder, itself included, in their order."""
+        return (self.name,)
+
+    def sibling(self, name: str) -> Blob | None:
+        """In any letter case, unpacked, and with its edits."""
+        return None
+
+
+class Packed(NamedTuple):
+    data: Blob
+    warnings: Sequence[str] = ()  # what was dropped or approximated; the file's path is put before each
+    siblings: Mapping[str, Blob] = MappingProxyType({})  # the files beside it that must change too
 
 
 class Entry(NamedTuple):
@@ -21,6 +48,8 @@ class Entry(NamedTuple):
     name: str
     data: Blob
     mtime: int | None = None  # in nanoseconds; None for the parent's
+    # Tried first, for bytes that cannot be known by themselves. It must pickle: a class, or a partial of one.
+    opener: Callable[[Blob], Format] | None = None
 
 
 class Branch(NamedTuple):
@@ -36,25 +65,34 @@ Listing = Sequence[Entry | Branch]
 
 
 class View(NamedTuple):
-    """A file that is computed from a source."""
+    """A file that is worked out from a source. Beside it, its name starts with the source's name or stem."""
 
     name: str
-    render: Callable[[], Blob]
-    apply: Callable[[Blob], Blob]  # the saved view to the source's new bytes
+    render: Callable[[], Blob]  # called to learn its size, so it should give a blob that is made when read
+    apply: Callable[[Blob], Packed] | None = None  # the saved view to the source's new bytes
+    part: Hashable = None  # edited views of different parts combine; None is all of the source
+    is_costly: bool = False  # to size, so a listing leaves that until someone asks
 
 
-class FolderView(NamedTuple):
+class ViewFolder(NamedTuple):
+    """For views that are many, or costly even to name."""
+
+    name: str
+    views: Callable[[], Sequence[View]]  # a FormatError leaves the folder empty
+
+
+class EntryFolder(NamedTuple):
     """A file's entries, shown beside the file and not in its place."""
 
     name: str
     container: Container
 
 
-Views = Sequence[View | FolderView]
+Views = Sequence[View | ViewFolder | EntryFolder]
 
 
 class Format(ABC):
-    """A constructor checks the tables, and raises NotThisFormat or Damaged."""
+    """A constructor checks headers and tables, reads nothing else, and raises NotThisFormat or Damaged."""
 
     label: ClassVar[str]
     magic: ClassVar[tuple[bytes, ...]] = ()  # the first four bytes; without any, override `sniff`
@@ -67,64 +105,61 @@ class Format(ABC):
         """Whether the constructor is worth trying. Every entry of every listing comes through here."""
         return False
 
+    def views(self, context: Context) -> Views:
+        """Shown beside a file, or inside a container. Every listing asks, so leave the work to each view."""
+        return ()
 
-class Document(Format):
-    """A file that stays a file, and has views beside it."""
+    def facts(self) -> Facts:
+        """What `gdfs info` says of it, beyond what it says of any file."""
+        return {}
 
-    @abstractmethod
-    def views(self, name: str) -> Views: ...
+    def faults(self, context: Context) -> Sequence[str]:
+        """Damage that does not keep it from opening."""
+        return ()
+
+    def cautions(self, context: Context) -> Sequence[str]:
+        """What `gdfs check` warns of, although it is no damage."""
+        return ()
+
+    def consequences(self, new: Blob, context: Context) -> Packed:
+        """The warnings and siblings that follow once it is stored as `new`, however it was edited."""
+        return Packed(new)
+
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        """Several mods' versions of a table as one. Each clash is a warning, and the later wins."""
+        return None
 
 
 class Container(Format):
     """A file that is shown as a folder."""
 
     has_safe_names: ClassVar[bool] = False  # true where gdfs makes them up
-    has_entry_views: ClassVar[bool] = False  # true where `views_of` decides its entries' views
     opens_when_cut_off: ClassVar[bool] = False
     claimed_bytes = 0  # the sum of the entries' sizes, where they could overlap
 
     @abstractmethod
-    def entries(self) -> Listing: ...
+    def entries(self, context: Context) -> Listing: ...
 
     @abstractmethod
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         """The container with these entries replaced and all else as it was, or a PackError."""
+
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        """The container with the files and folders of `wanted`, or a PackError.
+
+        `wanted` is what `entries` gave, less what is deleted. What is renamed or moved keeps its slot. What
+        is added has a slot from NEW up and no bytes: `repack` of the result fills it. Both come last in
+        their folder, but for a rename within it. No two names of a folder differ only in letter case.
+        """
+        raise PackError(f"the entries of this {self.label} cannot be added, deleted or renamed")
+
+    def vacancies(self, names: Iterable[str]) -> Mapping[str, int]:
+        """Those of these lower-case names that are added just by saving them, each with the slot it takes."""
+        return {}
 
     def padding_multiple(self) -> int | None:
         """If it stores no sizes, so that padding becomes part of an entry: what it pads entries to."""
         return None
-
-    def with_entry(self, name: str) -> Blob | None:
-        """The container with a new, empty entry, if it has a place for one of that name."""
-        return None
-
-    def views(self) -> Sequence[View]:
-        """Views of the whole container, shown inside its folder."""
-        return ()
-
-    def views_of(self, entry: Entry) -> Views:
-        """Views of an entry that cannot be recognised by its own bytes."""
-        return ()
-
-    def use_companion(self, companion: Blob) -> None:
-        """Take note of the sibling file that `formats.COMPANIONS` names for this one."""
-
-    def update_companion(self, companion: Blob, repacked: Blob) -> Blob:
-        """The sibling file as it must be, now that this one is `repacked`."""
-        return companion
-
-    def faults(self) -> Sequence[str]:
-        """Damage that does not keep it from opening."""
-        return ()
-
-
-def read_only_view(name: str, source: Blob, text: bytes) -> View:
-    def apply(saved: Blob) -> Blob:
-        if not saved.has_same_bytes(Blob.of(text)):
-            raise PackError("this view is only for reading")
-        return source
-
-    return View(name, lambda: Blob.of(text), apply)
 
 
 def check_count(count: int, table_end: int, data: Blob) -> None:

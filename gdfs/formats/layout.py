@@ -1,11 +1,11 @@
-"""The two ways to make room for a changed entry: shift what follows, or move the entry."""
+"""Offsets and alignment, and making room for a changed entry by shifting what follows it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from struct import pack
 from typing import NamedTuple
 
-from gdfs.blob import Blob
-from gdfs.errors import PackError
+from gdfs.core.blob import Blob
+from gdfs.core.errors import PackError
 from gdfs.formats.base import Changes
 
 Extents = Mapping[int, tuple[int, int]]  # slot: (start, end)
@@ -18,7 +18,7 @@ class Layout(NamedTuple):
     starts: dict[int, int]
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     """Entries that share bytes. Nearly always, that is one entry alone."""
 
     start: int
@@ -57,7 +57,7 @@ def split_at(starts: Iterable[tuple[int, int]], size: int) -> dict[int, tuple[in
 
 def shift(data: Blob, extents: Extents, changes: Changes, alignment: int, origin: int = 0) -> Layout:
     """Replace entries where they lie, and shift what follows by whole multiples of `alignment`."""
-    runs = _runs(extents)
+    runs = shared_runs(extents)
     limits = [run.start for run in runs[1:]] + [data.size]
     parts: list[Blob] = []
     starts = {}
@@ -95,37 +95,6 @@ def shift_unsized(data: Blob, extents: Extents, changes: Changes, at_most: int =
     return shift(data, extents, changes, unsized_alignment(extents, at_most), origin=min(extents.values())[0])
 
 
-def relocate(
-    data: Blob,
-    extents: Extents,
-    changes: Changes,
-    alignment: Callable[[int], int],
-    is_free: Callable[[int, int], bool] = lambda start, end: True,
-) -> Layout:
-    """Leave all other entries where they are: a changed one stays if it fits, or else goes to the end."""
-    runs = _runs({slot: (start, end) for slot, (start, end) in extents.items() if end > start})
-    patches: dict[int, Blob] = {}
-    starts = {}
-    for index, (start, end, slots) in enumerate(runs):
-        new = changes.get(slots[0])
-        if new is None or len(slots) > 1:
-            continue
-        fits = index + 1 == len(runs) or start + new.size <= runs[index + 1].start
-        if start + new.size <= end or (fits and is_free(end, start + new.size)):
-            patches[start] = Blob.join([new, Blob.zeros(max(0, end - start - new.size))])
-            starts[slots[0]] = start
-    size = max([data.size, *(start + patch.size for start, patch in patches.items())])
-    for slot in sorted(changes.keys() - starts.keys()):
-        new, (start, end) = changes[slot], extents[slot]
-        if not new.size or (end > start and new.has_same_bytes(data.slice(start, end))):
-            starts[slot] = start
-        else:
-            starts[slot] = align(size, alignment(slot))
-            patches[starts[slot]] = new
-            size = starts[slot] + new.size
-    return Layout(data.overwrite(patches), starts)
-
-
 def check_offset(offset: int) -> None:
     if offset > _MAX_OFFSET:
         raise PackError(f"it would need an offset or size of {offset}, and the format holds under 4 GiB")
@@ -136,8 +105,8 @@ def check_whole(data: Blob, extents: Extents) -> None:
         raise PackError("it is cut off, so it cannot be edited; use a whole copy")
 
 
-def _runs(extents: Extents) -> list[_Run]:
-    runs: list[_Run] = []
+def shared_runs(extents: Extents) -> list[Run]:
+    runs: list[Run] = []
     reach = 0
     for start, end, slot in sorted([(start, end, slot) for slot, (start, end) in extents.items()]):
         if start < reach:
@@ -146,5 +115,5 @@ def _runs(extents: Extents) -> list[_Run]:
             runs[-1] = runs[-1]._replace(end=reach)
         else:
             reach = end
-            runs.append(_Run(start, end, [slot]))
+            runs.append(Run(start, end, [slot]))
     return runs

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from io import FileIO
 from pathlib import Path
 
-from gdfs.blob import Blob
-from gdfs.errors import GdfsError
-from gdfs.export import Progress, create_file, replacing, write_all
+from gdfs.core.blob import Blob
+from gdfs.core.errors import GdfsError
+from gdfs.core.export import Progress, create_file, replacing, write_all
 from gdfs.host import Parts
-from gdfs.mod import vcdiff
+from gdfs.jobs import vcdiff
 from gdfs.mod.edit import Caution, Unmatched
 from gdfs.mod.stack import Stack
 from gdfs.nodes import File, Node
@@ -65,7 +65,10 @@ class Build:
         """The file that the source needs beside it, and its bytes as the edits leave them."""
         file, source = self._place.source.companion, self._original
         if file and self._place.is_on_the_host and isinstance(source, File) and source.container:
-            return file, source.container.update_companion(file.stored, self._modded.data)
+            return file, next(
+                iter(source.container.consequences(self._modded.data, source.context).siblings.values()),
+                file.stored,
+            )
         return None
 
     def _check_target(self, target: Path) -> None:

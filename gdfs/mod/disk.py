@@ -13,11 +13,11 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gdfs import names
-from gdfs.errors import GdfsError
+from gdfs.core import names
+from gdfs.core.errors import GdfsError
+from gdfs.core.hostfile import HostFile
+from gdfs.core.limits import MAX_DEPTH, MIB
 from gdfs.host import Parts
-from gdfs.hostfile import HostFile
-from gdfs.limits import MAX_DEPTH, MIB
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

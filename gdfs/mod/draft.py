@@ -2,8 +2,8 @@
 
 import os
 
-from gdfs.blob import Blob
-from gdfs.export import write_blob
+from gdfs.core.blob import Blob
+from gdfs.core.export import write_blob
 from gdfs.mod.disk import Disk, ModFile
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.host import Parts
 
 

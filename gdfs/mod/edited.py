@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.nodes import Children, File, Folder, Node
 
 
@@ -22,7 +22,9 @@ class EditedFile(File):
     ) -> None:
         """`entries` are `base`'s with their edits, or None if they are to be found in `stored`."""
         is_parsed = entries is not None and not base.views_inside()  # only views need the new tables
-        super().__init__(base.name, mtime, stored, base.site, base.slot, base.identity if is_parsed else None)
+        super().__init__(
+            base.name, mtime, stored, base.site, base.slot, base.identity if is_parsed else None, base.opener
+        )
         self._base, self._content, self._entries, self._saved_views = base, content, entries, saved_views
 
     @property

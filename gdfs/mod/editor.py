@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 
-from gdfs import names
-from gdfs.errors import GdfsError, PackError, describe
+from gdfs.core import names
+from gdfs.core.errors import GdfsError, PackError, describe
 from gdfs.host import Parts
 from gdfs.mod import manifest
 from gdfs.mod.disk import NOT_EDITS, REFUSED, ModFile

@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from gdfs import formats, names
-from gdfs.errors import GdfsError
+from gdfs.core import names
+from gdfs.core.errors import GdfsError
+from gdfs.formats import registry as formats
 from gdfs.host import Parts
 from gdfs.mod import manifest
 from gdfs.mod.disk import SET_ASIDE, Disk, ModFile, Move

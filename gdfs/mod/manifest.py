@@ -4,8 +4,9 @@ import hashlib
 import os
 from collections.abc import Hashable
 
-from gdfs import formats, names
-from gdfs.errors import GdfsError
+from gdfs.core import names
+from gdfs.core.errors import GdfsError
+from gdfs.formats import registry as formats
 from gdfs.host import Parts
 from gdfs.mod.disk import Disk
 from gdfs.nodes import Node, ViewFile

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gdfs.errors import GdfsError
+from gdfs.core.errors import GdfsError
 from gdfs.host import Parts
 from gdfs.mod.disk import LOCAL, Disk
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.host import Parts
 from gdfs.mod.disk import Disk
 from gdfs.mod.draft import Draft

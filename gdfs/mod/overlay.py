@@ -12,10 +12,11 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from gdfs import formats, names
-from gdfs.blob import Blob
-from gdfs.errors import PackError
-from gdfs.formats.godhand.dat import buffer_overrun
+from gdfs.core import names
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.errors import PackError
+from gdfs.formats import registry as formats
+from gdfs.formats.base import NEW, Entry, Packed
 from gdfs.host import Parts
 from gdfs.mod.edit import Caution, Edit, Overridden, Remark, Unmatched
 from gdfs.mod.edited import EditedFile, EditedFolder
@@ -85,7 +86,7 @@ class Overlay:
 
         file, inside = self._with_new_entries(file, len(path), inside)
         changed, of_views = self._entries(file.entries(), path, inside, step_within(file, step))
-        content = repack(file, path, changed, step) if changed else file.data
+        content = self._noting(path, repack(file, path, changed, step)) if changed else file.data
         entries = {**file.entries(), **changed} if changed else None
 
         views: Children = {}
@@ -103,8 +104,10 @@ class Overlay:
             return original
         with blaming(path):
             stored = as_stored(content, file, original)
-        if caution := buffer_overrun(original.name, stored.size):
-            self.remarks.append(Caution(f"{'/'.join(path) or original.name}: {caution}"))
+        if original.identity.format:
+            self._noting(
+                path or (original.name,), original.identity.format.consequences(stored, original.context)
+            )
         shown = whole.data if whole and content is file.data and not file.is_folder else content
         return EditedFile(file, max(part.mtime for part in parts), stored, shown, entries, views)
 
@@ -142,10 +145,13 @@ class Overlay:
             wanted = {
                 edit: grown
                 for edit in by_slot[number]
-                if container and (grown := container.with_entry(edit.path[depth].lower()))
+                if container and (grown := container.vacancies([edit.path[depth].lower()]))
             }
             if winner := self._winner(list(wanted)):
-                file = file.holding(wanted.pop(winner), file.mtime)
+                assert container
+                (name,) = wanted.pop(winner)
+                listing = [*container.entries(file.context), Entry(NEW, name, EMPTY)]
+                file = file.holding(container.reshape(listing, file.context).data, file.mtime)
                 edits = [edit for edit in edits if edit not in wanted]
         return file, edits
 
@@ -155,12 +161,21 @@ class Overlay:
         for view, path, edits in self._match_views(groups):
             if isinstance(view, ViewFile):
                 rivals |= dict.fromkeys(edits, view)
+            elif not isinstance(view, File):
+                for edit in edits:
+                    if isinstance(inner := view.entries().get(edit.path[-1]), ViewFile):
+                        rivals[edit] = inner
             elif (edited := self._node(view, path, edits, [], step)) is not view:
                 return _SavedView(edited, edited.data)
         if not (winner := self._winner(self._on_top_of(under, list(rivals)))):
             return None
         with blaming(winner.path):
-            content = rivals[winner].view.apply(winner.data)
+            if apply := rivals[winner].view.apply:
+                content = self._noting(winner.path, apply(winner.data))
+            elif winner.data.has_same_bytes(rivals[winner].data):
+                content = rivals[winner].source.data
+            else:
+                raise PackError("this view is only for reading")
         return _SavedView(Leaf(rivals[winner].name, winner.mtime, winner.data), content)
 
     def _match_views(self, groups: Iterable[_ViewEdits]) -> list[tuple[Node, Parts, Edits]]:
@@ -194,6 +209,10 @@ class Overlay:
         newest = max(under, key=_by_rank)
         self.remarks += [Overridden(edit, newest) for edit in edits if edit.rank < newest.rank]
         return [edit for edit in edits if edit.rank >= newest.rank]
+
+    def _noting(self, path: Parts, packed: Packed) -> Blob:
+        self.remarks += [Caution(f"{'/'.join(path)}: {warning}") for warning in packed.warnings]
+        return packed.data
 
     def _unmatched(self, edits: Iterable[Edit]) -> None:
         self.remarks += map(Unmatched, edits)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from gdfs.blob import Blob
-from gdfs.errors import FormatError, PackError, Unreadable, cause_of
+from gdfs.core.blob import Blob
+from gdfs.core.errors import FormatError, PackError, Unreadable, cause_of
+from gdfs.formats.base import Packed
 from gdfs.host import Parts
 from gdfs.mod.edited import EditedFile, EditedFolder
-from gdfs.nodes import Children, File, Node, companions
+from gdfs.nodes import Beside, Children, File, Node, companions
 
 
 def followers(entries: Children, changed: Children) -> dict[str, Node]:
@@ -16,7 +17,10 @@ def followers(entries: Children, changed: Children) -> dict[str, Node]:
     for original, companion in companions(entries) if changed else ():
         if original.container and (edited := changed.get(original.name)):
             current = changed.get(companion.name, companion).data
-            updated = original.container.update_companion(current, edited.data)
+            context = Beside(original.name, original.site._replace(companion=current))
+            updated = next(
+                iter(original.container.consequences(edited.data, context).siblings.values()), current
+            )
             if updated is not current:
                 followers[companion.name] = EditedFile(companion, edited.mtime, updated, updated, None, {})
     return followers
@@ -32,7 +36,7 @@ def step_within(file: File, step: int) -> int:
     return max(own, 1 if file.identity.codec else step) if own else 1
 
 
-def repack(file: File, path: Parts, changed: Children, step: int) -> Blob:
+def repack(file: File, path: Parts, changed: Children, step: int) -> Packed:
     container = file.container
     assert container
     is_padded = step > 1 and step_within(file, step) >= step
@@ -44,11 +48,11 @@ def repack(file: File, path: Parts, changed: Children, step: int) -> Blob:
         changes[own_path] = entry.slot, new
     try:
         with blaming(path):
-            return container.repack(dict(changes.values()))
+            return container.repack(dict(changes.values()), file.context)
     except PackError:
         for own_path, change in changes.items():  # find the one to blame
             with blaming(own_path):
-                container.repack(dict([change]))
+                container.repack(dict([change]), file.context)
         raise
 
 

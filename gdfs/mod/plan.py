@@ -1,7 +1,7 @@
 """What a save does to the last mod folder, worked out in full before any of it is done."""
 
-from gdfs import names
-from gdfs.errors import PackError
+from gdfs.core import names
+from gdfs.core.errors import PackError
 from gdfs.host import Parts
 from gdfs.mod.disk import WORK
 from gdfs.mod.draft import Draft

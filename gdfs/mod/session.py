@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gdfs import names
-from gdfs.blob import EMPTY, Blob
-from gdfs.errors import GdfsError, PackError, os_error
+from gdfs.core import names
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.errors import GdfsError, PackError, os_error
 from gdfs.host import Parts
 from gdfs.mod.disk import ModFile
 from gdfs.mod.open_file import OpenFile

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gdfs.errors import GdfsError
+from gdfs.core.errors import GdfsError
 from gdfs.mod.edit import Edit
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.overlay import Overlay

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from gdfs.errors import PackError
+from gdfs.core.errors import PackError
 from gdfs.mod.disk import SCRATCH, SET_ASIDE
 from gdfs.mod.edit import Caution, Edit, Overridden, Remark
 from gdfs.mod.notes import Notes

@@ -10,9 +10,9 @@ import os.path
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import GdfsError, cause_of, os_error
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import GdfsError, cause_of, os_error
 from gdfs.host import Parts
 from gdfs.mod.disk import ModFile
 from gdfs.mod.draft import Draft
@@ -58,7 +58,7 @@ class Workspace:
         if self._packed(path):
             return True
         folder = self._packed(path[:-1])
-        return isinstance(folder, File) and bool(folder.container and folder.container.with_entry(path[-1]))
+        return isinstance(folder, File) and bool(folder.container and folder.container.vacancies([path[-1]]))
 
     def admit(self, path: Parts) -> None:
         """Refuse `cp new.dat pl00.dat`, which lands inside the folder and would change nothing."""

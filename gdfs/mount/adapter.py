@@ -18,7 +18,7 @@ from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
-from gdfs.errors import GdfsError, describe
+from gdfs.core.errors import GdfsError, describe
 from gdfs.mount.binding import load
 from gdfs.mount.pool import main_with_pool
 from gdfs.nodes import Children, Node

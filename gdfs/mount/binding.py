@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from gdfs.errors import GdfsError
+from gdfs.core.errors import GdfsError
 
 # In order of preference, each with its libfuse's major version and that library's names on Linux.
 _CANDIDATES = {"mfusepy": (3, ("libfuse3.so.3", "libfuse3.so.4")), "fusepy": (2, ("libfuse.so.2",))}

@@ -15,9 +15,9 @@ from typing import Protocol
 
 from platformdirs import user_log_path
 
-from gdfs import names
-from gdfs.errors import GdfsError, describe
-from gdfs.limits import MIB
+from gdfs.core import names
+from gdfs.core.errors import GdfsError, describe
+from gdfs.core.limits import MIB
 from gdfs.mount.adapter import Callbacks, Options, serve
 
 log = logging.getLogger("gdfs")

@@ -7,7 +7,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from gdfs.errors import GdfsError, cause_of
+from gdfs.core.errors import GdfsError, cause_of
 
 DEVICE = "/dev/fuse"
 _MOUNT_TABLE = Path("/proc/self/mounts")

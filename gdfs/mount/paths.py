@@ -3,7 +3,7 @@
 import errno
 from functools import lru_cache
 
-from gdfs.errors import os_error
+from gdfs.core.errors import os_error
 from gdfs.host import Parts
 from gdfs.mount.adapter import Listing, to_listing, to_parts
 from gdfs.nodes import Node

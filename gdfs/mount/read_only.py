@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
-from gdfs.errors import os_error
+from gdfs.core.errors import os_error
 from gdfs.mount.adapter import (
     IS_LIBFUSE_3,
     Callbacks,

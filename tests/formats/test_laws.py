@@ -4,12 +4,13 @@ from random import Random
 
 import pytest
 
-from gdfs import formats, survey
-from gdfs.blob import Blob, Source
+from gdfs import survey
+from gdfs.core.blob import Blob, Source
+from gdfs.core.errors import PackError, Unreadable
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
-from gdfs.errors import PackError, Unreadable
-from gdfs.formats.foreign import ForeignImage
+from gdfs.formats import registry as formats
+from gdfs.formats.images.foreign import ForeignImage
 from gdfs.formats.windwaker.stage import RECORD_SIZES
 from gdfs.nodes import File, Folder, ViewFile
 from gdfs.tree import Tree
@@ -18,7 +19,7 @@ from tests.formats.specimens import payload
 from tests.support import contents, edited, faults, is_padded, opened
 
 CONTAINERS = specimens.containers()
-EVERYTHING = CONTAINERS | specimens.pictures()
+EVERYTHING = CONTAINERS | specimens.documents()
 STORES_SIZES = ("afs", "iso", "gamecube", "rarc", "yaz0", "stage", "actor", "item")
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from gdfs.core.errors import PackError
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
-from gdfs.errors import PackError
-from gdfs.formats.pictures.picture import Picture
+from gdfs.formats.picture import Picture
 from tests.formats import specimens
 from tests.support import contents, edited, faults, opened, pixels_of, png_of, read
 

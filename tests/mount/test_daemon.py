@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gdfs.errors import GdfsError
+from gdfs.core.errors import GdfsError
 from gdfs.mount import mountpoint
 from gdfs.mount.mountpoint import is_gdfs_mount
 from gdfs.mount.pool import THREADS

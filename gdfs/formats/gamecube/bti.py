@@ -5,13 +5,13 @@ from __future__ import annotations
 from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, NotThisFormat, PackError
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.formats.layout import align, big_words
-from gdfs.formats.pictures.picture import Picture
+from gdfs.formats.picture import Picture
 
 if TYPE_CHECKING:
-    from gdfs.formats.pictures.raster import Pixels, Raster
+    from gdfs.media.pictures.raster import Pixels, Raster
 
 # Format, width, height, palette format, colours, palette offset, mipmap levels, pixel offset.
 HEADER = Struct(">BxHH3xBHI8xB3xI")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.formats.gamecube import cmpr
 from gdfs.formats.gamecube.bti import Bti, Encoding
 from gdfs.formats.layout import align
-from gdfs.formats.pictures.raster import (
+from gdfs.media.pictures.raster import (
     RGBA,
     ColourFormat,
     Numbers,
@@ -57,7 +57,7 @@ def decode(bti: Bti) -> Raster:
 
 
 def encode(bti: Bti, pixels: Pixels) -> Blob:
-    from gdfs.formats.pictures.painted import fit, mipmap  # Pillow is needed only to save
+    from gdfs.media.pictures.painted import fit, mipmap  # Pillow is needed only to save
 
     new = fit(decode(bti), pixels, bti.encoding.capacity)
     height, width = new.values.shape

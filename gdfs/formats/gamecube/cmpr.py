@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdfs.formats.pictures.raster import Numbers, Pixels, bit_fields
+from gdfs.media.pictures.raster import Numbers, Pixels, bit_fields
 
 RGB565 = bit_fields([(11, 5), (5, 6), (0, 5), None])
 

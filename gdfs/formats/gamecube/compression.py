@@ -7,11 +7,11 @@ from itertools import islice
 from struct import Struct
 from typing import NamedTuple
 
-from gdfs.blob import Blob
-from gdfs.computed import Computed
-from gdfs.errors import Damaged, PackError, Unreadable
+from gdfs.core.blob import Blob
+from gdfs.core.computed import Computed
+from gdfs.core.errors import Damaged, PackError, Unreadable
+from gdfs.core.limits import MAX_UNPACKED, MIB
 from gdfs.formats.gamecube.crunch import crunch
-from gdfs.limits import MAX_UNPACKED, MIB
 
 HEADER = Struct(">4xIII")  # unpacked size; in Yay0, the offsets of the links and of the literals
 MAX_RATIO = 88  # eight copies of 273 bytes take 25 bytes

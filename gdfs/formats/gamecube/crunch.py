@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Literal
 
-from gdfs.limits import MIB
+from gdfs.core.limits import MIB
 
 MAX_IN_PROCESS = 4 * MIB  # some 50 ms of work
 

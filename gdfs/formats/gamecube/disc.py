@@ -2,11 +2,22 @@
 
 from struct import Struct
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, FormatError, PackError
-from gdfs.formats.base import Branch, Changes, Container, Entry, Listing, check_count, check_depth
-from gdfs.formats.layout import big_words, check_offset, check_whole, common_alignment, relocate
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, FormatError, PackError
+from gdfs.formats.base import (
+    Branch,
+    Changes,
+    Container,
+    Context,
+    Entry,
+    Listing,
+    Packed,
+    check_count,
+    check_depth,
+)
+from gdfs.formats.layout import big_words, check_offset, check_whole, common_alignment
+from gdfs.formats.placement import relocate
 
 MAGIC, MAGIC_AT = bytes.fromhex("C2339F3D"), 0x1C
 LAYOUT, LAYOUT_AT = Struct(">III"), 0x420  # offset of main.dol, offset and size of the file table
@@ -70,11 +81,11 @@ class GameCubeDisc(Container):
     def _entry(self, slot: int, name: str) -> Entry:
         return Entry(slot, name, self.data.slice_or_missing(*self._extents[slot]))
 
-    def entries(self) -> Listing:
+    def entries(self, context: Context) -> Listing:
         system = [self._entry(slot, name) for slot, name in SYSTEM_FILES.items()]
         return [Branch(0, "sys", system), Branch(1, "files", self._files)]
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         check_whole(self.data, self._extents)
         for slot in changes.keys() & SYSTEM_FILES.keys():
             self._check_system_file(slot, changes[slot])
@@ -89,7 +100,7 @@ class GameCubeDisc(Container):
             elif start != self._extents[slot][0]:
                 raise PackError(f"{SYSTEM_FILES[slot]} cannot move, and there is no room for it to grow")
         data = data.overwrite(patches)
-        return data.padded(2048) if data.size > self.data.size else data
+        return Packed(data.padded(2048) if data.size > self.data.size else data)
 
     def _alignment(self, slot: int) -> int:
         """Streamed audio freezes without its 32 KiB, and only its old place tells which files those are."""

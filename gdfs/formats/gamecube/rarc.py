@@ -2,10 +2,20 @@
 
 from struct import Struct
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, NotThisFormat
-from gdfs.formats.base import Branch, Changes, Container, Entry, Listing, check_count, check_depth
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, NotThisFormat
+from gdfs.formats.base import (
+    Branch,
+    Changes,
+    Container,
+    Context,
+    Entry,
+    Listing,
+    Packed,
+    check_count,
+    check_depth,
+)
 from gdfs.formats.layout import big_words, shift
 
 # File size, offset and length of the data, and the lengths of its main-RAM and ARAM parts.
@@ -70,10 +80,10 @@ class Rarc(Container):
                 items.append(Branch(slot, name, self._read_folder(offset, depth + 1)))
         return items
 
-    def entries(self) -> Listing:
+    def entries(self, context: Context) -> Listing:
         return self._root
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         changes = {slot: new for slot, new in changes.items() if new.size or self._members[slot][2]}
         file_size, _, data_size, main_size, aram_size = self.data.unpack(HEADER)
         ends = [min(self._data_at + size, self.data.size) for size in (0, main_size, main_size + aram_size)]
@@ -99,7 +109,7 @@ class Rarc(Container):
             if slot in changes or starts[key] != extents[key][0]:
                 offset = starts[key] - self._data_at
                 patches[self._members_at + MEMBER.size * slot + 4] = big_words([flags_and_name, offset, size])
-        return data.overwrite(patches)
+        return Packed(data.overwrite(patches))
 
     def _part(self, slot: int) -> int:
         flags = self._members[slot][0] >> 24

@@ -2,10 +2,20 @@
 
 from struct import Struct
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import FormatError, PackError
-from gdfs.formats.base import Changes, Document, Entry, FolderView, Views, check_count
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import NotThisFormat, PackError
+from gdfs.formats.base import (
+    Changes,
+    Context,
+    Entry,
+    EntryFolder,
+    Format,
+    Packed,
+    View,
+    Views,
+    check_count,
+)
 from gdfs.formats.godhand.slots import SlotTable
 from gdfs.formats.layout import align
 from gdfs.formats.ps2.tim import Tim
@@ -14,7 +24,7 @@ HEADER = Struct("<4xI8x")  # magic, number of pictures
 NAME_SIZE = 8
 
 
-class Bank(Document):
+class Bank(Format):
     label = "TM3 bank"
     magic = (b"TM3\0",)
 
@@ -22,14 +32,13 @@ class Bank(Document):
         super().__init__(data)
         self._pictures = BankPictures(data)
 
-    def views(self, name: str) -> Views:
-        return [FolderView(f"{name}.d", self._pictures)]
+    def views(self, context: Context) -> Views:
+        return [EntryFolder(f"{context.name}.d", self._pictures)]
 
 
 class BankPictures(SlotTable):
     label = "TM3 bank"
     has_safe_names = False
-    has_entry_views = True
     offsets_at = HEADER.size
 
     def __init__(self, data: Blob) -> None:
@@ -44,14 +53,22 @@ class BankPictures(SlotTable):
     def entry_name(self, slot: int) -> str:
         return f"{slot:03}_{names.decode(self.data.read(self._names_at + NAME_SIZE * slot, NAME_SIZE))}.tim3"
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         if any(not new.size for new in changes.values()):
             raise PackError("a bank's picture cannot be empty: models would get the next one instead")
-        return super().repack(changes)
+        return super().repack(changes, context)
 
-    def views_of(self, entry: Entry) -> Views:
-        try:
-            is_picture = entry.data.read(0, 4) in Tim.magic
-            return [Tim(entry.data).png_view(entry.name.removesuffix("tim3") + "png")] if is_picture else []
-        except FormatError:
-            return []
+    def entries(self, context: Context) -> list[Entry]:
+        return [entry._replace(opener=BankPicture) for entry in super().entries(context)]
+
+
+class BankPicture(Tim):
+    """Its PNG takes the place of its suffix."""
+
+    def __init__(self, data: Blob) -> None:
+        if data.read(0, 4) not in self.magic:
+            raise NotThisFormat
+        super().__init__(data)
+
+    def views(self, context: Context) -> list[View]:
+        return [self.png_view(context.name.removesuffix("tim3") + "png")]

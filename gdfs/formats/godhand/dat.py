@@ -1,15 +1,17 @@
 """DAT type 0: a count, an offset and a four-byte tag for each slot, then the entries."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress
 from struct import Struct
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, NotThisFormat
-from gdfs.formats.base import check_count
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, NotThisFormat
+from gdfs.core.limits import MAX_ENTRIES
+from gdfs.formats.base import Context, Packed, Views, check_count
+from gdfs.formats.godhand.scenery import scenery_views
 from gdfs.formats.godhand.slots import SlotTable
-from gdfs.limits import MAX_ENTRIES
 
 COUNT = Struct("<I")
 TAG = Struct("4s")
@@ -87,20 +89,28 @@ class TaggedDat(SlotTable):
     def entry_name(self, slot: int) -> str:
         return _entry_name(slot, self._tags[4 * slot : 4 * slot + 4])
 
-    def with_entry(self, name: str) -> Blob | None:
-        slot, tag = self.vacancy(name) or (0, "")
-        if tag not in GAME_TAGS:
-            return None
-        tags = self._tags[: 4 * slot] + tag.upper().encode().ljust(4, b"\0") + self._tags[4 * slot + 4 :]
+    def may_name(self, slot: int, name: str) -> bool:
+        return name.partition(".")[2] in GAME_TAGS
+
+    def with_entry(self, slot: int, name: str) -> SlotTable:
+        tag = name.partition(".")[2].upper().encode().ljust(4, b"\0")
+        tags = self._tags[: 4 * slot] + tag + self._tags[4 * slot + 4 :]
         count_at = self.offsets_at - COUNT.size
-        return self.with_slot(slot, tags).overwrite({count_at: COUNT.pack(len(tags) // 4)})
+        return type(self)(self.with_slot(slot, tags).overwrite({count_at: COUNT.pack(len(tags) // 4)}))
 
+    def views(self, context: Context) -> Views:
+        return scenery_views(self) if b"SCR" in self._tags else ()
 
-def buffer_overrun(name: str, size: int) -> str | None:
-    """A warning, if the game loads this file into a fixed buffer that is too small for it."""
-    if name.lower() == "pl00.dat" and size > PLAYER_BUFFER:
-        return f"its {size:,} bytes outgrow the game's buffer of {PLAYER_BUFFER:,}, which hangs the game"
-    return None
+    def cautions(self, context: Context) -> Sequence[str]:
+        return self.consequences(self.data, context).warnings
+
+    def consequences(self, new: Blob, context: Context) -> Packed:
+        if context.name.lower() != "pl00.dat" or new.size <= PLAYER_BUFFER:
+            return Packed(new)
+        overrun = (
+            f"its {new.size:,} bytes outgrow the game's buffer of {PLAYER_BUFFER:,}, which hangs the game"
+        )
+        return Packed(new, [overrun])
 
 
 def _suffix(tag: bytes) -> str:

@@ -3,7 +3,7 @@
 from struct import Struct
 from typing import ClassVar
 
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.formats.base import check_count
 from gdfs.formats.godhand.slots import SlotTable
 from gdfs.formats.layout import little_words
@@ -26,11 +26,13 @@ class _EffectList(SlotTable):
     def entry_name(self, slot: int) -> str:
         return f"{slot:03}.{self.child_tag}"
 
-    def with_entry(self, name: str) -> Blob | None:
-        slot, tag = self.vacancy(name) or (0, "")
-        if tag != self.child_tag:
-            return None
-        return self.with_slot(slot).overwrite({4: little_words([max(slot + 1, len(self.offsets))])})
+    def may_name(self, slot: int, name: str) -> bool:
+        return name == self.entry_name(slot)
+
+    def with_entry(self, slot: int, name: str) -> SlotTable:
+        return type(self)(
+            self.with_slot(slot).overwrite({4: little_words([max(slot + 1, len(self.offsets))])})
+        )
 
 
 class Emd(_EffectList):
@@ -61,8 +63,8 @@ class Efm(SlotTable):
     def entry_name(self, slot: int) -> str:
         return ("000.md", "001.tm3", "002.emm")[slot]
 
-    def with_entry(self, name: str) -> Blob | None:
-        for slot, offset in enumerate(self.offsets):
-            if not offset and name == self.entry_name(slot):
-                return self.with_slot(slot)
-        return None
+    def may_name(self, slot: int, name: str) -> bool:
+        return slot < len(self.offsets) and name == self.entry_name(slot)
+
+    def with_entry(self, slot: int, name: str) -> SlotTable:
+        return Efm(self.with_slot(slot))

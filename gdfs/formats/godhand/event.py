@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from struct import Struct
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, NotThisFormat, PackError
-from gdfs.formats.base import Changes, Container, Entry, View, read_only_view
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, NotThisFormat, PackError
+from gdfs.core.limits import MAX_ENTRIES
+from gdfs.formats.base import Changes, Container, Context, Entry, Packed, View
 from gdfs.formats.layout import align, little_words, shift_unsized, split_at, unsized_alignment
-from gdfs.limits import MAX_ENTRIES
 
 # Cuts, actors, then the offsets of the cameras, the actors, the actors' cuts and the data.
 HEADER = Struct("<xBBx4I")
@@ -106,21 +106,21 @@ class Event(Container):
     def _extents(self, endings: dict[int, str]) -> dict[int, tuple[int, int]]:
         return split_at(((start, slot) for slot, start in enumerate(endings)), self.data.size)
 
-    def entries(self) -> list[Entry]:
+    def entries(self, context: Context) -> list[Entry]:
         endings = self._endings()
         return [
             Entry(slot, f"{slot:03}{endings[start]}", self.data.slice(start, end))
             for slot, (start, end) in self._extents(endings).items()
         ]
 
-    def views(self) -> list[View]:
+    def views(self, context: Context) -> list[View]:
         lines = "".join(f"{names.printable(name)}\n" for name in self._actor_names())
-        return [read_only_view("actors.txt", self.data, lines.encode())]
+        return [View("actors.txt", lambda: Blob.of(lines.encode()))]
 
     def padding_multiple(self) -> int:
         return unsized_alignment(self._extents(self._endings()))
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         if any(not new.size for new in changes.values()):
             raise PackError("an event's entry cannot be empty: its pointers would lead to the next entry")
         extents = self._extents(self._endings())
@@ -129,4 +129,4 @@ class Event(Container):
         words = list(self._words)
         for at, _ in self._pointers():
             words[at // 4] = moved[words[at // 4]]
-        return data.overwrite({0: little_words(words)})
+        return Packed(data.overwrite({0: little_words(words)}))

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from struct import Struct
 from typing import NamedTuple
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import Damaged
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged
+from gdfs.core.limits import MAX_ENTRIES
 from gdfs.formats.base import Branch, Entry, Listing, check_depth
-from gdfs.limits import MAX_ENTRIES
 
 MAGIC = b"FST\0"
 HEADER = Struct("<4s4xII")  # magic, offsets of the strings and of the records

@@ -5,9 +5,9 @@ The rooms on the disc only look like this. They are tagged DATs, and are left to
 
 from struct import Struct
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, FormatError, NotThisFormat, PackError
-from gdfs.formats.base import Changes, Entry
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
+from gdfs.formats.base import Changes, Context, Entry, Packed
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.layout import little_words
 
@@ -37,11 +37,14 @@ class WikiMap(TaggedDat):
         self.base = 0 if first >= self.table_end else self._table_at
         super().check_offsets()
 
-    def entries(self) -> list[Entry]:
-        return [Entry(HEADER_SLOT, "header.bin", self.data.slice(0, self._table_at)), *super().entries()]
+    def entries(self, context: Context) -> list[Entry]:
+        return [
+            Entry(HEADER_SLOT, "header.bin", self.data.slice(0, self._table_at)),
+            *super().entries(context),
+        ]
 
-    def repack(self, changes: Changes) -> Blob:
-        data = super().repack(changes)
+    def repack(self, changes: Changes, context: Context) -> Packed:
+        data = super().repack(changes, context).data
         header = changes.get(HEADER_SLOT, data.slice(0, self._table_at))
         if header.read(16, 4) != little_words([header.size]):
             raise PackError("the word at 16 of header.bin must be header.bin's size")
@@ -54,7 +57,7 @@ class WikiMap(TaggedDat):
             WikiMap(data)
         except FormatError:
             raise PackError("the words at 4, 8 and 12 of header.bin must point at zero words") from None
-        return data
+        return Packed(data)
 
 
 def _is_room(data: Blob) -> bool:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from array import array
+from collections.abc import Iterable
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, NotThisFormat
-from gdfs.formats.base import Changes, Container, Entry
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, NotThisFormat
+from gdfs.formats.base import NEW, Changes, Container, Context, Entry, Listing, Packed
 from gdfs.formats.layout import (
     align,
     common_alignment,
@@ -48,11 +49,11 @@ class SlotTable(Container):
         base = self.base
         return split_at([(base + at, slot) for slot, at in enumerate(self.offsets) if at], self.data.size)
 
-    def entries(self) -> list[Entry]:
+    def entries(self, context: Context) -> list[Entry]:
         name, part = self.entry_name, self.data.slice
         return [Entry(slot, name(slot), part(*extent)) for slot, extent in sorted(self.extents().items())]
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         extents = self.extents()
         data, starts = shift_unsized(self.data, extents, changes, self._largest_alignment())
         sizes = {slot: changes[slot].size if slot in changes else b - a for slot, (a, b) in extents.items()}
@@ -61,18 +62,37 @@ class SlotTable(Container):
         for slot, start in starts.items():
             # An emptied slot would take the bytes of an earlier slot that now starts where it does.
             offsets[slot] = (data.size if owners.get(start, slot) < slot else start) - self.base
-        return data.overwrite({self.offsets_at: little_words(offsets)})
+        return Packed(data.overwrite({self.offsets_at: little_words(offsets)}))
 
     def padding_multiple(self) -> int:
         return unsized_alignment(self.extents(), self._largest_alignment())
 
-    def vacancy(self, name: str) -> tuple[int, str] | None:
-        """The slot and tag that `name` asks for, if that slot is empty or the next past the end."""
-        if match := _NUMBERED.fullmatch(name):
-            slot = int(match[1])
-            if slot == len(self.offsets) or (slot < len(self.offsets) and not self.offsets[slot]):
-                return slot, match[2]
-        return None
+    def vacancies(self, names: Iterable[str]) -> dict[str, int]:
+        """A name asks for a slot that is empty, or for the next past the end."""
+        asked = {name: int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))}
+        asked = {name: slot for name, slot in asked.items() if self.may_name(slot, name)}
+        slots, end = set(asked.values()), len(self.offsets)
+        while end in slots:
+            end += 1
+        return {
+            name: slot
+            for name, slot in asked.items()
+            if slot < end and not (slot < len(self.offsets) and self.offsets[slot])
+        }
+
+    def may_name(self, slot: int, name: str) -> bool:
+        """Whether a new entry in `slot` can have this name."""
+        return False
+
+    def with_entry(self, slot: int, name: str) -> SlotTable:
+        raise NotImplementedError
+
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        added = [item.name for item in wanted if item.slot >= NEW]
+        table = self
+        for name, slot in sorted(self.vacancies(added).items(), key=lambda pair: pair[1]):
+            table = table.with_entry(slot, name)
+        return Packed(table.data)
 
     def with_slot(self, slot: int, trailer: bytes = b"") -> Blob:
         """With `slot` as an empty entry, and `trailer` after the offsets. The caller sets the count."""

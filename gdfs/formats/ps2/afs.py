@@ -1,13 +1,12 @@
 """AFS, CRI's archive: an offset and a size for each entry, and perhaps a table of names."""
 
-from functools import cached_property
 from operator import add
 from struct import Struct
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, FormatError, NotThisFormat
-from gdfs.formats.base import Changes, Container, Entry, Listing, check_count, timestamp
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, FormatError, NotThisFormat
+from gdfs.formats.base import Changes, Container, Context, Entry, Listing, Packed, check_count, timestamp
 from gdfs.formats.godhand.fst import Fst
 from gdfs.formats.layout import check_whole, common_alignment, little_words, shift
 
@@ -15,13 +14,13 @@ HEADER = Struct("<4xI")  # magic, number of entries
 POINTER = Struct("<II")  # offset, size
 NAME_RECORD = Struct("<32s6HI")  # name, date and time, and often the size again
 SECTOR = 2048
+FST_NAME = "GODHAND.FST"
 
 
 class Afs(Container):
     label = "AFS"
     magic = (b"AFS\0",)
     opens_when_cut_off = True
-    _companion: Blob | None = None
 
     def __init__(self, data: Blob) -> None:
         super().__init__(data)
@@ -43,19 +42,17 @@ class Afs(Container):
     def _pairs(self) -> "zip[tuple[int, int]]":
         return zip(self._offsets, self._sizes, strict=True)
 
-    def use_companion(self, companion: Blob) -> None:
-        self._companion = companion
-
-    @cached_property
-    def _fst(self) -> Fst | FormatError | OSError | None:
+    def _fst(self, context: Context) -> Fst | FormatError | OSError | None:
+        """The table of paths that God Hand keeps beside its main archive."""
         try:
-            return Fst(self._companion, self._count) if self._companion else None
+            table = context.sibling(FST_NAME) if context.name.lower() == "_data.afs" else None
+            return Fst(table, self._count) if table else None
         except (FormatError, OSError) as error:
             return error
 
-    def faults(self) -> list[str]:
-        if isinstance(self._fst, Exception):
-            return [f"its entries have no names, because GODHAND.FST is damaged: {self._fst}"]
+    def faults(self, context: Context) -> list[str]:
+        if isinstance(fst := self._fst(context), Exception):
+            return [f"its entries have no names, because {FST_NAME} is damaged: {fst}"]
         return []
 
     def _name_table(self) -> tuple[int, int, int] | None:
@@ -75,7 +72,7 @@ class Afs(Container):
                 return pointer_at, start, end
         return None
 
-    def entries(self) -> Listing:
+    def entries(self, context: Context) -> Listing:
         table = self._name_table()
         records = self.data.read(table[1], NAME_RECORD.size * self._count) if table else b""
         entries = {}
@@ -88,9 +85,10 @@ class Afs(Container):
                 entries[slot] = Entry(slot, names.decode(name), data, timestamp(date))
             else:
                 entries[slot] = Entry(slot, "", data)
-        return self._fst.arrange(entries) if isinstance(self._fst, Fst) else list(entries.values())
+        fst = self._fst(context)
+        return fst.arrange(entries) if isinstance(fst, Fst) else list(entries.values())
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         """The game finds an entry by adding up sizes, so the later ones shift and no gap opens."""
         changes = {slot: new for slot, new in changes.items() if new.size or self._sizes[slot]}
         extents = self._extents(changes)
@@ -110,7 +108,7 @@ class Afs(Container):
                 size_at = starts[table_slot] + NAME_RECORD.size * (slot + 1) - 4
                 if data.words(size_at, 1)[0] == self._sizes[slot]:
                     patches[size_at] = little_words([new.size])
-        return data.overwrite(patches)
+        return Packed(data.overwrite(patches))
 
     def _extents(self, changes: Changes) -> dict[int, tuple[int, int]]:
         extents = {}
@@ -131,12 +129,13 @@ class Afs(Container):
         end = max((at + size for at, size in self._pairs() if size), default=self._table_end + POINTER.size)
         return min(end + -end % SECTOR, table[1] if table and table[1] >= end else self.data.size)
 
-    def update_companion(self, companion: Blob, repacked: Blob) -> Blob:
+    def consequences(self, new: Blob, context: Context) -> Packed:
         try:
-            fst = self._fst if companion is self._companion else Fst(companion, self._count)
-            new_sizes = Afs(repacked)._sizes
+            new_sizes = Afs(new)._sizes
         except FormatError:
-            return companion
+            return Packed(new)
         pairs = enumerate(zip(self._sizes, new_sizes, strict=False))
-        resized = {slot: new for slot, (old, new) in pairs if new != old}
-        return fst.with_sizes(resized) if isinstance(fst, Fst) else companion
+        resized = {slot: size for slot, (old, size) in pairs if size != old}
+        if resized and isinstance(fst := self._fst(context), Fst):
+            return Packed(new, siblings={FST_NAME: fst.with_sizes(resized)})
+        return Packed(new)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gdfs.blob import Blob
-from gdfs.errors import NotThisFormat
-from gdfs.formats.base import Branch, Changes, Container, Entry, Listing
-from gdfs.formats.layout import align, big_words, check_offset, check_whole, little_words, relocate
+from gdfs.core.blob import Blob
+from gdfs.core.errors import NotThisFormat
+from gdfs.formats.base import Branch, Changes, Container, Context, Entry, Listing, Packed
+from gdfs.formats.layout import align, big_words, check_offset, check_whole, little_words
+from gdfs.formats.placement import relocate
 from gdfs.formats.ps2.twins import SECTOR, FileRecord, find_twin
 from gdfs.formats.ps2.udf import ANCHOR_SECTOR, Udf, is_anchor
 
@@ -43,7 +44,7 @@ class Iso(Container):
         self._files = list(_files(self._trees[0]))
         self.claimed_bytes = sum(max(0, min(file.size, data.size - file.start)) for file in self._files)
 
-    def entries(self) -> Listing:
+    def entries(self, context: Context) -> Listing:
         slots = {file.at: slot for slot, file in enumerate(self._files)}
 
         def listing(records: list[Record]) -> Listing:
@@ -56,11 +57,11 @@ class Iso(Container):
 
         return listing(self._trees[0])
 
-    def faults(self) -> list[str]:
+    def faults(self, context: Context) -> list[str]:
         declared = self.data.words(DESCRIPTORS_AT + VOLUME_SIZE_AT, 1)[0] * SECTOR
         return [f"it is cut off at byte {self.data.size} of {declared}"] if self.data.size < declared else []
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         extents = {slot: (file.start, file.start + file.size) for slot, file in enumerate(self._files)}
         check_whole(self.data, extents)
         data, starts = relocate(self.data, extents, changes, lambda slot: SECTOR, self._is_free)
@@ -70,7 +71,7 @@ class Iso(Container):
             if (starts[slot], starts[slot] + new.size) != extents[slot]
         }
         if not moved:
-            return data
+            return Packed(data)
         data_end = max((align(start + size, SECTOR) for start, size in moved.values() if size), default=0)
         data = data.overwrite(self._record_patches(moved))
         if self._udf and data_end > min(self._udf.partition_end, self.data.size - SECTOR):
@@ -78,7 +79,7 @@ class Iso(Container):
             data = data.overwrite(self._udf.extended(end))
         if data.size > self.data.size:
             data = data.padded(SECTOR)
-        return data.overwrite(self._volume_patches(data_end, data.size))
+        return Packed(data.overwrite(self._volume_patches(data_end, data.size)))
 
     def _record_patches(self, moved: dict[FileRecord, tuple[int, int]]) -> dict[int, bytes]:
         other_trees = [list(_files(tree)) for tree in self._trees[1:]]

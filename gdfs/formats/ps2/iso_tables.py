@@ -6,12 +6,12 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from pycdlib.pycdlib import PyCdlib
 
-from gdfs import names
-from gdfs.blob import Blob, BlobReader
-from gdfs.errors import Damaged
+from gdfs.core import names
+from gdfs.core.blob import Blob, BlobReader
+from gdfs.core.errors import Damaged
+from gdfs.core.limits import MIB
 from gdfs.formats.base import check_depth, timestamp
 from gdfs.formats.ps2.twins import SECTOR
-from gdfs.limits import MIB
 
 MAX_TABLE_BYTES = 32 * MIB
 _VERSION = re.compile(r"\.?(;[0-9]+)?$")

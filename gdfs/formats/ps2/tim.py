@@ -5,13 +5,13 @@ from __future__ import annotations
 from struct import Struct
 from typing import TYPE_CHECKING
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, PackError
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, PackError
 from gdfs.formats.layout import align
-from gdfs.formats.pictures.picture import Picture
+from gdfs.formats.picture import Picture
 
 if TYPE_CHECKING:
-    from gdfs.formats.pictures.raster import Pixels, Raster
+    from gdfs.media.pictures.raster import Pixels, Raster
 
 FILE_HEADER = Struct("<4sxB10x")  # magic, storage
 # Total, palette and pixel bytes; header size; colours; 0; levels; palette and pixel type; sides; TEX0.

@@ -4,8 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdfs.blob import Blob
-from gdfs.formats.pictures.raster import (
+from gdfs.core.blob import Blob
+from gdfs.formats.ps2.tim import Tim
+from gdfs.media.pictures.raster import (
     ColourFormat,
     Numbers,
     Pixels,
@@ -16,7 +17,6 @@ from gdfs.formats.pictures.raster import (
     pack_numbers,
     unpack_numbers,
 )
-from gdfs.formats.ps2.tim import Tim
 
 
 def _decode_rgba32(values: Numbers) -> Pixels:
@@ -55,7 +55,7 @@ def decode(tim: Tim) -> Raster:
 
 
 def encode(tim: Tim, pixels: Pixels) -> Blob:
-    from gdfs.formats.pictures.painted import fit, mipmap  # Pillow is needed only to save
+    from gdfs.media.pictures.painted import fit, mipmap  # Pillow is needed only to save
 
     new = fit(decode(tim), pixels, tim.colours)
     height, width = new.values.shape

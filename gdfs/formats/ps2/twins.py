@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gdfs.errors import PackError
+from gdfs.core.errors import PackError
 
 SECTOR = 2048
 

@@ -4,12 +4,12 @@ from binascii import crc_hqx
 from collections.abc import Iterator
 from struct import Struct, error, pack_into, unpack_from
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, PackError
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, PackError
+from gdfs.core.limits import MIB
 from gdfs.formats.base import check_depth
 from gdfs.formats.layout import little_words
 from gdfs.formats.ps2.twins import SECTOR, FileRecord
-from gdfs.limits import MIB
 
 ANCHOR, PARTITION, LOGICAL_VOLUME, TERMINATOR, INTEGRITY = 2, 5, 6, 8, 9
 FILE_SET, FILE_IDENTIFIER, FILE_ENTRY, EXTENDED_FILE_ENTRY = 256, 257, 261, 266

@@ -4,18 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import cast
 
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, FormatError, PackError
-from gdfs.formats.base import Changes, View
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, FormatError, PackError
+from gdfs.core.limits import MAX_TABLE_ROWS
+from gdfs.formats.base import Changes, Context, Packed, View
 from gdfs.formats.layout import big_words
-from gdfs.formats.tables import text
-from gdfs.formats.tables.columns import Choice, Column, Integer, Name
-from gdfs.formats.tables.csv_view import csv_view
-from gdfs.formats.tables.json_view import json_view
-from gdfs.formats.tables.table import Row, Table
+from gdfs.formats.table_views import csv_view, json_view
 from gdfs.formats.windwaker.chunks import Chunk, ChunkFile
 from gdfs.formats.windwaker.items import ITEM_NAMES
-from gdfs.limits import MAX_TABLE_ROWS
+from gdfs.media.tables import text
+from gdfs.media.tables.columns import Choice, Column, Integer, Name
+from gdfs.media.tables.table import Row, Table
 
 FIELDS, ACTORS, CELLS = b"ACFN", b"ACNA", b"ACDS"
 RECORD_SIZES = {FIELDS: 4, ACTORS: 4, CELLS: 1}
@@ -63,15 +62,15 @@ class ActorTable(ChunkFile):
             raise Damaged(f"there is no name of up to {MAX_NAME} bytes at byte {at}")
         return string
 
-    def repack(self, changes: Changes) -> Blob:
-        data = super().repack(changes)
+    def repack(self, changes: Changes, context: Context) -> Packed:
+        packed = super().repack(changes, context)
         try:
-            ActorTable(data)
+            ActorTable(packed.data)
         except FormatError as error:
             raise PackError(f"{error}; to add or rename actors, save table.csv") from None
-        return data
+        return packed
 
-    def views(self) -> list[View]:
+    def views(self, context: Context) -> list[View]:
         columns: list[Column] = [Name("name", MAX_NAME)]
         for index, field in enumerate(map(text.to_text, self._fields)):
             while not field or any(field == column.title for column in columns):
@@ -104,5 +103,5 @@ class ActorTable(ChunkFile):
         strings += bytes(-len(strings) % 32)
         extended = ActorTable(Blob.join([self.data, Blob.of(strings)]))
         return extended.repack(
-            {self._slots[ACTORS]: Blob.of(big_words(offsets)), self._slots[CELLS]: Blob.of(cells)}
-        )
+            {self._slots[ACTORS]: Blob.of(big_words(offsets)), self._slots[CELLS]: Blob.of(cells)}, Context()
+        ).data

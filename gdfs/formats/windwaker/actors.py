@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from struct import Struct
 
-from gdfs.blob import Blob
+from gdfs.core.blob import Blob
 from gdfs.formats.base import View
-from gdfs.formats.tables.columns import Column, Float, Integer, Name, Value
-from gdfs.formats.tables.csv_view import csv_view
-from gdfs.formats.tables.table import Row, Table
+from gdfs.formats.table_views import csv_view
+from gdfs.media.tables.columns import Column, Float, Integer, Name, Value
+from gdfs.media.tables.table import Row, Table
 
 UNSCALED_ACTOR = Struct(">8sI3I3HH")
 SCALED_ACTOR = Struct(UNSCALED_ACTOR.format + "4B")

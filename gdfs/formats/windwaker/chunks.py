@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from struct import Struct
 from typing import NamedTuple
 
-from gdfs import names
-from gdfs.blob import Blob
-from gdfs.errors import Damaged, NotThisFormat, PackError
-from gdfs.formats.base import Changes, Container, Entry
-from gdfs.formats.layout import big_words, check_offset, relocate
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, NotThisFormat, PackError
+from gdfs.formats.base import Changes, Container, Context, Entry, Packed
+from gdfs.formats.layout import big_words, check_offset
+from gdfs.formats.placement import relocate
 
 COUNT = Struct(">I")
 CHUNK = Struct(">4sII")
@@ -69,13 +70,13 @@ class ChunkFile(Container):
             self.extents[slot] = start, start + size
         self.claimed_bytes = sum(end - start for start, end in self.extents.values())
 
-    def entries(self) -> list[Entry]:
+    def entries(self, context: Context) -> list[Entry]:
         return [
             Entry(slot, f"{name}.bin" if (name := names.decode(chunk.tag)) else "", self.data.slice(*extent))
             for (slot, extent), chunk in zip(self.extents.items(), self.chunks, strict=True)
         ]
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         """Some chunks hold absolute offsets, so nothing shifts: a grown chunk moves to the end."""
         counts = {slot: self._count_records(slot, new) for slot, new in changes.items()}
         data, starts = relocate(
@@ -91,7 +92,7 @@ class ChunkFile(Container):
                 patches[unused] = FILLER * (end - unused)  # so that no chunk seems to run on into it
         if data.size > self.data.size and self.data.size % 32 == 0:
             patches[data.size] = FILLER * (-data.size % 32)
-        return data.overwrite(patches)
+        return Packed(data.overwrite(patches))
 
     def _count_records(self, slot: int, new: Blob) -> int:
         chunk, (start, end) = self.chunks[slot], self.extents[slot]

@@ -4,14 +4,21 @@ from collections.abc import Sequence
 from struct import Struct
 from typing import cast
 
-from gdfs.blob import Blob
-from gdfs.errors import NotThisFormat, PackError
-from gdfs.formats.base import Changes, Container, Entry, View, check_count
-from gdfs.formats.tables.columns import Choice, RowNumber
-from gdfs.formats.tables.csv_view import csv_view
-from gdfs.formats.tables.json_view import json_view
-from gdfs.formats.tables.table import Row, Table
+from gdfs.core.blob import Blob
+from gdfs.core.errors import NotThisFormat, PackError
+from gdfs.formats.base import (
+    Changes,
+    Container,
+    Context,
+    Entry,
+    Packed,
+    View,
+    check_count,
+)
+from gdfs.formats.table_views import csv_view, json_view
 from gdfs.formats.windwaker.items import ITEM_NAMES
+from gdfs.media.tables.columns import Choice, RowNumber
+from gdfs.media.tables.table import Row, Table
 
 SIGNATURE = b"ITEM_TABLE"
 HEADER = Struct(">10xH4x")  # signature, number of rows
@@ -33,18 +40,18 @@ class ItemTable(Container):
         if not self._count:
             raise NotThisFormat("an item table with no rows")
 
-    def entries(self) -> list[Entry]:
+    def entries(self, context: Context) -> list[Entry]:
         return [
             Entry(row, f"{row:03}.bin", self.data.slice(_row_start(row), _row_start(row + 1)))
             for row in range(self._count)
         ]
 
-    def repack(self, changes: Changes) -> Blob:
+    def repack(self, changes: Changes, context: Context) -> Packed:
         if any(new.size != ROW_SIZE for new in changes.values()):
             raise PackError(f"a row must be {ROW_SIZE} bytes; to add or remove rows, save table.csv")
-        return self.data.overwrite({_row_start(row): new for row, new in changes.items()})
+        return Packed(self.data.overwrite({_row_start(row): new for row, new in changes.items()}))
 
-    def views(self) -> list[View]:
+    def views(self, context: Context) -> list[View]:
         names = ITEM_NAMES if self._count <= MAX_NAMED_ROWS else {}
         items = [Choice(f"item{index}", names) for index in range(ROW_SIZE)]
         numbered = Table(

@@ -1,7 +1,10 @@
 """DZR (a room) and DZS (a stage): chunks of records whose sizes the file does not store."""
 
-from gdfs.blob import Blob
-from gdfs.formats.base import Entry, Views
+from functools import partial
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import NotThisFormat
+from gdfs.formats.base import Context, Entry, Format, Views
 from gdfs.formats.windwaker.actors import SCALED_ACTOR, UNSCALED_ACTOR, actor_view
 from gdfs.formats.windwaker.chunks import FILLER, Chunk, ChunkFile
 
@@ -33,7 +36,6 @@ RECORD_SIZES = {tag: size for size, tags in _TAGS_BY_SIZE.items() for tag in tag
 
 class Stage(ChunkFile):
     label = "DZR/DZS stage"
-    has_entry_views = True
 
     def __init__(self, data: Blob) -> None:
         super().__init__(data)
@@ -59,11 +61,27 @@ class Stage(ChunkFile):
         rest = self.data.read(chunk.start + usual, min(room - usual, 256))
         return room if rest.strip(FILLER) and rest.strip(b"\0") else usual
 
-    def views_of(self, entry: Entry) -> Views:
-        chunk, (start, end) = self.chunks[entry.slot], self.extents[entry.slot]
-        if chunk.tag not in _ACTOR_TAGS:
-            return ()
-        size = RECORD_SIZES[chunk.tag]
-        if end - start != size * chunk.records or entry.data.size % size:
-            return ()
-        return [actor_view(f"{entry.name}.csv", entry.data, is_scaled=size == SCALED_ACTOR.size)]
+    def entries(self, context: Context) -> list[Entry]:
+        entries = super().entries(context)
+        return [
+            entry._replace(opener=partial(Actors, size)) if (size := self._actor_size(entry)) else entry
+            for entry in entries
+        ]
+
+    def _actor_size(self, entry: Entry) -> int | None:
+        tag, records, _ = self.chunks[entry.slot]
+        is_usual = tag in _ACTOR_TAGS and entry.data.size == RECORD_SIZES[tag] * records
+        return RECORD_SIZES[tag] if is_usual else None
+
+
+class Actors(Format):
+    label = "actor records"
+
+    def __init__(self, record_size: int, data: Blob) -> None:
+        super().__init__(data)
+        if data.size % record_size:
+            raise NotThisFormat
+        self._is_scaled = record_size == SCALED_ACTOR.size
+
+    def views(self, context: Context) -> Views:
+        return [actor_view(f"{context.name}.csv", self.data, is_scaled=self._is_scaled)]

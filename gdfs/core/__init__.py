@@ -1,0 +1,1 @@
+"""What every layer stands on: lazy bytes, safe names, errors and limits."""

@@ -1,0 +1,72 @@
+"""Writing blobs and trees out to the host's disk."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from gdfs.core.blob import Blob
+from gdfs.core.hostfile import HostFile
+from gdfs.core.limits import MIB
+
+Progress = Callable[[int], object]  # is told of each run of bytes that was written
+
+_STEP = 32 * MIB
+_WORTH_A_KERNEL_COPY = 16 * 1024
+
+
+def no_progress(count: int) -> None:
+    pass
+
+
+def write_all(file: FileIO, chunks: Iterable[bytes], progress: Progress = no_progress) -> None:
+    for chunk in chunks:
+        done = 0
+        while done < len(chunk):
+            done += file.write(chunk[done:])
+        progress(done)
+
+
+def write_blob(file: FileIO, data: Blob, progress: Progress = no_progress) -> None:
+    for piece in data.pieces():
+        done = 0
+        if piece.size >= _WORTH_A_KERNEL_COPY and isinstance(piece.source, HostFile):
+            while done < piece.size and (
+                count := piece.source.copy_to(
+                    file.fileno(), piece.offset + done, min(_STEP, piece.size - done)
+                )
+            ):
+                done += count
+                progress(count)
+        write_all(file, piece.slice(done).chunks(), progress)
+
+
+def create_file(path: str, data: Blob, progress: Progress = no_progress) -> None:
+    """A new file, whole or not at all. It never writes through a link."""
+    with FileIO(path, "x") as file:
+        try:
+            write_blob(file, data, progress)
+        except BaseException as error:
+            file.close()
+            os.unlink(path)
+            if isinstance(error, OSError) and error.filename is None:
+                error.filename = path
+            raise
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name at which to make a file or folder, which then takes `path`'s place in one step."""
+    temporary = path.with_name(f".gdfs-{os.getpid()}-{path.name[:100]}.part")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        error.filename = str(error.filename or path).replace(str(temporary), str(path))
+        raise
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        with suppress(OSError):
+            temporary.unlink()

@@ -1,0 +1,1 @@
+"""J3D: BMD and BDL models, and BMT materials."""

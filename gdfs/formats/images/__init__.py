@@ -1,0 +1,1 @@
+"""Disc images that are stored compressed."""

@@ -1,0 +1,7 @@
+"""DZB: collision."""
+
+from gdfs.formats.base import Format
+
+
+class Collision(Format):
+    label = "DZB collision"

@@ -1,0 +1,1 @@
+"""The work behind the commands, as functions of a snapshot."""

@@ -1,0 +1,1 @@
+"""Plain pictures, tables, models and sound, to and from files that ordinary programs open."""

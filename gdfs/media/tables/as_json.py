@@ -1,0 +1,53 @@
+"""A table as JSON: a list of objects, or of lists."""
+
+import json
+from collections.abc import Sequence
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import PackError
+from gdfs.media.tables.columns import Column
+from gdfs.media.tables.table import Row, Table, cell_error, check_row_count, match_titles, read_text
+
+
+class _Pairs(list[tuple[str, object]]):
+    """An object, with any repeated keys still in it."""
+
+
+def render(table: Table, as_objects: bool) -> Blob:
+    lines = []
+    for row in table.rows():
+        pairs = [
+            (column.title, column.to_json(value)) for column, value in zip(table.columns, row, strict=True)
+        ]
+        lines.append(json.dumps(dict(pairs) if as_objects else [value for _, value in pairs]))
+    return Blob.of(("[\n  " + ",\n  ".join(lines) + "\n]\n").encode())
+
+
+def parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
+    try:
+        rows = json.loads(read_text(saved), object_pairs_hook=_Pairs)
+    except (ValueError, RecursionError) as error:
+        raise PackError(f"it is not JSON: {error}") from None
+    if type(rows) is not list:
+        raise PackError("it must be a list of rows")
+    check_row_count(len(rows))
+    return [_parse_row(number, row, columns) for number, row in enumerate(rows, 1)]
+
+
+def _parse_row(number: int, row: object, columns: Sequence[Column]) -> Row:
+    if isinstance(row, _Pairs):
+        row = [row[i][1] for i in match_titles([key.strip() for key, _ in row], columns, f"row {number}")]
+    if not isinstance(row, list) or len(row) != len(columns):
+        raise PackError(f"row {number} must have {len(columns)} values")
+    values = []
+    for column, value in zip(columns, row, strict=True):
+        if type(value) not in ((int, float, str) if column.is_numeric else (str,)):
+            shown = "a list or object" if isinstance(value, list) else json.dumps(value)
+            raise cell_error(
+                number, column, shown, f"it must be {'a number' if column.is_numeric else 'text'}"
+            )
+        try:
+            values.append(column.parse(str(value).strip()))
+        except ValueError as error:
+            raise cell_error(number, column, str(value), error) from None
+    return values

@@ -1,0 +1,58 @@
+"""Rows and columns, whatever file they are written in."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import PackError
+from gdfs.core.limits import MAX_SAVED_TABLE, MAX_TABLE_ROWS, MIB
+from gdfs.media.tables.columns import Column, Value
+
+Row = Sequence[Value]
+
+
+class Table(NamedTuple):
+    columns: Sequence[Column]
+    rows: Callable[[], Sequence[Row]]
+    store: Callable[[Sequence[Row]], Blob]  # new rows to the source's new bytes
+
+
+def read_text(saved: Blob) -> str:
+    if saved.size > MAX_SAVED_TABLE:
+        raise PackError(f"it is larger than the limit of {MAX_SAVED_TABLE // MIB} MiB for a table")
+    try:
+        return saved.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PackError(f"it is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        raise PackError(f"it has {count} rows, and the limit is {MAX_TABLE_ROWS}")
+
+
+def cell_error(row: int, column: Column, cell: str, cause: object) -> PackError:
+    return PackError(f'row {row}, column {column.title}, "{cell[:60]}": {cause}')
+
+
+def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -> list[int]:
+    """For each column, its index among `titles`: any order and any letter case will do.
+
+    Other titles are the user's own notes. A misspelt one is still caught, as a column that is lacking.
+    """
+    unclaimed = {index: title for index, title in enumerate(titles) if title}
+    indexes = []
+    for column in columns:
+        matches = [i for i, title in unclaimed.items() if title_key(title) == title_key(column.title)]
+        if not matches:
+            raise PackError(f'{where} lacks the column "{column.title}"')
+        indexes.append(next((i for i in matches if unclaimed[i] == column.title), matches[0]))
+        del unclaimed[indexes[-1]]
+    known = {title_key(column.title) for column in columns}
+    if repeated := next((title for title in unclaimed.values() if title_key(title) in known), None):
+        raise PackError(f'{where} has the column "{repeated}" twice')
+    return indexes
+
+
+def title_key(title: str) -> str:
+    return "_".join(title.casefold().split())

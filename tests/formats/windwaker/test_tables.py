@@ -1,0 +1,235 @@
+"""Wind Waker's tables, against bytes that are laid out by hand, and as people save them."""
+
+import csv
+import io
+import json
+from random import Random
+from struct import pack
+
+import pytest
+
+from gdfs.core.errors import PackError
+from gdfs.demo import gamecube_packers as cube
+from gdfs.formats.layout import big_words as words
+from tests.support import contents, edited, faults, read, run
+
+# The chunks are out of order, there is an extra one, and the strings come first.
+ACTORS = b"".join(
+    [
+        words([4]) + b"ACDS" + words([9, 108]) + b"XTRA" + words([1, 120]),
+        b"ACNA" + words([3, 96]) + b"ACFN" + words([3, 84]),
+        b"ARG\0N_ITEM0\0percent\0Bk\0mo2\0".ljust(32, b"\0"),
+        words([52, 56, 64, 72, 75, 75]),
+        bytes([0, 0x00, 10, 0, 0xFF, 20, 1, 0x5A, 30, 0, 0, 0]),
+        b"more",
+    ]
+)
+ACTORS_CSV = "name,ARG,N_ITEM0,percent\nBk,0,Heart,10\nmo2,0,Nothing,20\nmo2,1,0x5A,30\n"
+CHANGED_CSV = ACTORS_CSV.replace("Nothing", "Red Rupee")
+CHANGED = ACTORS[:112] + b"\4" + ACTORS[113:]
+ITEMS = b"ITEM_TABLE\0\2\0\0\0\0" + bytes(range(16)) + b"\xff" * 16 + b"end"
+ROOM = words([2]) + b"ACTR" + words([1, 28]) + b"SCOB" + words([1, 60])
+ROOM += b"Bk\0\0\0\0\0\0" + pack(">I3f4H", 0xFFFFFF00, 0.1, -0.0, 1e6, 0, 0x8000, 5, 0xFFFF)
+ROOM += b"eightchr" + pack(">I3f4H4B", 1, 1.5, 2, 3, 0, 0, 0, 0, 10, 20, 30, 255)
+
+
+def save(data, name, text):
+    return edited(data, {name: text.encode()})
+
+
+def test_actor_dat():
+    files = contents(ACTORS, views=True)
+    assert files.pop("table.csv").decode() == ACTORS_CSV
+    assert json.loads(files.pop("table.json"))[2] == {"name": "mo2", "ARG": 1, "N_ITEM0": 0x5A, "percent": 30}
+    assert files == {
+        "ACDS.bin": ACTORS[108:117],
+        "XTRA.bin": b"more",
+        "ACNA.bin": ACTORS[96:108],
+        "ACFN.bin": ACTORS[84:96],
+    }
+
+
+def test_the_item_table():
+    files = contents(ITEMS, views=True)
+    assert (files["000.bin"], files["001.bin"]) == (bytes(range(16)), b"\xff" * 16)
+    header, first, second = files["table.csv"].decode().splitlines()
+    assert header == "row," + ",".join(f"item{n}" for n in range(16))
+    assert first.startswith("0,Heart,Green Rupee,Blue Rupee,")
+    assert second == "1" + ",Nothing" * 16
+    assert json.loads(files["table.json"]) == [list(range(16)), [255] * 16]
+
+
+def test_another_games_item_table_has_no_names():
+    assert read(cube.item_table([[1] * 16] * 33), "table.csv").splitlines()[1] == b"0" + b",0x01" * 16
+
+
+def test_every_item_survives_the_round_trip():
+    data = cube.item_table([range(at, at + 16) for at in range(0, 256, 16)])
+    assert save(cube.item_table([[0] * 16]), "table.csv", read(data, "table.csv").decode().upper()) == data
+
+
+def test_a_changed_cell_changes_only_its_byte():
+    assert save(ACTORS, "table.csv", CHANGED_CSV) == CHANGED
+    assert save(ACTORS, "table.json", read(CHANGED, "table.json").decode()) == CHANGED
+
+
+def test_rows_are_added_removed_and_renamed():
+    for text in (
+        ACTORS_CSV + "Tn,0,Heart,5\n",
+        ACTORS_CSV.replace("Bk,0,Heart,10\n", ""),
+        ACTORS_CSV.replace("mo2,1", "ボコ,1"),
+    ):
+        result = save(ACTORS, "table.csv", text)
+        assert read(result, "table.csv").decode() == text
+        assert read(result, "XTRA.bin").startswith(b"more")
+        assert faults(result) == {}
+    assert (
+        save(ITEMS, "table.json", json.dumps([[7] * 16] * 3))
+        == b"ITEM_TABLE\0\3\0\0\0\0" + b"\7" * 48 + b"end"
+    )
+
+
+def test_an_item_table_that_a_spreadsheet_sorted():
+    header, first, second = read(ITEMS, "table.csv").decode().splitlines()
+    assert save(ITEMS, "table.csv", "\n".join([header, second, first])) == ITEMS
+
+
+def rewritten(text, reorder=lambda row: row, **dialect):
+    csv.writer(out := io.StringIO(), **dialect).writerows(map(reorder, csv.reader(io.StringIO(text))))
+    return out.getvalue()
+
+
+AS_SAVED = {
+    "BOM": lambda text: "\ufeff" + text,
+    "CRLF": rewritten,
+    "CR": lambda text: text.replace("\n", "\r"),
+    "semicolons": lambda text: rewritten(text, delimiter=";"),
+    "tabs": lambda text: rewritten(text, delimiter="\t"),
+    "quotes": lambda text: rewritten(text, quoting=csv.QUOTE_ALL),
+    "spaces": lambda text: text.replace(",", " , "),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n,,,\n\n"),
+    "a title": lambda text: "Drops, second try\n\n" + text,
+    "Excel's separator line": lambda text: "sep=;\n" + rewritten(text, delimiter=";"),
+    "columns reversed": lambda text: rewritten(text, lambda row: row[::-1]),
+    "an empty column": lambda text: rewritten(text, lambda row: ["", *row, ""]),
+    "a column of notes": lambda text: rewritten(text, lambda row: [*row, "why"]) + ",,,,a last note\n",
+    "letter case": lambda text: text.replace("name,ARG", "NAME,arg").replace("Red Rupee", "rED  rupee"),
+    "decimal": lambda text: text.replace("Red Rupee", "4"),
+    "hex": lambda text: text.replace("Red Rupee", "0X04").replace(",20", ",0x14"),
+    "whole numbers with decimals": lambda text: text.replace(",20", ",20.00"),
+    "no last newline": str.strip,
+}
+
+
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_csv_as_people_save_it(form):
+    assert save(ACTORS, "table.csv", AS_SAVED[form](CHANGED_CSV)) == CHANGED
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Nothing", "Red Rupe", 'row 3, column N_ITEM0, "Red Rupe": .* nearest is "Red Rupee"'),
+        (",20", ",256", "row 3, column percent.* from 0 to 255"),
+        (",20", ",2.5", "row 3, column percent.* whole number"),
+        (",20", "", "row 3, column percent.* empty"),
+        (",20", ",20,extra", "row 3.* no title"),
+        ("percent", "percent,arg", 'the column "arg" twice'),
+        ("percent\nBk,0,", "percent,notes\nBk,0,5,Heart,10,\nBk,0,", "row 2 has 6 cells"),
+        ("percent", "chance", 'lacks the column "percent"'),
+        ("Bk", "\N{SNOWMAN}", "row 2, column name.* Shift-JIS"),
+        (ACTORS_CSV, "", "no header row"),
+    ],
+)
+def test_a_bad_cell_is_named(old, new, message):
+    with pytest.raises(PackError, match=message):
+        save(ACTORS, "table.csv", ACTORS_CSV.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{}", "[[1]]", "[" * 100_000, '[{"name": 5}]', "[[null" + ",1" * 15 + "]]"]
+)
+def test_bad_json_is_refused(text):
+    with pytest.raises(PackError, match=r"table\.json"):
+        save(ITEMS, "table.json", text)
+
+
+def test_a_room():
+    assert read(ROOM, "ACTR.bin.csv").decode().splitlines() == [
+        "name,params,x_pos,y_pos,z_pos,x_rot,y_rot,z_rot,enemy_number",
+        "Bk,0xFFFFFF00,0.1,-0,1000000,0,32768,5,65535",
+    ]
+    assert (
+        read(ROOM, "SCOB.bin.csv").decode().splitlines()[1]
+        == "eightchr,0x00000001,1.5,2,3,0,0,0,0,10,20,30,255"
+    )
+
+
+def test_a_grown_chunk_moves_and_the_others_stay():
+    result = save(ROOM, "ACTR.bin.csv", read(ROOM, "ACTR.bin.csv").decode() + "Tn,0x10,1,2,3,0,-1,0,0\n")
+    assert read(result, "ACTR.bin") == ROOM[28:60] + b"Tn\0\0\0\0\0\0" + pack(
+        ">I3f4H", 16, 1, 2, 3, 0, 0xFFFF, 0, 0
+    )
+    assert result[60:96] == ROOM[60:96]
+
+
+def test_any_record_survives_the_round_trip():
+    random = Random(4)
+    records = [
+        random.randbytes(random.randrange(9)).replace(b"\0", b"=").ljust(8, b"\0") + random.randbytes(24)
+        for _ in range(400)
+    ]
+    text = read(cube.stage({"ACTR": records}), "ACTR.bin.csv").decode()
+    assert read(save(ROOM, "ACTR.bin.csv", text), "ACTR.bin") == b"".join(records)
+
+
+def test_decimal_commas():
+    text = rewritten(read(ROOM, "ACTR.bin.csv").decode(), delimiter=";").replace("0.1", "-12,25")
+    assert read(save(ROOM, "ACTR.bin.csv", text), "ACTR.bin")[12:16] == pack(">f", -12.25)
+
+
+def test_a_mark_that_could_be_thousands_is_refused():
+    with pytest.raises(PackError, match=r"row 2, column z_pos.* thousands"):
+        save(ROOM, "ACTR.bin.csv", read(ROOM, "ACTR.bin.csv").decode().replace("1000000", '"1,000"'))
+
+
+TRICKY_NAMES = ["=1+1", "+x", "-x", "@x", "007", "1e5", "TRUE", "Mar1", "'q", " pad", 'a,"b', "\x1b[2J"]
+
+
+@pytest.mark.parametrize("export", ["44,34,76", "59,34,76,1,,0,true", "9,34,76"])
+def test_a_round_trip_through_libreoffice(tmp_path, export):
+    drops = cube.actor_table([(name, [n] * 26) for n, name in enumerate(TRICKY_NAMES)])
+    room = cube.stage(
+        {
+            "ACTR": [
+                cube.actor("Bk", 0x1E5, (0.1, -0.0, 123456.79)),
+                cube.actor("=1+1", 0, (1e-7, 3e20, -1 / 3)),
+            ]
+        }
+    )
+    views = {"drops": (drops, "table.csv"), "items": (ITEMS, "table.csv"), "room": (room, "ACTR.bin.csv")}
+    for name, view in views.items():
+        (tmp_path / f"{name}.csv").write_bytes(read(*view))
+    office = ["soffice", "--headless", f"-env:UserInstallation=file://{tmp_path}/profile"]
+    run(
+        *office,
+        "--infilter=CSV:44,34,76",
+        "--convert-to",
+        "ods",
+        *(f"{name}.csv" for name in views),
+        cwd=tmp_path,
+        timeout=200,
+    )
+    as_csv = f"csv:Text - txt - csv (StarCalc):{export}"
+    run(
+        *office,
+        "--convert-to",
+        as_csv,
+        "--outdir",
+        "saved",
+        *(f"{name}.ods" for name in views),
+        cwd=tmp_path,
+        timeout=200,
+    )
+    for name, (data, view) in views.items():
+        assert edited(data, {view: (tmp_path / "saved" / f"{name}.csv").read_bytes()}) == data
