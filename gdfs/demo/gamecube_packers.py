@@ -13,6 +13,8 @@ from gdfs.formats.layout import align, big_words
 Files: TypeAlias = Mapping[str, "bytes | Files"]
 
 ACTOR_FIELDS = ["ARG", *(f"N_ITEM{n}" for n in range(16)), "percent", *(f"ITEM{n}" for n in range(8))]
+IDLE_LOADER = pack(">16s3I4x", b"2003/03/24", 0x81200000, 32, 0) + b"no boot code".ljust(32)
+IDLE_DOL = pack(">I140xI108x", 0x100, 0x100) + b"no game".ljust(0x100)
 
 
 def compressed(data: bytes) -> bytes:
@@ -97,7 +99,7 @@ def rarc(files: Files) -> bytes:
     return header + info + b"".join(tables) + bytes(data)
 
 
-def disc(files: Files) -> bytes:
+def disc(files: Files, loader: bytes = IDLE_LOADER, dol: bytes = IDLE_DOL) -> bytes:
     records: list[list[int]] = [[1 << 24, 0, 0]]
     strings, contents = bytearray(), {}
 
@@ -114,7 +116,8 @@ def disc(files: Files) -> bytes:
         records[folder][2] = len(records)
 
     add(files, 0)
-    dol_at, table_at, table_size = 0x2500, 0x2700, 12 * len(records) + len(strings)
+    dol_at = align(0x2440 + len(loader), 0x100)
+    table_at, table_size = align(dol_at + len(dol), 0x100), 12 * len(records) + len(strings)
     start, body = align(table_at + table_size, 32), bytearray()
     for index, content in contents.items():
         records[index][1:] = start + len(body), len(content)
@@ -122,10 +125,6 @@ def disc(files: Files) -> bytes:
     boot = pack(">6s22xI992s32x", b"GDFS01", 0xC2339F3D, b"An invented sea") + big_words(
         [dol_at, table_at, table_size, table_size]
     )
-    loader = pack(">16s3I4x", b"2003/03/24", 0x81200000, 32, 0) + b"no boot code".ljust(32)
-    dol = (big_words([0x100]).ljust(0x90, b"\0") + big_words([0x100])).ljust(0x100, b"\0") + b"no game".ljust(
-        0x100
-    )
-    image = (boot.ljust(0x2440, b"\0") + loader).ljust(dol_at, b"\0") + dol
+    image = (boot.ljust(0x2440, b"\0") + loader).ljust(dol_at, b"\0") + pad(dol, 0x100)
     image += b"".join(map(big_words, records)) + strings
     return pad(image.ljust(start, b"\0") + body, 2048)
