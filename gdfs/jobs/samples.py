@@ -1,0 +1,88 @@
+"""An index of evenly spaced samples of an image, for finding bytes that have moved far."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdfs.core.blob import Blob
+from gdfs.core.limits import MIB
+
+MAX_SAMPLES = 1 << 19  # of a GameCube disc, one in 3 KB
+_SAMPLE = 8  # bytes
+_FILTER_BITS = 24
+_SCAN_STEP = 32 * 1024
+
+Words = NDArray[np.uint64]
+
+
+class Samples:
+    """Most are of `replaced`, where edits came from. Those of the rest catch a file copied over another."""
+
+    def __init__(self, image: Blob, replaced: Sequence[range]) -> None:
+        parts = [*_sample(image, replaced)]
+        if sum(map(len, replaced)) < image.size // 2:
+            parts += _sample(image, [range(image.size)])
+        nothing = np.empty(0, np.uint64)
+        words = np.concatenate([nothing, *(words for words, _ in parts)])
+        offsets = np.concatenate([nothing, *(offsets for _, offsets in parts)])
+        self._words, first = np.unique(words, return_index=True)
+        self._offsets = offsets[first]
+        self._filter = np.zeros(1 << _FILTER_BITS, np.bool_)
+        self._filter[_hashes(self._words)] = True
+        self._filter[0] = False  # zeros say nothing of where they are from
+
+    def scan(self, data: bytes) -> Scan:
+        return Scan(self, data)
+
+    def hits(self, data: bytes, base: int) -> tuple[list[int], list[int]]:
+        """Where there are samples in `data`, counting from `base`, and where each is in the image."""
+        words = _words(data, 1)
+        likely = np.flatnonzero(self._filter[_hashes(words)])
+        index = np.searchsorted(self._words, words[likely]).clip(max=len(self._words) - 1)
+        is_hit = self._words[index] == words[likely]
+        return (likely[is_hit] + base).tolist(), self._offsets[index[is_hit]].tolist()
+
+
+class Scan:
+    """One pass through some bytes, which looks only at the parts that it is asked about."""
+
+    def __init__(self, samples: Samples, data: bytes) -> None:
+        self._samples, self._data = samples, data
+        self._scanned = range(0)
+        self._starts: list[int] = []
+        self._origins: list[int] = []
+
+    def first(self, start: int, end: int) -> tuple[int, int] | None:
+        """The first sample that starts in this range, and where it is in the image."""
+        while start < end:
+            if start not in self._scanned:
+                self._scanned = range(start, start + _SCAN_STEP)
+                part = self._data[start : self._scanned.stop + _SAMPLE - 1]
+                self._starts, self._origins = self._samples.hits(part, start)
+            index = bisect_left(self._starts, start)
+            if index < len(self._starts):
+                return (self._starts[index], self._origins[index]) if self._starts[index] < end else None
+            start = self._scanned.stop
+        return None
+
+
+def _sample(image: Blob, ranges: Sequence[range]) -> Iterator[tuple[Words, Words]]:
+    stride = max(3, sum(map(len, ranges)) // MAX_SAMPLES) | 1  # odd, so as to meet every field of a record
+    step = stride * (MIB // stride + 1)
+    for part in ranges:
+        for start in part[::step]:
+            words = _words(image.read(start, min(step + _SAMPLE - 1, part.stop - start)), stride)
+            yield words, np.arange(start, start + stride * len(words), stride, dtype=np.uint64)
+
+
+def _words(data: bytes, stride: int) -> Words:
+    count = len(range(0, len(data) - _SAMPLE + 1, stride))
+    return np.ndarray((count,), np.uint64, data, 0, (stride,)).copy()
+
+
+def _hashes(words: Words) -> NDArray[np.int64]:
+    return (words * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _FILTER_BITS)).view(np.int64)
