@@ -1,29 +1,31 @@
-"""Yaz0 and Yay0. crunch64 does the work; only a look at the first bytes needs a decoder of our own."""
+"""Yaz0 and Yay0. crunch64 does the work; our own decoder looks at the first bytes, and checks the rest."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import islice
-from struct import Struct
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import Computed
 from gdfs.core.errors import Damaged, PackError, Unreadable
 from gdfs.core.limits import MAX_UNPACKED, MIB
+from gdfs.formats.gamecube import lz
 from gdfs.formats.gamecube.crunch import crunch
+from gdfs.formats.gamecube.lz import HEADER
+from gdfs.formats.layout import big_words
 
-HEADER = Struct(">4xIII")  # unpacked size; in Yay0, the offsets of the links and of the literals
 MAX_RATIO = 88  # eight copies of 273 bytes take 25 bytes
 PEEK_BUDGET = 128 * 1024  # for each file, in all: past that, crunch64 is quicker at the whole of it
-
-_Streams = tuple[Iterator[int], Iterator[int], Iterator[int]]  # flag bytes, links, literals
+PADDING = 32
+CORRUPT = "its compressed data is corrupt or cut off"
 
 
 class Codec(NamedTuple):
     label: str
-    kept_header: slice  # bytes that later games use, and that crunch64 refuses
-    streams: Callable[[Blob, int], _Streams]
+    first_streams: Callable[[Blob, int], lz.Streams]  # enough for that many bytes
+    skim: lz.Skim
+    for_crunch: Callable[[bytes], bytes]  # the same stream, without the oddities that crunch64 refuses
+    from_yaz0: Callable[[bytes, Blob], bytes]  # given the file that it replaces
 
     def unpack(self, stored: Blob) -> Blob:
         size = stored.unpack(HEADER)[0]
@@ -36,27 +38,51 @@ class Codec(NamedTuple):
     def pack(self, content: Blob, like: Blob) -> Blob:
         if content.size > MAX_UNPACKED:
             raise PackError(f"a compressed file holds at most {MAX_UNPACKED // MIB} MiB")
-        packed = bytearray(crunch(self.label, "compress", content.read(), content.size) or b"")
-        if not packed:
-            raise PackError(f"it could not be compressed as {self.label}")
-        packed[self.kept_header] = like.read(0, HEADER.size)[self.kept_header]
-        return Blob.of(packed)
+        # Always by way of Yaz0, as crunch64's Yay0 panics at half a million items.
+        packed = self.from_yaz0(crunch("Yaz0", "compress", content.read(), content.size), like)
+        return Blob.of(packed + bytes(-len(packed) % PADDING if self._is_padded(like) else 0))
+
+    def _is_padded(self, stored: Blob) -> bool:
+        """One in 32 ends there by chance, but needs its last byte."""
+        if stored.size % PADDING or not 0 < stored.size <= 2 * MAX_UNPACKED:
+            return False
+        return lz.is_sound(stored.read(0, stored.size - 1), self.skim)
 
 
-def _yaz0_streams(stored: Blob, wanted: int) -> _Streams:
+def _yaz0_streams(stored: Blob, wanted: int) -> lz.Streams:
     stream = iter(stored.read(HEADER.size, wanted + wanted // 8 + 8))
     return stream, stream, stream
 
 
-def _yay0_streams(stored: Blob, wanted: int) -> _Streams:
+def _yay0_streams(stored: Blob, wanted: int) -> lz.Streams:
     _, links, literals = stored.unpack(HEADER)
     flags = stored.read(HEADER.size, wanted // 8 + 1)
     return iter(flags), iter(stored.read(links, wanted + 2)), iter(stored.read(literals, wanted + 1))
 
 
+def _with_spare_bytes(yaz0: bytes, spare: bytes = b"") -> bytes:
+    """Later games use the last eight of the header."""
+    return b"".join([yaz0[:8], spare.ljust(8, b"\0"), memoryview(yaz0)[HEADER.size :]])
+
+
+def _aligned(yay0: bytes) -> bytes:
+    """With whole words of flags, and the links at an even offset."""
+    links_at = HEADER.unpack_from(yay0)[1]
+    padded = yay0 + bytes(-len(yay0) % 4)
+    if links_at % 2 == 0:
+        return padded
+    return b"".join([padded[:8], big_words([len(padded)]), padded[12:], yay0[links_at:]])
+
+
 CODECS = {
-    b"Yaz0": Codec("Yaz0", slice(8, 16), _yaz0_streams),
-    b"Yay0": Codec("Yay0", slice(0), _yay0_streams),
+    b"Yaz0": Codec(
+        "Yaz0",
+        _yaz0_streams,
+        lz.skim_yaz0,
+        _with_spare_bytes,
+        lambda yaz0, like: _with_spare_bytes(yaz0, like.read(8, 8)),
+    ),
+    b"Yay0": Codec("Yay0", _yay0_streams, lz.skim_yay0, _aligned, lambda yaz0, like: lz.as_yay0(yaz0)),
 }
 
 
@@ -75,39 +101,19 @@ class _Unpacked(Computed):
         end = offset + size
         if self._peeked + end <= PEEK_BUDGET and end < self._size and self.made() is None:
             self._peeked += end
-            return _unpack_start(self._codec.streams(self._stored, end), end)[offset:end]
+            return _unpack_start(self._codec, self._stored, end)[offset:end]
         return super().read(offset, size)
 
 
-def _unpack_start(streams: _Streams, wanted: int) -> bytes:
-    flags, links, literals = streams
-    out = bytearray()
+def _unpack_start(codec: Codec, stored: Blob, size: int) -> bytes:
     try:
-        while True:
-            group = next(flags)
-            for bit in 128, 64, 32, 16, 8, 4, 2, 1:
-                if group & bit:
-                    out.append(next(literals))
-                else:
-                    high, low = islice(links, 2)
-                    distance = ((high & 15) << 8 | low) + 1
-                    length = (high >> 4) + 2 if high >> 4 else next(literals) + 18
-                    if distance > len(out):
-                        raise ValueError
-                    out += (out[-distance:] * (length // distance + 1))[:length]
-                if len(out) >= wanted:
-                    return bytes(out)
-    except (StopIteration, ValueError):
-        raise Unreadable("its compressed data is corrupt or cut off") from None
+        return bytes(lz.decode(codec.first_streams(stored, size), size))
+    except ValueError:
+        raise Unreadable(CORRUPT) from None
 
 
 def _unpack_whole(codec: Codec, stored: Blob, size: int) -> bytes:
-    blank = bytes(HEADER.size)[codec.kept_header]
-    packed = stored.overwrite({8: blank}).read(0, 2 * MAX_UNPACKED)
-    unpacked = crunch(codec.label, "decompress", packed, size)
-    # crunch64 fills out a cut-off Yaz0 stream with zeros. More input then changes the result.
-    if unpacked and (
-        unpacked[-1] or crunch(codec.label, "decompress", packed + b"\xff" * 64, size) == unpacked
-    ):
-        return unpacked
-    raise Unreadable("its compressed data is corrupt or cut off")
+    packed = stored.read(0, 2 * MAX_UNPACKED)
+    if not lz.is_sound(packed, codec.skim):
+        raise Unreadable(CORRUPT)
+    return crunch(codec.label, "decompress", codec.for_crunch(packed), size)

@@ -1,11 +1,10 @@
-"""Calling crunch64, which panics aloud on bad input, and stops all other threads while it works."""
+"""Calling crunch64, which stops all other threads while it works.
 
-import os
+It panics aloud on a stream that is not sound, so give it none.
+"""
+
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
+from contextlib import suppress
 from typing import Literal
 
 from gdfs.core.limits import MIB
@@ -17,37 +16,16 @@ import importlib, sys
 module, action, *sys.path[:] = sys.argv[1:]
 sys.stdout.buffer.write(getattr(importlib.import_module(module), action)(sys.stdin.buffer.read()))
 """
-_stderr_lock = threading.Lock()
 
 
-def crunch(
-    codec: str, action: Literal["compress", "decompress"], data: bytes, unpacked_size: int
-) -> bytes | None:
-    """None if it fails. A long job gets a process of its own, so that a mount goes on answering."""
-    module = f"crunch64.{codec.lower()}"
-    if unpacked_size > MAX_IN_PROCESS:
+def crunch(codec: str, action: Literal["compress", "decompress"], data: bytes, unpacked_size: int) -> bytes:
+    """A long job gets a process of its own, if we have a Python to run, so that a mount goes on."""
+    if unpacked_size > MAX_IN_PROCESS and sys.executable and not getattr(sys, "frozen", False):
         import subprocess
 
-        command = [sys.executable, "-I", "-c", _HELPER, module, action, *sys.path]
-        helper = subprocess.run(command, input=data, capture_output=True)
-        return None if helper.returncode else helper.stdout
-    function = getattr(import_module(module), action)
-    try:
-        with _silenced_stderr():
-            return bytes(function(data))
-    except (KeyboardInterrupt, MemoryError):
-        raise
-    except BaseException:  # a Rust panic is no Exception
-        return None
+        command = [sys.executable, "-I", "-c", _HELPER, f"crunch64.{codec.lower()}", action, *sys.path]
+        with suppress(OSError, subprocess.CalledProcessError):
+            return subprocess.run(command, input=data, capture_output=True, check=True).stdout
+    from crunch64 import yay0, yaz0
 
-
-@contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    with _stderr_lock, open(os.devnull, "wb") as nowhere:
-        original = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(original, 2)
-            os.close(original)
+    return bytes(getattr({"Yaz0": yaz0, "Yay0": yay0}[codec], action)(data))
