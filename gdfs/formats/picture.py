@@ -6,29 +6,44 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING
 
 from gdfs.core.blob import Blob
-from gdfs.core.computed import Computed
+from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged
 from gdfs.core.limits import MAX_PICTURE_SIDE
-from gdfs.formats.base import Context, Format, Packed, View
+from gdfs.formats.base import Context, Facts, Format, Packed, View, Views
 from gdfs.media.pictures import png
 
 if TYPE_CHECKING:
-    from gdfs.media.pictures.raster import Pixels, Raster
+    from gdfs.media.pictures.raster import Numbers, Pixels, Raster
 
 
 class Picture(Format):
-    """The constructor reads the header alone. NumPy comes in with `decode` and `encode`."""
+    """The constructor reads the header alone. NumPy comes in to decode, and Pillow to save."""
 
     width: int
     height: int
     colours: int  # the length of the palette, or 0 if it has none
+    levels = 1  # the picture itself, and its mipmaps
+    header_at = 0
+
+    @property
+    @abstractmethod
+    def pixel_format(self) -> str: ...
+
+    @property
+    def capacity(self) -> int:
+        """The length that its palette may grow to."""
+        return self.colours
 
     @abstractmethod
     def decode(self) -> Raster: ...
 
     @abstractmethod
-    def encode(self, pixels: Pixels) -> Blob:
-        """This file with other pixels, keeping the stored form of those that look the same."""
+    def with_raster(self, new: Raster) -> Picture:
+        """With these stored values, of any size that is allowed, and mipmaps made from them."""
+
+    @abstractmethod
+    def with_palette(self, palette: Numbers) -> Picture:
+        """With another palette of the same length."""
 
     @abstractmethod
     def check_new_size(self, width: int, height: int) -> None:
@@ -40,22 +55,57 @@ class Picture(Format):
                 f"it claims {self.width}x{self.height} pixels; the limit is {MAX_PICTURE_SIDE} a side"
             )
 
-    def views(self, context: Context) -> list[View]:
+    def facts(self) -> Facts:
+        return {
+            "width": self.width,
+            "height": self.height,
+            "pixel_format": self.pixel_format,
+            "colours": self.colours or None,
+            "mipmaps": self.levels - 1,
+        }
+
+    def views(self, context: Context) -> Views:
         return [self.png_view(f"{context.name}.png")]
 
     def png_view(self, name: str) -> View:
         return View(name, self._png, self._apply)
 
+    def with_pixels(self, pixels: Pixels) -> Picture:
+        """Those that look the same keep their stored form."""
+        from gdfs.media.pictures.fitting import fit
+
+        return self.with_raster(fit(self.decode(), pixels, self.capacity))
+
+    def save(self, painted: Raster) -> Packed:
+        from gdfs.media.pictures.fitting import recoloured
+
+        old, pixels = self.decode(), painted.pixels()
+        if old.looks_like(pixels):
+            return Packed(self.data)
+        palette = recoloured(old, painted)
+        new = self.with_pixels(pixels) if palette is None else self.with_palette(palette)
+        return Packed(new.data, self._losses(pixels, new.decode().pixels()))
+
+    def _losses(self, saved: Pixels, stored: Pixels) -> list[str]:
+        from gdfs.media.pictures.painted import loss
+
+        changed, largest = loss(saved, stored)
+        if not changed:
+            return []
+        room = f", with {self.capacity} colours at most" if self.capacity else ""
+        return [
+            f"colours were lost: {changed} pixel{'s' * (changed > 1)} changed, by up to {largest} of 255, "
+            f"to fit its format ({self.pixel_format}{room})"
+        ]
+
     def _png(self) -> Blob:
-        colours = self.colours if self.colours <= 256 else 0
-        source = Computed(("png", self.data.identity), lambda: self.decode().to_png())
-        return Blob(source, 0, png.size(self.width, self.height, colours))
+        size = png.size(self.width, self.height, self.colours if self.colours <= 256 else 0)
+        return computed(("png", self.data.identity, self.header_at), lambda: self.decode().to_png(), size)
 
     def _apply(self, saved: Blob) -> Packed:
         from gdfs.media.pictures.painted import read_png
 
-        pixels = read_png(saved, self._check_size)
-        return Packed(self.data if self.decode().looks_like(pixels) else self.encode(pixels))
+        return self.save(read_png(saved, self._check_size))
 
     def _check_size(self, width: int, height: int) -> None:
         if (width, height) != (self.width, self.height):

@@ -12,7 +12,6 @@ from gdfs.formats.base import (
     EntryFolder,
     Format,
     Packed,
-    View,
     Views,
     check_count,
 )
@@ -66,9 +65,11 @@ class BankPicture(Tim):
     """Its PNG takes the place of its suffix."""
 
     def __init__(self, data: Blob) -> None:
-        if data.read(0, 4) not in self.magic:
-            raise NotThisFormat
+        if (magic := data.read(0, 4)) not in self.magic:
+            raise NotThisFormat(
+                f"it is no picture: it starts with {magic.hex(' ') or 'nothing'}, not TIM2 or TIM3"
+            )
         super().__init__(data)
 
-    def views(self, context: Context) -> list[View]:
-        return [self.png_view(context.name.removesuffix("tim3") + "png")]
+    def png_name(self, name: str) -> str:
+        return name.removesuffix("tim3") + "png"

@@ -1,16 +1,13 @@
-"""The pixels of TIM2 and TIM3 pictures: the PS2's colours, swizzle and palette order."""
+"""The PS2's colours, swizzle and palette order."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from gdfs.core.blob import Blob
-from gdfs.formats.ps2.tim import Tim
 from gdfs.media.pictures.raster import (
     ColourFormat,
     Numbers,
     Pixels,
-    Raster,
     as_numbers,
     as_pixels,
     bit_fields,
@@ -41,45 +38,26 @@ _INDEX = np.arange(256)
 _PALETTE_ORDER = _INDEX & ~0x18 | (_INDEX & 8) << 1 | (_INDEX & 16) >> 1  # its own inverse
 
 
-def decode(tim: Tim) -> Raster:
-    stored = tim.data.read(tim.level_starts[0], tim.level_size(tim.width, tim.height))
-    values = unpack_numbers(stored, tim.bits, "<")[: tim.width * tim.height]
-    if tim.is_swizzled:
-        values = values.take(_swizzle(tim.bits, tim.width, tim.height))
-    values = values.reshape(tim.height, tim.width)
-    if not tim.colours:
-        return Raster(values, None, COLOURS[tim.bits])
-    stored = tim.data.read(tim.palette_at, tim.colours * tim.palette_bits // 8)
-    palette = unpack_numbers(stored, tim.palette_bits, "<")
-    return Raster(values, _reorder(tim, palette), COLOURS[tim.palette_bits])
+def read_level(stored: bytes, bits: int, width: int, height: int, is_swizzled: bool) -> Numbers:
+    values = unpack_numbers(stored, bits, "<")[: width * height]
+    return (values.take(_swizzle(bits, width, height)) if is_swizzled else values).reshape(height, width)
 
 
-def encode(tim: Tim, pixels: Pixels) -> Blob:
-    from gdfs.media.pictures.painted import fit, mipmap  # Pillow is needed only to save
-
-    new = fit(decode(tim), pixels, tim.colours)
-    height, width = new.values.shape
-    if (width, height) != (tim.width, tim.height):
-        tim = tim.resized(width, height)
-    patches = {
-        start: _pack_level(tim, mipmap(new, level) if level else new.values)
-        for level, start in enumerate(tim.level_starts)
-    }
-    if new.palette is not None:
-        patches[tim.palette_at] = pack_numbers(_reorder(tim, new.palette), tim.palette_bits, "<")
-    return tim.data.overwrite(patches)
-
-
-def _pack_level(tim: Tim, values: Numbers) -> bytes:
+def pack_level(values: Numbers, bits: int, is_swizzled: bool) -> bytes:
     height, width = values.shape
     stored = values.flatten()
-    if tim.is_swizzled and tim.can_swizzle(width, height):
-        stored[_swizzle(tim.bits, width, height)] = values.ravel()
-    return pack_numbers(stored, tim.bits, "<")
+    if is_swizzled:
+        stored[_swizzle(bits, width, height)] = values.ravel()
+    return pack_numbers(stored, bits, "<")
 
 
-def _reorder(tim: Tim, palette: Numbers) -> Numbers:
-    return palette[_PALETTE_ORDER] if tim.is_palette_shuffled else palette
+def read_palette(stored: bytes, bits: int, is_shuffled: bool) -> Numbers:
+    palette = unpack_numbers(stored, bits, "<")
+    return palette[_PALETTE_ORDER] if is_shuffled else palette
+
+
+def pack_palette(palette: Numbers, bits: int, is_shuffled: bool) -> bytes:
+    return pack_numbers(palette[_PALETTE_ORDER] if is_shuffled else palette, bits, "<")
 
 
 @lru_cache(maxsize=8)

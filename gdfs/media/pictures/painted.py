@@ -1,88 +1,67 @@
-"""A picture that someone has painted: reading it, and fitting it to a stored format with the least change."""
+"""A PNG that someone has saved, and what is lost in storing it."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from struct import Struct
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import PngImagePlugin
 
 from gdfs.core.blob import Blob, BlobReader
 from gdfs.core.errors import PackError
-from gdfs.media.pictures.raster import Numbers, Pixels, Raster, as_numbers, as_pixels
+from gdfs.media.pictures import png
+from gdfs.media.pictures.raster import RGBA, Pixels, Raster, as_numbers
+
+_CHUNK_HEAD = Struct(">I4s")  # the length of its body, and its tag
+_CHUNKS_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 
 
-def read_png(saved: Blob, check_size: Callable[[int, int], None]) -> Pixels:
+class Loss(NamedTuple):
+    pixels: int  # how many changed
+    largest: int  # the most that a channel changed by
+
+
+def read_png(saved: Blob, check_size: Callable[[int, int], None]) -> Raster:
+    """An indexed PNG keeps its indexes and its palette."""
     try:
-        image = PngImagePlugin.PngImageFile(io.BufferedReader(BlobReader(saved)))
+        image = PngImagePlugin.PngImageFile(io.BufferedReader(BlobReader(Blob.join(_essentials(saved)))))
         check_size(*image.size)  # before any pixel is unpacked
+        if image.mode == "P":
+            indexes = np.asarray(image)
+            swatch = image.crop((0, 0, max(len(image.getpalette() or ()) // 3, int(indexes.max()) + 1), 1))
+            swatch.frombytes(bytes(range(swatch.width)))
+            return Raster(indexes, as_numbers(np.asarray(swatch.convert("RGBA")))[0], RGBA)
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
             deep = np.asarray(image)
             alpha = np.where(deep == image.info.get("transparency", -1), 0, 255)
-            return np.stack([deep >> 8] * 3 + [alpha], axis=-1).astype(np.uint8)
-        return np.asarray(image.convert("RGBA"))
+            return Raster(
+                as_numbers(np.stack([deep >> 8] * 3 + [alpha], axis=-1).astype(np.uint8)), None, RGBA
+            )
+        return Raster(as_numbers(np.asarray(image.convert("RGBA"))), None, RGBA)
     except PackError:
         raise
     except Exception as error:  # on bad input, Pillow raises many kinds
         raise PackError(f"it is not a readable PNG: {error}") from None
 
 
-def fit(old: Raster, pixels: Pixels, capacity: int) -> Raster:
-    """`pixels` in `old`'s format. A palette may grow to `capacity` colours."""
-    unchanged = old.unchanged_in(pixels)
-    if old.palette is not None:
-        return _fit_palette(old, old.palette, pixels, unchanged, capacity)
-    values = old.colour.encode(pixels)
-    return old._replace(values=np.where(unchanged, old.values, values) if unchanged.any() else values)
+def _essentials(saved: Blob) -> Iterator[Blob]:
+    """The file without its metadata, of which editors write more than Pillow will read."""
+    at = min(len(png.SIGNATURE), saved.size)
+    yield saved.slice(0, at)
+    while at + _CHUNK_HEAD.size <= saved.size:
+        length, tag = saved.unpack(_CHUNK_HEAD, at)
+        start, at = at, min(at + length + png.CHUNK_OVERHEAD, saved.size)
+        if tag in _CHUNKS_OF_PIXELS:
+            yield saved.slice(start, at)
+        if tag == b"IEND" or not tag.isalpha():
+            return
 
 
-def _fit_palette(old: Raster, stored: Numbers, pixels: Pixels, unchanged: Numbers, capacity: int) -> Raster:
-    """Colours that stay keep their index and their stored value. New ones take the indexes left over."""
-    wanted = as_numbers(old.colour.snap(pixels))
-    if len(np.unique(wanted)) > capacity:
-        wanted = as_numbers(old.colour.snap(_quantise(as_pixels(wanted), capacity)))
-        unchanged = np.zeros_like(unchanged)
-    colours, inverse = np.unique(wanted.ravel(), return_inverse=True)
-    shown = as_numbers(old.colour.decode(stored)).tolist()
-
-    kept = np.unique(old.indexes()[unchanged]).tolist() if unchanged.any() else []
-    if len(kept) + len(set(colours.tolist()) - {shown[index] for index in kept}) > capacity:
-        kept = []  # the palette holds some colour twice, and the room is needed
-    index_of = {shown[index]: index for index in [*reversed(range(len(shown))), *kept]}
-    used = {*kept, *(index_of[colour] for colour in colours.tolist() if colour in index_of)}
-    fresh = [colour for colour in colours.tolist() if colour not in index_of]
-    free = [index for index in range(capacity) if index not in used][: len(fresh)]
-    index_of.update(zip(fresh, free, strict=True))
-
-    palette = np.zeros(max(len(stored), max(free, default=0) + 1), np.uint32)
-    palette[: len(stored)] = stored
-    palette[free] = old.colour.encode(as_pixels(np.array(fresh)))
-    values = np.array([index_of[colour] for colour in colours.tolist()])[inverse].reshape(wanted.shape)
-    return Raster(np.where(unchanged, old.indexes(), values) if kept else values, palette, old.colour)
-
-
-def _quantise(pixels: Pixels, capacity: int) -> Pixels:
-    # Median cut gives the closer colours, but only the octree knows of alpha.
-    is_opaque = bool((pixels[..., 3] == 255).all())
-    image = Image.fromarray(pixels[..., :3] if is_opaque else pixels)
-    method = Image.Quantize.MEDIANCUT if is_opaque else Image.Quantize.FASTOCTREE
-    return np.asarray(image.quantize(min(capacity, 256), method).convert("RGBA"))
-
-
-def shrink(pixels: Pixels, level: int) -> Pixels:
-    """The mipmap at `level`."""
-    height, width = pixels.shape[:2]
-    size = max(1, width >> level), max(1, height >> level)
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BOX))
-
-
-def mipmap(base: Raster, level: int) -> Numbers:
-    """The stored values of a smaller copy, which shares `base`'s palette."""
-    pixels = shrink(base.pixels(), level)
-    if base.palette is None:
-        return base.colour.encode(pixels)
-    numbers, inverse = np.unique(as_numbers(pixels).ravel(), return_inverse=True)
-    palette = base.colour.decode(base.palette).astype(float)
-    lengths = (palette**2).sum(axis=1)
-    batches = np.array_split(as_pixels(numbers), len(numbers) // 256 + 1)
-    nearest = np.concatenate([(lengths - 2 * (batch @ palette.T)).argmin(axis=1) for batch in batches])
-    return nearest[inverse].reshape(pixels.shape[:2])
+def loss(saved: Pixels, stored: Pixels) -> Loss:
+    """Two changes that cannot be seen do not count: of alpha by one, and of the colour of a clear pixel."""
+    differ = as_numbers(saved) != as_numbers(stored)
+    saved, stored = saved[differ], stored[differ]
+    changes = np.maximum(saved, stored) - np.minimum(saved, stored)
+    changes = changes[(changes > (0, 0, 0, 1)).any(axis=1) & (saved[:, 3] | stored[:, 3] > 0)]
+    return Loss(len(changes), int(changes.max(initial=0)))

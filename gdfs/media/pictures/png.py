@@ -8,15 +8,15 @@ from struct import pack
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _BLOCK = 0xFFFF
-_CHUNK_OVERHEAD = 12
+CHUNK_OVERHEAD = 12
 
 
 def size(width: int, height: int, colours: int) -> int:
     """The length of what `write` gives. `colours` is the palette's length, or 0 for RGBA."""
     rows = height * (1 + width * (1 if colours else 4))
     stream = 2 + rows + 5 * -(-rows // _BLOCK) + 4
-    palette = 2 * _CHUNK_OVERHEAD + 4 * colours if colours else 0
-    return len(SIGNATURE) + 3 * _CHUNK_OVERHEAD + 13 + palette + stream
+    palette = 2 * CHUNK_OVERHEAD + 4 * colours if colours else 0
+    return len(SIGNATURE) + 3 * CHUNK_OVERHEAD + 13 + palette + stream
 
 
 def write(width: int, height: int, pixels: bytes, palette: bytes) -> bytes:

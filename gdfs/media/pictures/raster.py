@@ -17,6 +17,7 @@ class ColourFormat(NamedTuple):
 
     decode: Callable[[Numbers], Pixels]
     encode: Callable[[Pixels], Numbers]
+    is_grey: bool = False
 
     def snap(self, pixels: Pixels) -> Pixels:
         """The colours as they will look once stored."""
@@ -71,6 +72,7 @@ Field = tuple[int, int] | None  # a channel's lowest bit and its width; None for
 
 def bit_fields(fields: Sequence[Field]) -> ColourFormat:
     """A format with a field for each of R, G, B and A. Channels that share a field are grey."""
+    is_grey = fields[0] == fields[1]
 
     def decode(values: Numbers) -> Pixels:
         channels = [_widen(values >> field[0], field[1]) if field else 255 + 0 * values for field in fields]
@@ -78,14 +80,14 @@ def bit_fields(fields: Sequence[Field]) -> ColourFormat:
 
     def encode(pixels: Pixels) -> Numbers:
         channels = pixels.astype(np.uint32)
-        if fields[0] == fields[1]:
+        if is_grey:
             channels[..., 0] = (channels[..., :3] @ np.array([299, 587, 114]) + 500) // 1000
         values = np.zeros(pixels.shape[:-1], np.uint32)
         for field in set(filter(None, fields)):
             values |= (channels[..., fields.index(field)] * ((1 << field[1]) - 1) + 127) // 255 << field[0]
         return values
 
-    return ColourFormat(decode, encode)
+    return ColourFormat(decode, encode, is_grey)
 
 
 def _widen(values: Numbers, bits: int) -> Numbers:
