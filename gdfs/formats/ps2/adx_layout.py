@@ -1,0 +1,109 @@
+"""An ADX's header, key and filter, and laying out a new file."""
+
+from math import cos, pi, sqrt
+from struct import Struct
+from typing import NamedTuple
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import PackError
+from gdfs.formats.layout import align
+from gdfs.media.sound.stream import History
+from gdfs.media.sound.wav import Loop, Track
+
+# Mark; where the frames start, less 4; kind; channels; rate; samples; cutoff; version; encryption.
+HEADER = Struct(">2sH3sBIIHBB")
+HISTORY, HISTORY_AT = Struct(">hh"), 24  # for each channel
+LOOP = Struct(">HHIIIII")  # silence put first, 1, whether it loops, then the sample and byte of each end
+FOOTER = Struct(">HH")  # END, the bytes that follow
+MARK, SIGNATURE = b"\x80\0", b"(c)CRI"
+FRAME_SIZE, FRAME_LENGTH = 18, 32
+KIND = bytes([3, FRAME_SIZE, 4])  # a filter that follows from the cutoff, and four bits to a sample
+ENCRYPTED = 8
+END = 0x8001  # in place of a scale
+MAX_SCALE = 0x2000
+MAX_CHANNELS = 0xFF
+SECTOR = 2048
+
+KEY_START, KEY_FACTOR, KEY_STEP = 0x49E1, 0x4A57, 0x553D  # God Hand's
+KEY_PERIOD = 0x8000
+
+
+class Coding(NamedTuple):
+    """What a new sound takes over from the one that it replaces."""
+
+    version: int = 4
+    cutoff: int = 500
+    is_encrypted: bool = True
+
+    @property
+    def has_history(self) -> bool:
+        return self.version >= 4
+
+    def loop_at(self, channels: int) -> int:
+        return HISTORY_AT + HISTORY.size * max(2, channels) if self.has_history else HEADER.size
+
+    def coefficients(self, rate: int) -> tuple[int, int]:
+        """In 4096ths."""
+        a, b = sqrt(2) - cos(2 * pi * self.cutoff / rate), sqrt(2) - 1
+        pole = (a - sqrt((a + b) * (a - b))) / b
+        return int(8192 * pole), int(-4096 * pole * pole)
+
+
+def next_key(key: int) -> int:
+    return (key * KEY_FACTOR + KEY_STEP) % KEY_PERIOD
+
+
+def key_at(frame: int) -> int:
+    """`next_key`, that many times over: the sum of a geometric series."""
+    power = pow(KEY_FACTOR, frame, KEY_PERIOD * (KEY_FACTOR - 1))
+    return (power * KEY_START + (power - 1) // (KEY_FACTOR - 1) * KEY_STEP) % KEY_PERIOD
+
+
+def stored_size(length: int, channels: int) -> int:
+    return -(-length // FRAME_LENGTH) * channels * FRAME_SIZE
+
+
+def fitted(new: Track, old: Track, warnings: list[str]) -> tuple[Track, int]:
+    """`new` as it is stored in place of `old`, and how many samples of silence are put before it."""
+    rate, channels, length, loop = new
+    if not length:
+        raise PackError("it has no samples")
+    if channels > MAX_CHANNELS:
+        raise PackError(f"it has {channels} channels, and an ADX holds up to {MAX_CHANNELS}")
+    if channels > max(2, old.channels) or rate > max(48_000, old.rate):
+        warnings.append(f"the game may not play {channels} channels at {rate} Hz: its music has 2 at 48000")
+    if old.loop and not loop:
+        warnings.append("it has no loop and the original has one, so the whole of it loops")
+        loop = Loop(0, length)
+    elif loop and not old.loop:
+        warnings.append("it has a loop and the original has none, so it now plays until the game stops it")
+    if not loop:
+        return new, 0
+    if silence := -loop.start % FRAME_LENGTH:
+        loop = Loop(loop.start + silence, loop.end + silence)
+        warnings.append(
+            f"a loop must start on a multiple of {FRAME_LENGTH} samples, so {silence} of silence were put "
+            f"first, and the loop moved to samples {loop.start} to {loop.end}"
+        )
+    return Track(rate, channels, length + silence, loop), silence
+
+
+def assemble(coding: Coding, track: Track, frames: Blob, *, silence: int = 0, history: History = ()) -> Blob:
+    rate, channels, length, loop = track
+    fields = bytearray(coding.loop_at(channels) - HEADER.size)
+    for channel, pair in enumerate(history if coding.has_history else ()):
+        HISTORY.pack_into(fields, HISTORY_AT - HEADER.size + HISTORY.size * channel, *pair)
+    frames_at = align(HEADER.size + len(fields) + LOOP.size * bool(loop) + len(SIGNATURE), 4)
+    footer_size = FRAME_SIZE
+    if loop:  # its first frame starts a sector, and the file fills its last
+        start, end = (stored_size(sample, channels) for sample in loop)
+        frames_at += -(frames_at + start) % SECTOR
+        footer_size += -(frames_at + frames.size + footer_size) % SECTOR
+        fields += LOOP.pack(silence, 1, 1, loop.start, frames_at + start, loop.end, frames_at + end)
+    encryption = ENCRYPTED * coding.is_encrypted
+    header = HEADER.pack(
+        MARK, frames_at - 4, KIND, channels, rate, length, coding.cutoff, coding.version, encryption
+    )
+    header = (header + fields).ljust(frames_at - len(SIGNATURE), b"\0") + SIGNATURE
+    footer = FOOTER.pack(END, footer_size - FOOTER.size).ljust(footer_size, b"\0")
+    return Blob.join([Blob.of(header), frames, Blob.of(footer)])
