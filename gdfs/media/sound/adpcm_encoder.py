@@ -31,7 +31,7 @@ class Frames(NamedTuple):
 
 
 def encode(samples: Samples, steady: Filter, frame_length: int, max_scale: int) -> Iterator[Frames]:
-    """In batches, from a history of silence. Silence also fills the last frame."""
+    """In batches, from a history of silence."""
     length, channels = samples.shape
     batch_length = BATCH_SAMPLES // (channels * frame_length) * frame_length
     history = np.zeros((channels, 2), np.int32)
@@ -49,8 +49,9 @@ def _encode_batch(
     lane, overlap = (LANE, OVERLAP) if count > LANE + OVERLAP else (count, 0)
     lane_count = -(-(count - overlap) // lane)
 
-    wanted = np.zeros((channels, 2 + (lane_count * lane + overlap) * frame_length), np.int32)
-    wanted[:, :2], wanted[:, 2 : 2 + length] = history[:, ::-1], batch
+    # The last sample fills the rest: a drop to silence would coarsen the scale of the frame that it is in.
+    rest = (lane_count * lane + overlap) * frame_length - length
+    wanted = np.hstack([history[:, ::-1], np.pad(batch, ((0, 0), (0, rest)), "edge")])
     scales = _scales(wanted, steady, frame_length).clip(1, max_scale)
     nibbles, histories = _encode_side_by_side(
         sliding_window_view(wanted, 2 + (lane + overlap) * frame_length, axis=1)[:, :: lane * frame_length],
