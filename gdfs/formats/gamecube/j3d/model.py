@@ -89,11 +89,9 @@ class J3d(Format):
             )
         try:
             changes = {"TEX1": self.textures.replaced(picture, new)}
-            if (new.width, new.height) != (old.width, old.height):
-                warnings += picture.wrapping_warnings(new)
-                if section := self.sections.get("MDL3"):
-                    slots = {texture.slot for texture in picture.textures}
-                    changes["MDL3"] = commands.with_size(section, slots, new.width, new.height)
+            if (new.width, new.height) != (old.width, old.height) and (section := self.sections.get("MDL3")):
+                slots = {texture.slot for texture in picture.textures}
+                changes["MDL3"] = commands.with_size(section, slots, new.width, new.height)
             return Packed(self.sections.replaced(changes), warnings)
         except Damaged as error:
             raise PackError(f"the model is damaged: {error}") from None

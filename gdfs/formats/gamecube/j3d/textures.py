@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from struct import Struct
 from typing import NamedTuple
 
-from gdfs.core.blob import Blob
+from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged, FormatError
 from gdfs.core.names import safe_names
@@ -58,26 +60,36 @@ class Texture:
             for level in range(min(max(1, self.header.levels), max(width, height).bit_length())):
                 yield encoding.size(max(1, width >> level), max(1, height >> level))
 
-    def as_bti(self, headers_end: int) -> Bti:
+    def check(self, headers_end: int) -> None:
         if self.header.kind not in ENCODINGS:
             raise Damaged(f"its format, {self.header.kind}, is unknown")
         if not self.levels or self.pixels[0] < headers_end:
             raise Damaged("its pixels lie outside the data")
-        parts = [self._data.slice(*self.pixels)]
-        if self.colours:
-            if self.palette[0] < headers_end or self.palette[1] - self.palette[0] < 2 * self.colours:
-                raise Damaged("its palette lies outside the data")
-            parts.append(self._data.slice(*self.palette))
+        if self.colours and not headers_end <= self.palette[0] <= self._data.size - 2 * self.colours:
+            raise Damaged("its palette lies outside the data")
+
+    def as_bti(self, sharers: Sequence[Texture]) -> Bti:
+        """It repeats if any of them does, so that a new size is judged for them all."""
+        pixels = self._data.slice(*self.pixels)
         header = HEADER.pack(
             *self.header._replace(
+                wrap_s=max(texture.header.wrap_s for texture in sharers),
+                wrap_t=max(texture.header.wrap_t for texture in sharers),
                 colours=self.colours,
                 levels=self.levels,
                 pixel_offset=HEADER.size,
-                palette_offset=HEADER.size + parts[0].size if self.colours else 0,
+                palette_offset=HEADER.size + pixels.size if self.colours else 0,
             )
         )
         # Keyed by its bytes, so that the cache knows the picture again when the model is parsed anew.
-        return Bti(Blob.join([computed(("TEX1 header", header), lambda: header, len(header)), *parts]))
+        keyed = computed(("TEX1 header", header), lambda: header, len(header))
+        return Bti(Blob.join([keyed, pixels, self._data.slice(*self.palette) if self.colours else EMPTY]))
+
+    def appearance(self) -> Hashable:
+        """Equal for textures that show one picture."""
+        header = self.header
+        palette = self.colours and (header.palette_kind, self._data.slice(*self.palette).read())
+        return self.pixels[0], header.kind, header.width, header.height, palette
 
     def header_for(self, old: Bti, new: Bti) -> Header:
         header = self.header._replace(width=new.width, height=new.height)
@@ -100,15 +112,6 @@ class SharedPicture(NamedTuple):
         first = self.textures[0]
         return safe_names([(first.slot, f"{first.slot:03}" + (first.name and f"_{first.name}"))])[0]
 
-    def wrapping_warnings(self, new: Bti) -> list[str]:
-        headers = [texture.header for texture in self.textures]
-        sides = {new.width for h in headers if h.wrap_s} | {new.height for h in headers if h.wrap_t}
-        if all(side.bit_count() == 1 for side in sides):
-            return []
-        return [
-            f"it repeats, and at {new.width}x{new.height} may not: the console needs powers of two for that"
-        ]
-
 
 class Textures:
     def __init__(self, section: Section) -> None:
@@ -116,20 +119,23 @@ class Textures:
         self.all = [Texture(section, slot, name) for slot, name in enumerate(section.names(NAMES_AT))]
         self.faults: list[str] = []
         headers_end = section.offset(HEADERS_AT) + HEADER.size * len(self.all)
-        pictures: dict[object, SharedPicture] = {}
+        groups = defaultdict(list)
         for texture in self.all:
-            try:
-                bti = texture.as_bti(headers_end)
-            except FormatError as error:
-                self.faults.append(f"texture {texture.slot}: {error}")
-                continue
-            palette = bti.colours and (texture.header.palette_kind, _palette(bti).read())
-            key = texture.pixels[0], bti.encoding, bti.width, bti.height, palette
-            picture = pictures.setdefault(key, SharedPicture([], bti))
-            picture.textures.append(texture)
-            if bti.levels > picture.bti.levels:
-                pictures[key] = picture._replace(bti=bti)
-        self.pictures = list(pictures.values())
+            with self._noting_damage(texture):
+                texture.check(headers_end)
+                groups[texture.appearance()].append(texture)
+        self.pictures: list[SharedPicture] = []
+        for sharers in groups.values():
+            with self._noting_damage(sharers[0]):
+                fullest = max(sharers, key=lambda texture: texture.levels)
+                self.pictures.append(SharedPicture(sharers, fullest.as_bti(sharers)))
+
+    @contextmanager
+    def _noting_damage(self, texture: Texture) -> Iterator[None]:
+        try:
+            yield
+        except FormatError as error:
+            self.faults.append(f"texture {texture.slot}: {error}")
 
     def replaced(self, picture: SharedPicture, new: Bti) -> Blob:
         """The section with `new` for a picture. What follows shifts, and what overlaps it keeps its bytes."""
@@ -188,4 +194,4 @@ def _pixels(bti: Bti) -> Blob:
 
 
 def _palette(bti: Bti) -> Blob:
-    return bti.data.slice(bti.palette_at, bti.palette_at + 2 * bti.colours) if bti.colours else Blob.zeros(0)
+    return bti.data.slice(bti.palette_at, bti.palette_at + 2 * bti.colours) if bti.colours else EMPTY

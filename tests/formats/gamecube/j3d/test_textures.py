@@ -58,7 +58,7 @@ def assert_saves(data, name, pixels):
 SHARING = bmt(
     [
         texture("plain", RGB565, 4, 96),
-        texture("eyeh", C4, 8, 64, 0, wrap=1),
+        texture("eyeh", C4, 8, 64, 0),
         texture("eyeh", C4, 8, 64, 32, wrap=2),
     ],
     RED_BLUE + RED_BLUE + INDEXES + bytes(range(32)),
@@ -88,7 +88,7 @@ def test_headers_that_share_pixels_show_once_and_each_view_is_its_own_part():
 def test_sharers_change_together_and_keep_their_own_settings_and_palettes(side):
     new = assert_saves(SHARING, "001_eyeh.png", checks(side, side, THREE))
     first, second = (unpack_from(">BBHHBBxxHI12xI", header_of(new, index)) for index in (1, 2))
-    assert (first[:7], second[:7]) == ((C4, 0xCC, side, side, 1, 1, 3), (C4, 0xCC, side, side, 2, 2, 3))
+    assert (first[:7], second[:7]) == ((C4, 0xCC, side, side, 0, 0, 3), (C4, 0xCC, side, side, 2, 2, 3))
     assert first[8] == second[8] + 32
     assert first[7] != second[7] + 32
     assert len(new) == len(SHARING) + max(0, side * side // 2 - 32)
@@ -145,7 +145,7 @@ def test_a_texture_that_the_game_replaces_is_saved_with_a_warning():
     ]
 
 
-def test_a_size_that_cannot_repeat_is_a_warning_and_one_too_large_is_refused():
+def test_a_size_that_a_sharer_cannot_repeat_is_a_warning_and_one_too_large_is_refused():
     (warning,) = save(SHARING, "001_eyeh.png", checks(12, 8))[1]
     assert "of two" in warning
     assert save(SHARING, "000_plain.png", checks(12, 8))[1] == []
