@@ -6,11 +6,13 @@ from struct import Struct
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
-from gdfs.core.errors import Damaged, NotThisFormat, PackError
+from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
 from gdfs.formats.base import Context, Facts, Format, Packed, View
 from gdfs.formats.godhand import sequence_json
-from gdfs.formats.godhand.sequence_json import Real, RecordList, Truth, Unknown, Whole
+from gdfs.formats.godhand.sequence_json import RecordList
+from gdfs.formats.godhand.sequence_keys import Real, Truth, Unknown, Whole
 from gdfs.formats.layout import align, common_alignment
+from gdfs.media.tables.merge import merge_rows
 
 HEADER_SIZE = 32
 PLACES, PLACES_AT = Struct("<8H"), 8  # each table's offset and count
@@ -62,7 +64,7 @@ class EventSequence(Format):
             self.tables.append(stored[start:end] if end <= _USUAL_SIZE else data.read(start, end - start))
 
     def facts(self) -> Facts:
-        return {one.title: len(one.split(records)) for one, records in zip(LISTS, self.tables, strict=True)}
+        return {one.title: len(one.rows(records)) for one, records in zip(LISTS, self.tables, strict=True)}
 
     def views(self, context: Context) -> list[View]:
         return [View(f"{context.name}.json", self._json, self._apply)]
@@ -77,6 +79,27 @@ class EventSequence(Format):
     def _apply(self, saved: Blob) -> Packed:
         tables, warnings = sequence_json.parse(LISTS, saved)
         return Packed(self._holding(tables), warnings)
+
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        try:
+            others = [EventSequence(version) for version in versions]
+        except FormatError:
+            return None
+        if any(other._rest() != self._rest() for other in others):
+            return None  # merging rows would lose that change
+        tables, warnings = [], []
+        for index, one in enumerate(LISTS):
+            original, *edited = (one.rows(each.tables[index]) for each in (self, *others))
+            merged = merge_rows(original, edited, [key.title for key in one.keys], first_row=1)
+            tables.append(b"".join(map(one.record, merged.rows)))
+            warnings += [f"{one.title}, {warning}" for warning in merged.warnings]
+        return Packed(self._holding(tables), warnings)
+
+    def _rest(self) -> tuple[bytes, bytes, bytes]:
+        """What comes before the places, after them, and after the tables."""
+        header = self.data.read(0, HEADER_SIZE)
+        trailer = self.data.read(HEADER_SIZE + sum(map(len, self.tables))).rstrip(b"\0")
+        return header[:PLACES_AT], header[PLACES_AT + PLACES.size :], trailer
 
     def _holding(self, tables: Sequence[bytes]) -> Blob:
         """It never shrinks, so that what follows it in a DAT need not move."""
@@ -94,8 +117,7 @@ class EventSequence(Format):
                 )
             places += [offset if count or old_offset else 0, count]
             offset += len(records)
-        header = self.data.slice(0, HEADER_SIZE).overwrite({PLACES_AT: PLACES.pack(*places)})
-        trailer = self.data.read(HEADER_SIZE + sum(map(len, self.tables))).rstrip(b"\0")
-        stored = b"".join([header.read(), *tables, trailer])
+        before, after, trailer = self._rest()
+        stored = b"".join([before, PLACES.pack(*places), after, *tables, trailer])
         size = max(self.data.size, align(len(stored), common_alignment([self.data.size], at_most=64)))
         return Blob.of(stored.ljust(size, b"\0"))

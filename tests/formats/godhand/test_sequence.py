@@ -5,9 +5,12 @@ from struct import pack
 
 import pytest
 
+from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo import tunes
+from gdfs.formats.base import Context
+from gdfs.formats.godhand.sequence import EventSequence
 from tests.support import contents, edited, edited_with_warnings, faults, node_at, read
 
 STORED = bytes.fromhex(
@@ -146,15 +149,39 @@ def test_other_keys_are_a_warning():
         ('"speed"', '"sped"', 'it lacks the list "speed"'),
         ('"speed": [', '"speed": [[1, 2, 3],', "speed, row 1 must be an object"),
         ('"speed": [', '"speed": {}, "x": [', "speed must be a list"),
-        ("0.1}", "0.1},", "it is not JSON: .* line [34]"),
+        ("0.1}", "0.1},", "it is not JSON: .*(remove the|trailing) comma"),
+        ("0.1}", "0.1} // slow", "line 3 .*; JSON has no comments"),
+        (TEXT, "", "the file is empty"),
         (TEXT, "[]", "it must be an object, with the keys speed, sound, flags, effect"),
-        (TEXT, "[" * 100_000, "it is not JSON"),
+        (TEXT, "[" * 100_000, "nested too deeply|it is not JSON"),
     ],
     ids=lambda text: text[:20],
 )
 def test_an_error_says_where(old, new, message):
     with pytest.raises(PackError, match=message):
         saved(STORED, TEXT.replace(old, new))
+
+
+def merged(*versions):
+    return EventSequence(Blob.of(STORED)).merge([Blob.of(version) for version in versions], Context())
+
+
+def test_mods_edits_are_merged():
+    first = (
+        TEXT.replace("265", "9")
+        .replace("0.1", "2")
+        .replace("32833}", '32833}, {"first": 7, "last": 8, "mask": 1}')
+    )
+    second = TEXT.replace("    5,", "6,").replace("0.1", "3")
+    data, warnings, _ = merged(saved(STORED, first), saved(STORED, json.loads(second) | {"effect": []}))
+    both = first.replace("    5,", "6,").replace('"factor": 2', '"factor": 3')
+    assert shown(data.read()) == json.loads(both) | {"effect": []}
+    assert warnings == ["speed, row 1, column factor: two mods give it different values, and the later wins"]
+
+
+def test_what_is_more_than_a_change_of_rows_is_not_merged():
+    for other in b"no sequence", STORED[:-1] + b"x", STORED.replace(b"\xef", b"\0"):
+        assert merged(STORED, other) is None
 
 
 def test_the_offsets_have_16_bits():
