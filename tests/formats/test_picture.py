@@ -22,7 +22,7 @@ from tests.formats.painting import (
     shown,
 )
 from tests.formats.specimens.textures import tim
-from tests.media.pictures.scenes import gradient
+from tests.media.pictures.scenes import gradient, photo
 from tests.support import opened, png_of
 
 
@@ -216,3 +216,14 @@ def test_an_indexed_png_of_few_bits_keeps_its_transparency(transparency):
     image.putpalette(range(9))
     result = painted(PICTURES["TIM2, 32 bits"], png_of(image, transparency=transparency))
     assert shown(result)[0, :3].tolist() == [[0, 1, 2, 255], [3, 4, 5, 0], [6, 7, 8, 255]]
+
+
+def test_a_patch_leaves_most_other_pixels_exactly_as_they_were():
+    blank = ps2.blank_tim(128, 128, 8, is_swizzled=False)
+    data = painted(blank, photo())
+    pixels = shown(data).copy()
+    pixels[:24, :24] = photo(24, seed=9)
+    over_old, over_blank = (
+        (shown(painted(base, pixels)) != pixels).any(axis=-1).sum() for base in (data, blank)
+    )
+    assert over_old < 0.8 * over_blank and over_old < 128 * 128 / 2

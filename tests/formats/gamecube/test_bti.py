@@ -199,3 +199,20 @@ def test_a_picture_with_no_view_says_why(at, new, cause):
     data = blank("C4")
     with pytest.raises(Damaged, match=cause):
         Bti(Blob.of(data[:at] + new + data[at + 1 :]))
+
+
+def test_a_palette_that_came_first_stays_first_and_the_pixels_stay_aligned():
+    header = blank("C4")[:32]
+    data = header[:10] + pack(">HI", 1, 32) + header[16:28] + pack(">I", 64) + bytes(64)
+    result = painted(data, dabbed(data, MAGENTA))
+    assert result == data[:11] + b"\2" + data[12:34] + b"\xfc\x1f" + bytes(28) + b"\x10" + bytes(31)
+
+
+def test_cmpr_is_clear_below_half_alpha():
+    pixels = np.full((8, 8, 4), 255, np.uint8)
+    pixels[0, :2, 3] = 127, 128
+    assert shown(painted(blank("CMPR"), pixels))[0, :2, 3].tolist() == [0, 255]
+
+
+def test_colours_turn_grey_by_their_brightness():
+    assert painted(blank("I8", 3, 1), 255 * np.eye(3, dtype=np.uint8)[None])[32:35] == bytes([76, 150, 29])

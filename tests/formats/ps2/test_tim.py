@@ -191,3 +191,29 @@ def test_facts():
 )
 def test_a_picture_with_no_view_says_why(at, new, cause):
     assert cause in str(opened(changed(STRIPES, at, new)).identity.problem)
+
+
+def test_a_narrow_picture_has_a_buffer_width_of_two():
+    assert unpack_from("<Q", painted(DIRECT, gradient(16, 8)), 40)[0] >> 14 & 63 == 2
+
+
+def test_a_mipmap_is_swizzled_as_its_picture_is():
+    base = tim(8, 32, 8, bytes(256 + 64), REDS, storage=6)
+    halves = np.tile(np.array([[0], [32]], np.uint8).repeat(2, axis=0), (2, 32))
+    result = painted(changed(base, 33, b"\2"), np.dstack([halves, 0 * halves, 0 * halves]))
+    smaller = tim(8, 16, 4, result[64 + 256 : -64], REDS, storage=6)
+    assert np.array_equal(shown(smaller)[..., 0], halves[::2, ::2])
+
+
+def test_direct_colours_that_were_not_painted_keep_an_alpha_above_opaque():
+    data = tim(32, 2, 1, b"\1\2\3\xff" * 2)
+    assert painted(data, dabbed(data, MAGENTA)) == tim(32, 2, 1, b"\xff\0\xff\x80\1\2\3\xff")
+
+
+def test_a_merged_colour_keeps_an_index_of_its_own():
+    """Otherwise its pixels would turn to an unrelated colour under the picture's other palettes."""
+    pixels = shown(STRIPES).copy()
+    pixels[:, 0] = MAGENTA
+    pixels[0, 0] = 0, 255, 0, 255
+    before, after = (np.asarray(indexed_png(data)) for data in (STRIPES, painted(STRIPES, pixels)))
+    assert (before != after)[:, 1:].any(axis=0).sum() == 1
