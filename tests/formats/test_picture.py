@@ -1,6 +1,8 @@
 """Any picture as a PNG, and back."""
 
 import zlib
+from contextlib import suppress
+from random import Random
 from struct import pack, unpack_from
 
 import numpy as np
@@ -21,9 +23,12 @@ from tests.formats.painting import (
     painted_with_warnings,
     shown,
 )
+from tests.formats.specimens import textures
 from tests.formats.specimens.textures import tim
-from tests.media.pictures.scenes import gradient, photo
+from tests.media.pictures.scenes import SCENES, gradient, photo
 from tests.support import opened, png_of
+
+EVERY_KIND = PICTURES | textures.documents()
 
 
 @pytest.mark.parametrize("name", PICTURES)
@@ -227,3 +232,18 @@ def test_a_patch_leaves_most_other_pixels_exactly_as_they_were():
         (shown(painted(base, pixels)) != pixels).any(axis=-1).sum() for base in (data, blank)
     )
     assert over_old < 0.8 * over_blank and over_old < 128 * 128 / 2
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_painting_a_corrupt_picture_is_stored_or_refused(name):
+    random, stored = Random(name), 0
+    for _ in range(25):
+        data = bytearray(EVERY_KIND[name])
+        data[random.randrange(4, 40)] = random.choice([0, 1, 2, 8, 16, 255])
+        if isinstance(picture := opened(data).identity.format, Picture):
+            size = random.choice([(picture.width, picture.height), (16, 16)])
+            saved = png_of(Image.fromarray(SCENES["soft_alpha"](8)).resize(size, Image.Resampling.NEAREST))
+            with suppress(PackError):
+                assert shown(painted(data, saved)).shape[:2] == size[::-1]
+                stored += 1
+    assert stored
