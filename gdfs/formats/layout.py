@@ -57,32 +57,55 @@ def split_at(starts: Iterable[tuple[int, int]], size: int) -> dict[int, tuple[in
 
 def shift(data: Blob, extents: Extents, changes: Changes, alignment: int, origin: int = 0) -> Layout:
     """Replace entries where they lie, and shift what follows by whole multiples of `alignment`."""
-    runs = shared_runs(extents)
-    limits = [run.start for run in runs[1:]] + [data.size]
-    parts: list[Blob] = []
-    starts = {}
-    copied = growth = 0
-    for (start, end, slots), limit in zip(runs, limits, strict=False):
-        for slot in slots:
-            starts[slot] = extents[slot][0] + growth
-        for slot in slots:
-            new = changes.get(slot)
-            if new is None or (len(slots) > 1 and new.has_same_bytes(data.slice(*extents[slot]))):
-                continue
-            room_end = min(origin + align(end - origin, alignment), limit)
-            if len(slots) > 1:  # the others keep the shared bytes
-                cut_start = cut_end = room_end
-            else:
-                cut_start, cut_end = start, end if new.size == end - start else room_end
-            before = (origin - cut_start - growth) % alignment if cut_start == cut_end and new.size else 0
-            ends_unpadded = cut_end == data.size and (cut_end - origin) % alignment
-            after = 0 if ends_unpadded else (cut_end - cut_start - before - new.size) % alignment
-            parts += [data.slice(copied, cut_start), Blob.zeros(before), new, Blob.zeros(after)]
-            starts[slot] = cut_start + growth + before
-            growth += before + new.size + after - (cut_end - cut_start)
-            copied = cut_end
-    check_offset(data.size + growth)
-    return Layout(Blob.join([*parts, data.slice(copied)]), starts)
+    shifted = Shifted(data, extents, changes, alignment, origin)
+    return Layout(shifted.patched({}), shifted.starts)
+
+
+class Shifted:
+    """What `shift` works out, for a caller that has a table to patch: the parts are then joined only once."""
+
+    def __init__(
+        self, data: Blob, extents: Extents, changes: Changes, alignment: int, origin: int = 0
+    ) -> None:
+        runs = shared_runs(extents)
+        limits = [run.start for run in runs[1:]] + [data.size]
+        parts: list[Blob] = []
+        starts: dict[int, int] = {}
+        copied = growth = 0
+        for (start, end, slots), limit in zip(runs, limits, strict=False):
+            for slot in slots:
+                starts[slot] = extents[slot][0] + growth
+            for slot in slots:
+                new = changes.get(slot)
+                if new is None or (len(slots) > 1 and new.has_same_bytes(data.slice(*extents[slot]))):
+                    continue
+                room_end = min(end + (origin - end) % alignment, limit)
+                if len(slots) > 1:  # the others keep the shared bytes
+                    cut_start = cut_end = room_end
+                else:
+                    cut_start, cut_end = start, end if new.size == end - start else room_end
+                before = (origin - cut_start - growth) % alignment if cut_start == cut_end and new.size else 0
+                ends_unpadded = cut_end == data.size and (cut_end - origin) % alignment
+                after = 0 if ends_unpadded else (cut_end - cut_start - before - new.size) % alignment
+                if cut_start != copied:
+                    parts.append(data.slice(copied, cut_start))
+                if before:
+                    parts.append(Blob.zeros(before))
+                parts.append(new)
+                if after:
+                    parts.append(Blob.zeros(after))
+                starts[slot] = cut_start + growth + before
+                growth += before + new.size + after - (cut_end - cut_start)
+                copied = cut_end
+        self.starts, self.size = starts, data.size + growth
+        check_offset(self.size)
+        self._parts = [*parts, data.slice(copied)]
+
+    def patched(self, patches: Mapping[int, bytes]) -> Blob:
+        head, *rest = self._parts
+        if all(at + len(patch) <= head.size for at, patch in patches.items()):
+            return Blob.join([head.overwrite(patches), *rest])
+        return Blob.join(self._parts).overwrite(patches)
 
 
 def unsized_alignment(extents: Extents, at_most: int = 64) -> int:

@@ -1,14 +1,17 @@
 """Discs that gdfs made, as a GameCube emulator reads them."""
 
+import os
 from random import Random
 
 import pytest
 from crunch64 import yaz0
 
 from gdfs.demo import gamecube_packers as cube
+from gdfs.formats.layout import big_words
 from tests.boot import BootFailure, boot, bootable_disc, checksums, main_dol
+from tests.formats.shapes import Reshaping
 from tests.mount.conftest import binding, log, mount  # noqa: F401
-from tests.support import contents, gdfs, node_at, write_files
+from tests.support import contents, edited, gdfs, node_at, write_files
 
 pytestmark = pytest.mark.heavy
 
@@ -67,3 +70,34 @@ def test_the_output_of_build(image, tmp_path):
     mod, out = write_files(tmp_path / "mod", SAVES), tmp_path / "out.iso"
     gdfs("build", image, out, "--mod", mod)
     check_edited(out, node_at(out.read_bytes(), "files/Room.arc").stored.read())
+
+
+def test_a_table_that_has_outgrown_its_place(image):
+    new = {f"res/new/file {n}.bin": noise(n) for n in range(200)}
+    job = Reshaping(image.read_bytes()).add("files/res/new").add("files/empty").delete("files/emptied.bin")
+    for path, data in new.items():
+        job.add(f"files/{path}", data)
+    data = job.move("files/res/deep", "files/res/new/Deeper").done().data
+    assert data[0x424:0x428] != image.read_bytes()[0x424:0x428]
+    image.write_bytes(data)
+    expected = checksums(FILES) | checksums(new)
+    expected["res/new/Deeper/表.bin"] = expected.pop("res/deep/表.bin")
+    del expected["emptied.bin"]
+    assert boot(image) == expected
+
+
+def test_a_last_file_that_starts_off_a_multiple_of_32(image):
+    data = bytearray(bootable_disc({"a": b"1234last"}))
+    table_at = int.from_bytes(data[0x424:0x428], "big")
+    start = data.index(b"1234last") + 4
+    data[table_at + 16 : table_at + 24] = big_words([start, 4])
+    new = noise(len(data) - start)  # up to the image's last byte
+    image.write_bytes(edited(bytes(data), {"files/a": new}))
+    assert boot(image) == checksums({"a": new})
+
+
+def test_a_full_size_image(image, mount, tmp_path):  # noqa: F811
+    os.truncate(image, 1_459_978_240)
+    point = mount(image, "--mod", write_files(tmp_path / "mod", SAVES))
+    assert (point / ".raw/game.iso").stat().st_size == 1_459_978_240
+    check_edited(point / ".raw/game.iso", (point / "files/Room.arc/.raw/Room.arc").read_bytes())

@@ -1,11 +1,15 @@
 """A GameCube disc: boot code at fixed places, and a file table that lists folders depth first."""
 
+from collections.abc import Sequence
+from heapq import merge
 from struct import Struct
 
 from gdfs.core import names
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, FormatError, PackError
+from gdfs.core.limits import MIB
 from gdfs.formats.base import (
+    NEW,
     Branch,
     Changes,
     Container,
@@ -16,7 +20,8 @@ from gdfs.formats.base import (
     check_count,
     check_depth,
 )
-from gdfs.formats.layout import big_words, check_offset, check_whole, common_alignment
+from gdfs.formats.layout import Extents, Layout, align, big_words, check_offset, check_whole, common_alignment
+from gdfs.formats.listings import Place, Shape, encoded_name, name_at, reopened
 from gdfs.formats.placement import relocate
 
 MAGIC, MAGIC_AT = bytes.fromhex("C2339F3D"), 0x1C
@@ -25,10 +30,16 @@ BI2_AT, APPLOADER_AT = 0x440, 0x2440
 APPLOADER = Struct(">20xII4x")  # sizes of its code and of its trailer
 DOL_SECTIONS = 18
 RECORD = Struct(">III")  # kind and name offset; a file's offset and size, or a folder's parent and end
+TABLE_PLACE, TABLE_PLACE_AT = Struct(">III"), 0x424  # its offset, its size, and the RAM kept for it
+FOLDER = 1 << 24
+DISC_SIZE = 1_459_978_240
+MAX_TABLE = MIB  # Nintendo's apploader halts at more
+READ_UNIT = 32  # the drive reads no less, and fails a read that passes the image's end
 STREAM_ALIGNMENT = 0x8000
 
 BOOT, BI2, LOADER, DOL, TABLE = range(-5, 0)  # a file's slot is its index in the table
 SYSTEM_FILES = {BOOT: "boot.bin", BI2: "bi2.bin", LOADER: "apploader.img", DOL: "main.dol", TABLE: "fst.bin"}
+SYS, FILES = -1, 0  # a folder's slot is its index too
 
 
 class GameCubeDisc(Container):
@@ -65,9 +76,8 @@ class GameCubeDisc(Container):
         items: list[Entry | Branch] = []
         while index < end:
             kind_and_name, start, size = self._records[index]
-            is_folder, name_at = divmod(kind_and_name, 1 << 24)
-            name = names.decode(self._names[name_at : name_at + 256])
-            if not is_folder:
+            name = names.decode(self._stored_name(index))
+            if kind_and_name < FOLDER:
                 self._extents[index] = start, start + size
                 items.append(self._entry(index, name))
                 index += 1
@@ -78,29 +88,111 @@ class GameCubeDisc(Container):
                 raise Damaged(f"its folder table loops or overruns at entry {index}")
         return items
 
+    def _stored_name(self, index: int) -> bytes:
+        return name_at(self._names, self._records[index][0] % FOLDER)
+
     def _entry(self, slot: int, name: str) -> Entry:
         return Entry(slot, name, self.data.slice_or_missing(*self._extents[slot]))
 
     def entries(self, context: Context) -> Listing:
         system = [self._entry(slot, name) for slot, name in SYSTEM_FILES.items()]
-        return [Branch(0, "sys", system), Branch(1, "files", self._files)]
+        return [Branch(SYS, "sys", system), Branch(FILES, "files", self._files)]
 
     def repack(self, changes: Changes, context: Context) -> Packed:
         check_whole(self.data, self._extents)
         for slot in changes.keys() & SYSTEM_FILES.keys():
             self._check_system_file(slot, changes[slot])
-        data, starts = relocate(self.data, self._extents, changes, self._alignment)
-        patches = {}
+        data, starts = self._placed(self._extents, changes)
+        patches, warnings = {}, []
         for slot, start in starts.items():
-            check_offset(start + changes[slot].size)
+            old_start, old_end = self._extents[slot]
+            size = changes[slot].size if slot in changes else old_end - old_start
             if slot == DOL:
                 patches[LAYOUT_AT] = big_words([start])
             elif slot >= 0:
-                patches[self._table_at + RECORD.size * slot + 4] = big_words([start, changes[slot].size])
-            elif start != self._extents[slot][0]:
+                patches[self._table_at + RECORD.size * slot + 4] = big_words([start, size])
+            elif start != old_start:
                 raise PackError(f"{SYSTEM_FILES[slot]} cannot move, and there is no room for it to grow")
-        data = data.overwrite(patches)
-        return Packed(data.padded(2048) if data.size > self.data.size else data)
+        # It may have been saved before files were added.
+        if BOOT in changes and changes[BOOT].read(TABLE_PLACE_AT, 8) != self.data.read(TABLE_PLACE_AT, 8):
+            patches[TABLE_PLACE_AT] = _table_place(changes[BOOT], self._table_at, self._table.size)
+            warnings.append("the place and size of the file table in boot.bin were put right")
+        return Packed(data.overwrite(patches), warnings)
+
+    def _placed(self, extents: Extents, changes: Changes) -> Layout:
+        """What does not fit goes to the end, or where that would pass the end of a disc, to free space."""
+        for medium_size in 0, DISC_SIZE - READ_UNIT:
+            data, starts = relocate(
+                self.data,
+                extents,
+                changes,
+                self._alignment,
+                medium_size=medium_size,
+                can_displace=lambda slot: slot >= 0 or slot == DOL,
+            )
+            reach = data.size
+            for slot, new in changes.items():
+                if new.size and (starts[slot], starts[slot] + new.size) != extents[slot]:
+                    reach = max(reach, starts[slot] + align(new.size, READ_UNIT))
+            if reach <= max(DISC_SIZE, self.data.size):
+                break
+        check_offset(reach)
+        size = align(reach, 2048) if reach > self.data.size else reach
+        return Layout(Blob.join([data, Blob.zeros(size - data.size)]), starts)
+
+    def cautions(self, context: Context) -> Sequence[str]:
+        return self.consequences(self.data, context).warnings
+
+    def consequences(self, new: Blob, context: Context) -> Packed:
+        if new.size <= DISC_SIZE:
+            return Packed(new)
+        return Packed(
+            new, [f"its {new.size:,} bytes outgrow a disc's {DISC_SIZE:,}, so a console may not load it"]
+        )
+
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        before, after = Shape.of(self.entries(context)), Shape.of(wanted)
+        if after == before:
+            return Packed(self.data)
+        if _outside_files(after) != _outside_files(before):
+            raise PackError("only what is under files/ can be added, deleted or renamed")
+        check_whole(self.data, self._extents)
+        table = self._table_of(
+            next(item for item in wanted if isinstance(item, Branch) and item.slot == FILES), before
+        )
+        if len(table) > max(MAX_TABLE, self._table.size):
+            raise PackError(
+                f"its file table would take {len(table):,} bytes, and a console loads {MAX_TABLE:,}"
+            )
+        kept = {slot: extent for slot, extent in self._extents.items() if slot in after.files}
+        data, starts = self._placed(kept, {TABLE: Blob.of(table)})
+        data = data.overwrite({TABLE_PLACE_AT: _table_place(self.data, starts[TABLE], len(table))})
+        return Packed(reopened(GameCubeDisc, data).data)
+
+    def _table_of(self, files: Branch, before: Shape) -> bytes:
+        records = [[self._records[0][0], 0, 0]]
+        strings = bytearray()
+
+        def add(folder: Branch, index: int) -> None:
+            stayed = [item for item in folder.children if before.has_in(folder.slot, item)]
+            came = [item for item in folder.children if not before.has_in(folder.slot, item)]
+            for item in merge(stayed, sorted(came, key=_in_capitals), key=_in_capitals):
+                offset = len(strings) % FOLDER  # a table that long is refused
+                strings.extend(
+                    self._stored_name(item.slot) if before.has_name_of(item) else encoded_name(item.name)
+                )
+                strings.append(0)
+                if isinstance(item, Branch):
+                    records.append([FOLDER | offset, index, 0])
+                    add(item, len(records) - 1)
+                elif item.slot < NEW:
+                    records.append([offset, *self._records[item.slot][1:]])
+                else:
+                    records.append([offset, _start_of_empty(item.name), 0])
+            records[index][2] = len(records)
+
+        add(files, 0)
+        return b"".join(map(big_words, records)) + strings
 
     def _alignment(self, slot: int) -> int:
         """Streamed audio freezes without its 32 KiB, and only its old place tells which files those are."""
@@ -112,13 +204,35 @@ class GameCubeDisc(Container):
             raise PackError("fst.bin follows the files by itself; edit those")
         if slot in (BOOT, BI2) and new.size != old.size:
             raise PackError(f"{name} must stay {old.size} bytes long")
-        if slot == BOOT and any(new.read(*part) != old.read(*part) for part in [(0x18, 8), (LAYOUT_AT, 12)]):
-            raise PackError("boot.bin must keep its magic, and the places of main.dol and the file table")
+        if slot == BOOT and any(new.read(*part) != old.read(*part) for part in [(0x18, 8), (LAYOUT_AT, 4)]):
+            raise PackError("boot.bin must keep its magic, and the place of main.dol")
         if slot in (LOADER, DOL):
             try:
                 new.slice(0, _dol_size(new) if slot == DOL else _apploader_size(new))
             except FormatError:
                 raise PackError(f"{name} is shorter than its own header says") from None
+
+
+def _outside_files(shape: Shape) -> list[dict[int, Place]]:
+    """The top's and sys/'s own files and folders, and the system files wherever they are."""
+    return [
+        {slot: place for slot, place in places.items() if slot < 0 or place.folder in (None, SYS)}
+        for places in shape
+    ]
+
+
+def _in_capitals(item: Entry | Branch) -> str:
+    return item.name.upper()
+
+
+def _start_of_empty(name: str) -> int:
+    """A place that shows the alignment that it will need once it is filled."""
+    return 0 if name.lower().endswith(".adp") else APPLOADER_AT + READ_UNIT
+
+
+def _table_place(boot: Blob, start: int, size: int) -> bytes:
+    """The game loses the RAM that is kept for the table, so that grows no more than it must."""
+    return TABLE_PLACE.pack(start, size, max(size, boot.unpack(TABLE_PLACE, TABLE_PLACE_AT)[2]))
 
 
 def _apploader_size(apploader: Blob) -> int:

@@ -50,7 +50,7 @@ def decode(streams: Streams, wanted: int, known: int = 0) -> bytearray:
 
 def is_sound(stored: bytes, skim: Skim) -> bool:
     """Whether it unpacks to exactly its size. Past the first window no link is bad, so we only count."""
-    size = HEADER.unpack_from(stored)[0]
+    size: int = HEADER.unpack_from(stored)[0]
     try:
         decode(skim(stored, 0)[1], min(size, WINDOW))
         passed, rest = skim(stored, size - LONGEST_GROUP)

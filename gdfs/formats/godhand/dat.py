@@ -1,7 +1,7 @@
 """DAT type 0: a count, an offset and a four-byte tag for each slot, then the entries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
 from struct import Struct
@@ -9,9 +9,10 @@ from struct import Struct
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
 from gdfs.core.limits import MAX_ENTRIES
-from gdfs.formats.base import Context, Packed, Views, check_count
+from gdfs.formats.base import NEW, Context, Entry, Packed, Views, check_count
 from gdfs.formats.godhand.scenery import scenery_views
-from gdfs.formats.godhand.slots import SlotTable
+from gdfs.formats.godhand.slots import OpenSlotTable
+from gdfs.formats.layout import little_words
 
 COUNT = Struct("<I")
 TAG = Struct("4s")
@@ -27,7 +28,7 @@ _USABLE_TAG = re.compile(rb"([A-Za-z0-9_]{1,4}) *(\0.*)?", re.DOTALL)
 _WORD_TAG = re.compile(rb"(I|[A-Za-z][A-Za-z0-9]{1,3})[\0 ]*")  # what a number is unlikely to spell
 
 
-class TaggedDat(SlotTable):
+class TaggedDat(OpenSlotTable):
     label = "tagged DAT"
 
     @staticmethod
@@ -92,11 +93,23 @@ class TaggedDat(SlotTable):
     def may_name(self, slot: int, name: str) -> bool:
         return name.partition(".")[2] in GAME_TAGS
 
-    def with_entry(self, slot: int, name: str) -> SlotTable:
-        tag = name.partition(".")[2].upper().encode().ljust(4, b"\0")
-        tags = self._tags[: 4 * slot] + tag + self._tags[4 * slot + 4 :]
-        count_at = self.offsets_at - COUNT.size
-        return type(self)(self.with_slot(slot, tags).overwrite({count_at: COUNT.pack(len(tags) // 4)}))
+    def may_move(self, entry: Entry, suffix: str) -> bool:
+        return entry.slot < NEW and _suffix(self.tag(entry.slot)) == suffix
+
+    def naming_rule(self) -> str:
+        return "a DAT's entry is named for its slot and a tag that the game uses, such as 007.mot"
+
+    def table_patches(self, offsets: Sequence[int], arrivals: Mapping[int, Entry]) -> dict[int, bytes]:
+        tags = [self.tag(slot).ljust(4, b"\0") for slot in range(len(offsets))]
+        for slot, (old, new) in enumerate(zip(self.offsets, offsets, strict=False)):
+            if old and not new:
+                tags[slot] = bytes(4)  # the game also finds entries by their tags
+        for slot, entry in arrivals.items():
+            suffix = entry.name.partition(".")[2].lower()
+            tags[slot] = (
+                self.tag(entry.slot) if self.may_move(entry, suffix) else TAG.pack(suffix.upper().encode())
+            )
+        return {self.offsets_at - COUNT.size: little_words([len(offsets), *offsets]) + b"".join(tags)}
 
     def views(self, context: Context) -> Views:
         return scenery_views(self) if b"SCR" in self._tags else ()

@@ -1,17 +1,18 @@
 """Effect containers. Their children have no tags: the container's kind says what each is."""
 
+from collections.abc import Mapping, Sequence
 from struct import Struct
 from typing import ClassVar
 
 from gdfs.core.blob import Blob
-from gdfs.formats.base import check_count
-from gdfs.formats.godhand.slots import SlotTable
+from gdfs.formats.base import Entry, check_count
+from gdfs.formats.godhand.slots import OpenSlotTable
 from gdfs.formats.layout import little_words
 
 HEADER = Struct("<4xI8x")  # magic, number of slots
 
 
-class _EffectList(SlotTable):
+class _EffectList(OpenSlotTable):
     child_tag: ClassVar[str]
     offsets_at = HEADER.size
 
@@ -29,10 +30,11 @@ class _EffectList(SlotTable):
     def may_name(self, slot: int, name: str) -> bool:
         return name == self.entry_name(slot)
 
-    def with_entry(self, slot: int, name: str) -> SlotTable:
-        return type(self)(
-            self.with_slot(slot).overwrite({4: little_words([max(slot + 1, len(self.offsets))])})
-        )
+    def naming_rule(self) -> str:
+        return f"an {self.label}'s entry is named for its slot, such as {self.entry_name(7)}"
+
+    def table_patches(self, offsets: Sequence[int], arrivals: Mapping[int, Entry]) -> dict[int, bytes]:
+        return {4: little_words([len(offsets)]), self.offsets_at: little_words(offsets)}
 
 
 class Emd(_EffectList):
@@ -47,7 +49,7 @@ class Emm(_EffectList):
     child_tag = "mot"
 
 
-class Efm(SlotTable):
+class Efm(OpenSlotTable):
     """One effect: the offsets of its model, its textures and its motions."""
 
     label = "EFM"
@@ -66,5 +68,8 @@ class Efm(SlotTable):
     def may_name(self, slot: int, name: str) -> bool:
         return slot < len(self.offsets) and name == self.entry_name(slot)
 
-    def with_entry(self, slot: int, name: str) -> SlotTable:
-        return Efm(self.with_slot(slot))
+    def naming_rule(self) -> str:
+        return "an EFM holds only 000.md, 001.tm3 and 002.emm"
+
+    def table_patches(self, offsets: Sequence[int], arrivals: Mapping[int, Entry]) -> dict[int, bytes]:
+        return {self.offsets_at: little_words(offsets)}

@@ -8,7 +8,7 @@ from gdfs.core import names
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.core.limits import MAX_ENTRIES
-from gdfs.formats.base import Changes, Container, Context, Entry, Packed, View
+from gdfs.formats.base import Changes, Container, Context, Entry, Listing, Packed, View
 from gdfs.formats.layout import align, little_words, shift_unsized, split_at, unsized_alignment
 
 # Cuts, actors, then the offsets of the cameras, the actors, the actors' cuts and the data.
@@ -130,3 +130,8 @@ class Event(Container):
         for at, _ in self._pointers():
             words[at // 4] = moved[words[at // 4]]
         return Packed(data.overwrite({0: little_words(words)}))
+
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        raise PackError(
+            "an event's entries cannot be added, deleted or renamed: its cuts and actors decide them"
+        )

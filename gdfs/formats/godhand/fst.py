@@ -1,6 +1,8 @@
 """GODHAND.FST: the paths of the entries of _DATA.AFS, and their sizes once more."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from struct import Struct
 from typing import NamedTuple
 
@@ -8,18 +10,22 @@ from gdfs.core import names
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged
 from gdfs.core.limits import MAX_ENTRIES
-from gdfs.formats.base import Branch, Entry, Listing, check_depth
+from gdfs.formats.base import NEW, Branch, Entry, Listing, check_depth
+from gdfs.formats.layout import little_words
+from gdfs.formats.listings import Shape, encoded_name, name_at
 
 MAGIC = b"FST\0"
 HEADER = Struct("<4s4xII")  # magic, offsets of the strings and of the records
-RECORD = Struct("<B3xII")  # kind, name offset, and a folder's first record or a file's index
-SIZE = Struct("<BH")  # at byte 1 of a record: high and low part, in units of 16 bytes
+RECORD = Struct("<B3sII")  # kind, size, name offset, and a folder's first record or a file's index
+SIZE = Struct("<BH")  # high and low part, in units of 16 bytes
+MAX_SIZE = 16 * 0xFFFFFF
 FOLDER, FILE, END = 1, 2, 3
 
 
 class _Record(NamedTuple):
     number: int
-    name: str
+    name: bytes
+    size: bytes
     value: "int | list[_Record]"  # a file's index in the AFS, or a folder's records
 
 
@@ -39,7 +45,7 @@ class Fst:
         check_depth(depth)
         records: list[_Record] = []
         for at in range(start, len(self._bytes) - RECORD.size + 1, RECORD.size):
-            kind, name_at, value = RECORD.unpack_from(self._bytes, at)
+            kind, size, offset, value = RECORD.unpack_from(self._bytes, at)
             if kind == END:
                 return records
             if at in self._seen:
@@ -51,11 +57,10 @@ class Fst:
                 self._records_of.setdefault(value, []).append(at)
             else:
                 raise Damaged(f"the record at byte {at} is neither a folder nor one of the AFS's entries")
-            name_at += self._strings_at
-            if name_at >= len(self._bytes):
+            if self._strings_at + offset >= len(self._bytes):
                 raise Damaged(f"the name of the record at byte {at} lies past the end")
-            name = names.decode(self._bytes[name_at : name_at + 256])
-            records.append(_Record((at - self._records_at) // RECORD.size, name, value))
+            name = name_at(self._bytes, self._strings_at + offset)
+            records.append(_Record((at - self._records_at) // RECORD.size, name, size, value))
         raise Damaged("a folder's listing is cut off")
 
     def arrange(self, entries: Mapping[int, Entry]) -> Listing:
@@ -64,20 +69,99 @@ class Fst:
 
         def listing(records: list[_Record]) -> list[Entry | Branch]:
             items: list[Entry | Branch] = []
-            for number, name, value in records:
+            for number, name, _, value in records:
                 if isinstance(value, list):
-                    items.append(Branch(number, name, listing(value)))
+                    items.append(Branch(number, names.decode(name), listing(value)))
                 elif entry := unnamed.pop(value, None):
-                    items.append(Entry(entry.slot, name, entry.data, entry.mtime))
+                    items.append(Entry(entry.slot, names.decode(name), entry.data, entry.mtime))
             return items
 
         return [*listing(self._root), *unnamed.values()]
 
     def with_sizes(self, sizes: Mapping[int, int]) -> Blob:
         """The game takes a file's size from here. One too large for the field keeps its record."""
-        patches = {}
-        for index, size in sizes.items():
-            if (units := -(-size // 16)) < 1 << 24:
-                for at in self._records_of.get(index, ()):
-                    patches[at + 1] = SIZE.pack(*divmod(units, 1 << 16))
-        return self._data.overwrite(patches) if patches else self._data
+        fields = {
+            at + 1: _size_field(size)
+            for index, size in sizes.items()
+            if size <= MAX_SIZE
+            for at in self._records_of.get(index, ())
+        }
+        if not fields:
+            return self._data
+        start = min(fields)
+        span = bytearray(self._bytes[start : max(fields) + SIZE.size])
+        for at, field in fields.items():
+            span[at - start : at - start + SIZE.size] = field
+        return self._data.overwrite({start: bytes(span)})
+
+    def reshaped(
+        self, before: Shape, wanted: Listing, indexes: Mapping[int, int], sizes: Sequence[int]
+    ) -> Blob:
+        """With the paths of `wanted`. `indexes` are those of its files by slot, and `sizes` are by index."""
+        deleted = before.files.keys() - indexes.keys()
+        files: dict[int, _Record] = {}
+        folders: dict[int, _Record] = {}
+        unlisted = defaultdict(list)  # an entry's second path, or a null entry's, is in no listing but stays
+        for folder, record in _walk(None, self._root):
+            if isinstance(record.value, list):
+                folders[record.number] = record
+            elif record.value in before.files and record.value not in files:
+                files[record.value] = record
+            elif record.value not in deleted:
+                unlisted[folder].append(record)
+
+        def record_of(item: Entry | Branch) -> _Record:
+            if isinstance(item, Branch):
+                old = folders.get(item.slot)
+                record = _Record(NEW, b"", bytes(SIZE.size), records_of(item.slot, item.children))
+            else:
+                old, index = files.get(item.slot), indexes[item.slot]
+                record = _Record(NEW, b"", _size_field(min(sizes[index], MAX_SIZE)), index)
+            if old:
+                record = old._replace(value=record.value)
+            if old and before.has_name_of(item):
+                return record
+            return record._replace(name=encoded_name(item.name or f"{item.slot:04}.bin"))
+
+        def records_of(folder: int | None, items: Listing) -> list[_Record]:
+            stayed, came = list(unlisted[folder]), []
+            for item in items:
+                if not before.has_in(folder, item):
+                    came.append(record_of(item))
+                elif isinstance(item, Branch) or item.slot in files or not before.has_name_of(item):
+                    stayed.append(record_of(item))
+            return sorted(stayed, key=lambda record: record.number) + came
+
+        return Blob.of(self._bytes[:8] + _tables(records_of(None, wanted)))
+
+
+def _walk(folder: int | None, records: list[_Record]) -> Iterator[tuple[int | None, _Record]]:
+    for record in records:
+        yield folder, record
+        if isinstance(record.value, list):
+            yield from _walk(record.number, record.value)
+
+
+def _tables(root: list[_Record]) -> bytes:
+    """The offsets of the strings and of the records, and both."""
+    strings, rows = bytearray(), bytearray()
+
+    def write(records: list[_Record]) -> int:
+        start = len(rows)
+        rows.extend(RECORD.pack(END, b"", 0, 0) * (len(records) + 1))
+        for at, (_, name, size, value) in zip(count(start, RECORD.size), records):
+            offset = len(strings)
+            strings.extend(name + b"\0")
+            if isinstance(value, list):
+                RECORD.pack_into(rows, at, FOLDER, size, offset, write(value) if value else 0)
+            else:
+                RECORD.pack_into(rows, at, FILE, size, offset, value)
+        return start
+
+    write(root)
+    strings += bytes(-len(strings) % 16)
+    return little_words([HEADER.size, HEADER.size + len(strings)]) + strings + rows
+
+
+def _size_field(size: int) -> bytes:
+    return SIZE.pack(*divmod(-(-size // 16), 1 << 16))

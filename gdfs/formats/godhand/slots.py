@@ -5,21 +5,25 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 
-from gdfs.core.blob import Blob
-from gdfs.core.errors import Damaged, NotThisFormat
-from gdfs.formats.base import NEW, Changes, Container, Context, Entry, Listing, Packed
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.errors import Damaged, NotThisFormat, PackError
+from gdfs.formats.base import NEW, Branch, Changes, Container, Context, Entry, Listing, Packed
 from gdfs.formats.layout import (
+    Shifted,
     align,
+    check_offset,
     common_alignment,
     little_words,
-    shift_unsized,
     split_at,
     unsized_alignment,
 )
+from gdfs.formats.listings import Shape, reopened
 
-_NUMBERED = re.compile(r"([0-9]{3}|[1-9][0-9]{3,5})\.([a-z0-9]+)")
+_NUMBERED = re.compile(r"([0-9]{3}|[1-9][0-9]{3,5})\.([a-z0-9_]+)")
+TABLE_STEP = 64  # a table that outgrows its place moves the entries by a multiple of this
 
 
 class SlotTable(Container):
@@ -55,17 +59,45 @@ class SlotTable(Container):
 
     def repack(self, changes: Changes, context: Context) -> Packed:
         extents = self.extents()
-        data, starts = shift_unsized(self.data, extents, changes, self._largest_alignment())
+        alignment = unsized_alignment(extents, self._largest_alignment())
+        shifted = Shifted(self.data, extents, changes, alignment, origin=self.first_start())
         sizes = {slot: changes[slot].size if slot in changes else b - a for slot, (a, b) in extents.items()}
-        owners = {starts[slot]: slot for slot in starts if sizes[slot]}
-        offsets = list(self.offsets)
+        offsets = self._offsets_of(shifted.starts, sizes, shifted.size, len(self.offsets))
+        return Packed(shifted.patched({self.offsets_at: little_words(offsets)}))
+
+    def _offsets_of(
+        self, starts: Mapping[int, int], sizes: Mapping[int, int], end: int, count: int
+    ) -> list[int]:
+        owners = {start: slot for slot, start in starts.items() if sizes[slot]}
+        offsets = [0] * count
         for slot, start in starts.items():
-            # An emptied slot would take the bytes of an earlier slot that now starts where it does.
-            offsets[slot] = (data.size if owners.get(start, slot) < slot else start) - self.base
-        return Packed(data.overwrite({self.offsets_at: little_words(offsets)}))
+            # An empty entry would take the bytes of an earlier slot that starts where it does.
+            offsets[slot] = (end if owners.get(start, slot) < slot else start) - self.base
+        return offsets
 
     def padding_multiple(self) -> int:
         return unsized_alignment(self.extents(), self._largest_alignment())
+
+    def _largest_alignment(self) -> int:
+        """Retail files keep up to 64. More is taken for chance, unless the table is padded to it too."""
+        first = self.first_start()
+        return max(64, common_alignment([first], 2048)) if first - self.table_end >= 64 else 64
+
+
+class OpenSlotTable(SlotTable):
+    """One whose entries can be added, deleted and renamed. A name says its slot."""
+
+    @abstractmethod
+    def may_name(self, slot: int, name: str) -> bool:
+        """Whether a new entry in `slot` can have this name."""
+
+    @abstractmethod
+    def naming_rule(self) -> str:
+        """In words, for whoever gave another name."""
+
+    @abstractmethod
+    def table_patches(self, offsets: Sequence[int], arrivals: Mapping[int, Entry]) -> dict[int, bytes]:
+        """The table and its count. `arrivals` are the entries that are new to their slots, or renamed."""
 
     def vacancies(self, names: Iterable[str]) -> dict[str, int]:
         """A name asks for a slot that is empty, or for the next past the end."""
@@ -80,32 +112,63 @@ class SlotTable(Container):
             if slot < end and not (slot < len(self.offsets) and self.offsets[slot])
         }
 
-    def may_name(self, slot: int, name: str) -> bool:
-        """Whether a new entry in `slot` can have this name."""
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        before = Shape.of(self.entries(context))
+        if Shape.of(wanted) == before:
+            return Packed(self.data)
+        for slot in before.files.keys() - {item.slot for item in wanted if before.has_name_of(item)}:
+            if slot < 0:
+                raise PackError(f"{before.files[slot].name} cannot be deleted or renamed")
+        entries = self._by_new_slot(wanted, before)
+        arrivals = {slot: entry for slot, entry in entries.items() if not before.has_name_of(entry)}
+        count = max(len(self.offsets), max(entries, default=0) + 1)
+        table_end = max(at + len(patch) for at, patch in self.table_patches([0] * count, {}).items())
+        first = self.first_start()
+        growth = align(max(0, table_end - first), TABLE_STEP)
+
+        contents = self._contents(entries)
+        sizes = {slot: content.size for slot, content in contents.items()}
+        starts = dict(zip(contents, accumulate(sizes.values(), initial=first + growth), strict=False))
+        data = Blob.join([self.data.slice(0, first), Blob.zeros(growth), *contents.values()])
+        check_offset(data.size)
+        data = data.overwrite(self.table_patches(self._offsets_of(starts, sizes, data.size, count), arrivals))
+        if reopened(type(self), data).base != self.base:
+            raise PackError("a table of that length would no longer tell where its offsets count from")
+        return Packed(data)
+
+    def _by_new_slot(self, wanted: Listing, before: Shape) -> dict[int, Entry]:
+        entries: dict[int, Entry] = {}
+        for item in wanted:
+            if isinstance(item, Branch):
+                raise PackError(f"{item.name}: this {self.label} has no folders")
+            slot = item.slot if before.has_name_of(item) else self._slot_named(item)
+            if slot in entries:
+                raise PackError(f"{entries[slot].name} and {item.name} cannot both have slot {slot}")
+            if slot >= 0:
+                entries[slot] = item
+        return entries
+
+    def _slot_named(self, entry: Entry) -> int:
+        match = _NUMBERED.fullmatch(entry.name.lower())
+        if not match or not (self.may_name(int(match[1]), match[0]) or self.may_move(entry, match[2])):
+            raise PackError(f"{entry.name} cannot be stored: {self.naming_rule()}")
+        return int(match[1])
+
+    def may_move(self, entry: Entry, suffix: str) -> bool:
+        """Whether it can go to any slot with this suffix, which a new entry could not have."""
         return False
 
-    def with_entry(self, slot: int, name: str) -> SlotTable:
-        raise NotImplementedError
-
-    def reshape(self, wanted: Listing, context: Context) -> Packed:
-        added = [item.name for item in wanted if item.slot >= NEW]
-        table = self
-        for name, slot in sorted(self.vacancies(added).items(), key=lambda pair: pair[1]):
-            table = table.with_entry(slot, name)
-        return Packed(table.data)
-
-    def with_slot(self, slot: int, trailer: bytes = b"") -> Blob:
-        """With `slot` as an empty entry, and `trailer` after the offsets. The caller sets the count."""
-        offsets = [*self.offsets, 0][: max(slot + 1, len(self.offsets))]
-        offsets[slot] = next(filter(None, offsets[slot:]), self.data.size - self.base)
-        first = self.first_start()
-        lacking = max(0, self.offsets_at + 4 * len(offsets) + len(trailer) - first)
-        growth = align(lacking, self._largest_alignment())
-        table = little_words(offset and offset + growth for offset in offsets) + trailer
-        spaced = Blob.join([self.data.slice(0, first), Blob.zeros(growth), self.data.slice(first)])
-        return spaced.overwrite({self.offsets_at: table})
-
-    def _largest_alignment(self) -> int:
-        """Retail files keep up to 64. More is taken for chance, unless the table is padded to it too."""
-        first = self.first_start()
-        return max(64, common_alignment([first], 2048)) if first - self.table_end >= 64 else 64
+    def _contents(self, entries: Mapping[int, Entry]) -> dict[int, Blob]:
+        """By slot, in the order of their bytes. One that is new to its slot comes before the next slot's."""
+        extents, alignment = self.extents(), self.padding_multiple()
+        places, place = {}, self.data.size
+        for slot in sorted(entries, reverse=True):
+            place = places[slot] = extents[slot][0] if entries[slot].slot == slot else place
+        contents = {
+            slot: self.data.slice(*extents[entries[slot].slot]) if entries[slot].slot < NEW else EMPTY
+            for slot in sorted(entries, key=lambda slot: (places[slot], slot))
+        }
+        for slot in [slot for slot, content in contents.items() if content.size][:-1]:
+            if contents[slot].size % alignment:  # it was the last
+                contents[slot] = contents[slot].padded(alignment)
+        return contents

@@ -1,20 +1,23 @@
 """AFS, CRI's archive: an offset and a size for each entry, and perhaps a table of names."""
 
+from collections.abc import Mapping, Set
+from itertools import compress, count, repeat
 from operator import add
 from struct import Struct
 
-from gdfs.core import names
-from gdfs.core.blob import Blob
-from gdfs.core.errors import Damaged, FormatError, NotThisFormat
-from gdfs.formats.base import Changes, Container, Context, Entry, Listing, Packed, check_count, timestamp
-from gdfs.formats.godhand.fst import Fst
-from gdfs.formats.layout import check_whole, common_alignment, little_words, shift
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
+from gdfs.formats.base import NEW, Changes, Container, Context, Entry, Listing, Packed, check_count
+from gdfs.formats.godhand.fst import MAX_SIZE, Fst
+from gdfs.formats.layout import Shifted, align, check_offset, check_whole, common_alignment, little_words
+from gdfs.formats.listings import Shape, encoded_name, reopened
+from gdfs.formats.ps2.afs_names import MAX_NAME, RECORD, NameTable
 
 HEADER = Struct("<4xI")  # magic, number of entries
 POINTER = Struct("<II")  # offset, size
-NAME_RECORD = Struct("<32s6HI")  # name, date and time, and often the size again
 SECTOR = 2048
 FST_NAME = "GODHAND.FST"
+FIRST_IS_NULL = "its first entry is now null, and a game may look there for where its data starts"
 
 
 class Afs(Container):
@@ -55,8 +58,8 @@ class Afs(Container):
             return [f"its entries have no names, because {FST_NAME} is damaged: {fst}"]
         return []
 
-    def _name_table(self) -> tuple[int, int, int] | None:
-        """Where its pointer is, and where it starts and ends. Either place for the pointer may hold junk."""
+    def _name_table(self) -> NameTable | None:
+        """Either place for its pointer may hold junk."""
         for pointer_at in self._table_end, self._first - POINTER.size:
             if not self._table_end <= pointer_at <= min(self._first, self.data.size) - POINTER.size:
                 continue
@@ -64,70 +67,138 @@ class Afs(Container):
             end = start + size
             if (
                 pointer_at + POINTER.size <= start
-                and NAME_RECORD.size * self._count <= size
+                and RECORD.size * self._count <= size
                 and end <= self.data.size
                 and self.data.slice(start, end).is_whole
                 and not any(length and at < end and start < at + length for at, length in self._pairs())
             ):
-                return pointer_at, start, end
+                return NameTable(pointer_at, start, self.data.slice(start, end))
         return None
 
     def entries(self, context: Context) -> Listing:
         table = self._name_table()
-        records = self.data.read(table[1], NAME_RECORD.size * self._count) if table else b""
-        entries = {}
-        for slot, (at, size) in enumerate(self._pairs()):
-            if not (at or size):
-                continue
-            data = self.data.slice_or_missing(at, at + size)
-            if records:
-                name, *date, _ = NAME_RECORD.unpack_from(records, NAME_RECORD.size * slot)
-                entries[slot] = Entry(slot, names.decode(name), data, timestamp(date))
-            else:
-                entries[slot] = Entry(slot, "", data)
+        labels = table.names_and_times(self._count) if table else repeat(("", None))
+        entries = {
+            slot: Entry(slot, name, self.data.slice_or_missing(at, at + size), mtime)
+            for slot, (at, size), (name, mtime) in zip(count(), self._pairs(), labels)
+            if at or size
+        }
         fst = self._fst(context)
         return fst.arrange(entries) if isinstance(fst, Fst) else list(entries.values())
 
     def repack(self, changes: Changes, context: Context) -> Packed:
-        """The game finds an entry by adding up sizes, so the later ones shift and no gap opens."""
         changes = {slot: new for slot, new in changes.items() if new.size or self._sizes[slot]}
-        extents = self._extents(changes)
-        table, table_slot = self._name_table(), self._count
+        if table := self._name_table():
+            resized = [(slot, self._sizes[slot], new.size) for slot, new in changes.items()]
+            changes[self._count] = table.with_sizes(resized)
+        shifted, offsets, sizes = self._shifted(changes, table)
+        patches = {HEADER.size: _pointers(offsets, sizes)}
         if table:
-            extents[table_slot] = table[1:]
-        check_whole(self.data, extents)
-        alignment = common_alignment((at for at, size in self._pairs() if size), SECTOR)
-        data, starts = shift(self.data, extents, changes, alignment)
-        pointers = []
-        for slot, (at, size) in enumerate(self._pairs()):
-            pointers += [starts.get(slot, at), changes[slot].size if slot in changes else size]
-        patches = {HEADER.size: little_words(pointers)}
-        if table:
-            patches[table[0]] = little_words([starts[table_slot]])
-            for slot, new in changes.items():
-                size_at = starts[table_slot] + NAME_RECORD.size * (slot + 1) - 4
-                if data.words(size_at, 1)[0] == self._sizes[slot]:
-                    patches[size_at] = little_words([new.size])
-        return Packed(data.overwrite(patches))
+            patches[table.pointer_at] = little_words([shifted.starts[self._count]])
+        return Packed(shifted.patched(patches))
 
-    def _extents(self, changes: Changes) -> dict[int, tuple[int, int]]:
+    def _shifted(self, changes: Changes, table: NameTable | None) -> tuple[Shifted, list[int], list[int]]:
+        """The game finds an entry by adding up sizes, so the later ones shift and no gap opens.
+
+        The name table has the slot after the last. Also gives the entries' new offsets and sizes.
+        """
+        extents = self._extents(changes, table)
+        if table:
+            extents[self._count] = table.start, table.end
+        check_whole(self.data, extents)
+        shifted = Shifted(self.data, extents, changes, self._alignment())
+        offsets = [shifted.starts.get(slot, at) for slot, at in enumerate(self._offsets)]
+        sizes = [changes[slot].size if slot in changes else size for slot, size in enumerate(self._sizes)]
+        return shifted, offsets, sizes
+
+    def _alignment(self) -> int:
+        return common_alignment(compress(self._offsets, self._sizes), SECTOR)
+
+    def _extents(self, changes: Changes, table: NameTable | None) -> dict[int, tuple[int, int]]:
         extents = {}
-        following = None  # where the next entry with any bytes starts
+        following = self._end_of_entries(table)  # where the next entry with any bytes starts
         for slot in reversed(range(self._count)):
             at, size = self._offsets[slot], self._sizes[slot]
             if size:
                 extents[slot], following = (at, at + size), at
             elif slot in changes:  # an empty entry's offset may be anything, so go by the order
-                at = following or self._end_of_entries()
-                extents[slot] = at, at
+                extents[slot] = following, following
             elif self._first <= at <= self.data.size:
                 extents[slot] = at, at
         return extents
 
-    def _end_of_entries(self) -> int:
-        table = self._name_table()
-        end = max((at + size for at, size in self._pairs() if size), default=self._table_end + POINTER.size)
-        return min(end + -end % SECTOR, table[1] if table and table[1] >= end else self.data.size)
+    def _end_of_entries(self, table: NameTable | None) -> int:
+        ends = compress(map(add, self._offsets, self._sizes), self._sizes)
+        end = max(ends, default=self._table_end + POINTER.size)
+        return min(align(end, SECTOR), table.start if table and table.start >= end else self.data.size)
+
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        """The game knows entries by index, so none changes: a new one goes last, a deleted one is null."""
+        before, after = Shape.of(self.entries(context)), Shape.of(wanted)
+        if after == before:
+            return Packed(self.data)
+        fst, table = self._fst(context), self._name_table()
+        if isinstance(fst, Exception):
+            raise PackError(f"its paths cannot change, because {FST_NAME} is damaged: {fst}")
+        if after.folders and not fst:
+            raise PackError(f"an AFS has no folders, but for those that {FST_NAME} gives _DATA.AFS")
+        named = {
+            slot: name
+            for slot, (_, name) in after.files.items()
+            if slot >= NEW or name != before.files[slot].name
+        }
+        added = sorted(slot for slot in named if slot >= NEW) if fst or table else self._by_number(named)
+        indexes = {slot: slot for slot in after.files} | dict(zip(added, count(self._count)))
+        deleted = before.files.keys() - after.files.keys()
+        changes = {slot: EMPTY for slot in deleted if self._sizes[slot]}
+        if table:  # beside an FST nothing shows it, so a long name can be cut
+            stored = {
+                indexes[slot]: encoded_name(name)[:MAX_NAME] if fst else encoded_name(name, MAX_NAME)
+                for slot, name in named.items()
+            }
+            changes[self._count] = table.reshaped(self._count, len(added), stored, deleted)
+        archive = reopened(Afs, self._with_slots(changes, table, len(added), deleted))
+        warnings = [FIRST_IS_NULL] if 0 in deleted else []
+        if not fst:
+            return Packed(archive.data, warnings)
+        paths = fst.reshaped(before, wanted, indexes, archive._sizes)
+        reopened(lambda data: Fst(data, archive._count), paths)
+        return Packed(archive.data, warnings, {FST_NAME: paths})
+
+    def _by_number(self, named: Mapping[int, str]) -> list[int]:
+        """Where no names are stored, each new entry must have the name that its index will give it."""
+        if any(slot < NEW for slot in named):
+            raise PackError("this AFS stores no names, so its entries cannot be renamed")
+        slots = {name.lower(): slot for slot, name in named.items()}
+        numbered = [f"{self._count + n:04}.bin" for n in range(len(named))]
+        if slots.keys() != set(numbered):
+            raise PackError(f"this AFS stores no names, so new entries are numbered on from {numbered[0]}")
+        return [slots[name] for name in numbered]
+
+    def _with_slots(self, changes: Changes, table: NameTable | None, added: int, deleted: Set[int]) -> Blob:
+        shifted, offsets, sizes = self._shifted(changes, table)
+        body_at = min(self._first, table.start if table else self._first)
+        end = align(max(compress(map(add, offsets, sizes), sizes), default=body_at), self._alignment())
+        end = min(end, shifted.starts[self._count] if table and table.start > body_at else shifted.size)
+        offsets = [0 if slot in deleted else at for slot, at in enumerate(offsets)] + [end] * added
+        sizes += [0] * added
+
+        table_end = self._table_end + POINTER.size * added
+        growth = align(max(0, table_end + POINTER.size - body_at), self._alignment()) if added else 0
+        check_offset(shifted.size + growth)
+        offsets = [at + growth if body_at <= at <= shifted.size else at for at in offsets]
+        patches = {4: little_words([len(offsets)]) + _pointers(offsets, sizes)}
+        data = shifted.patched({table.pointer_at: bytes(POINTER.size)} if table else {})
+        if table:
+            was_before_first = table.pointer_at > self._table_end
+            is_first_in_place = body_at + growth in compress(offsets, sizes)
+            pointer_at = (
+                body_at + growth - POINTER.size if was_before_first and is_first_in_place else table_end
+            )
+            patches[pointer_at] = POINTER.pack(
+                shifted.starts[self._count] + growth, changes[self._count].size
+            )
+        return Blob.join([data.slice(0, body_at), Blob.zeros(growth), data.slice(body_at)]).overwrite(patches)
 
     def consequences(self, new: Blob, context: Context) -> Packed:
         try:
@@ -137,5 +208,16 @@ class Afs(Container):
         pairs = enumerate(zip(self._sizes, new_sizes, strict=False))
         resized = {slot: size for slot, (old, size) in pairs if size != old}
         if resized and isinstance(fst := self._fst(context), Fst):
-            return Packed(new, siblings={FST_NAME: fst.with_sizes(resized)})
+            warnings = [
+                f"entry {slot} is over {MAX_SIZE:,} bytes, so {FST_NAME} keeps its old size"
+                for slot, size in resized.items()
+                if self._sizes[slot] <= MAX_SIZE < size
+            ]
+            return Packed(new, warnings, {FST_NAME: fst.with_sizes(resized)})
         return Packed(new)
+
+
+def _pointers(offsets: list[int], sizes: list[int]) -> bytes:
+    words = [0] * (2 * len(offsets))
+    words[0::2], words[1::2] = offsets, sizes
+    return little_words(words)

@@ -8,9 +8,13 @@ from struct import pack, unpack_from
 import pytest
 from PIL import Image
 
+from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import ps2_packers as ps2
+from gdfs.formats.base import NEW, Context, Entry
+from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.layout import little_words as words
+from tests.formats.shapes import Reshaping
 from tests.formats.specimens import payload
 from tests.support import contents, edited, faults, opened, png_of, read
 
@@ -175,3 +179,81 @@ def test_a_truncated_dat_is_a_plain_file_and_is_damage(size):
 
 def test_a_count_that_the_file_cannot_hold():
     assert "4294967295 entries does not fit" in faults(b"EMD\0" + b"\xff" * 4 + bytes(100))[""]
+
+
+THREE = ps2.dat([("md", A), None, ("mot", B), ("seq", C)], multiple=16)
+
+
+def test_a_deleted_entry_leaves_an_empty_slot():
+    assert Reshaping(THREE).delete("002.mot").done().data == ps2.dat([("md", A), None, None, ("seq", C)], 16)
+
+
+def test_a_renamed_entrys_bytes_move_to_its_slots_place():
+    data = Reshaping(THREE).move("003.seq", "001.TM3").move("000.md", "006.md").done().data
+    assert data == ps2.dat([None, ("tm3", C), ("mot", B), None, None, None, ("md", A)], 16)
+
+
+def test_two_entries_can_change_places():
+    job = Reshaping(THREE).move("000.md", "002.md").move("002.mot", "000.mot")
+    assert job.done().data == ps2.dat([("mot", B), None, ("md", A), ("seq", C)], 16)
+
+
+def test_a_tag_that_the_game_does_not_use_moves_with_its_entry():
+    data = THREE.replace(b"SEQ\0", b"x_1 ")
+    assert Reshaping(data).move("003.x_1", "001.x_1").done().data[20:36] == b"MD\0\0x_1 MOT\0\0\0\0\0"
+
+
+def test_an_unpadded_last_entry_is_padded_once_another_follows_it():
+    job = Reshaping(THREE + b"odd").move("003.seq", "001.seq").done()
+    assert job.tree() == {"000.md": A, "001.seq": (C + b"odd").ljust(32, b"\0"), "002.mot": B}
+
+
+def test_a_table_that_outgrows_its_place_moves_the_entries_by_64():
+    job = Reshaping(ps2.dat([("md", A * 4)]))
+    for slot in range(1, 12):
+        job.add(f"{slot:03}.seq", b"")
+    assert job.done().data[:52] == words([12, 160, *[224] * 11])
+
+
+def test_adding_many_entries_parses_the_table_once_more(monkeypatch):
+    job, parses, parse = Reshaping(THREE), [], TaggedDat.__init__
+    monkeypatch.setattr(TaggedDat, "__init__", lambda *args: parses.append(args) or parse(*args))
+    job.wanted += [Entry(NEW + slot, f"{slot:03}.seq", EMPTY) for slot in range(4, 2000)]
+    assert len(job.container.reshape(job.wanted, job.context).data.pieces()) < 5
+    assert len(parses) == 1
+
+
+def test_effect_containers_change_shape():
+    job = Reshaping(ps2.effect_list(b"EMM\0", [A, None, B])).move("000.mot", "001.mot").add("003.mot", C)
+    assert job.done().data == ps2.effect_list(b"EMM\0", [None, A, B, C])
+    assert Reshaping(ps2.efm(A, B, C)).delete("002.emm").done().data == ps2.efm(A, B, None)
+
+
+FROM_THE_TABLE = words([9, 20, 24, 28, 32, 0, 0, 0, 3, 32, 0, 0]) + b"SCR\0".ljust(16, b"\0") + A
+
+
+@pytest.mark.parametrize(
+    ("job", "reason"),
+    [
+        (Reshaping(THREE).add("notes.txt", A), "named for its slot"),
+        (Reshaping(THREE).add("001.bak", A), "a tag that the game uses"),
+        (Reshaping(THREE).add("002.seq", A), "002.mot and 002.seq cannot both have slot 2"),
+        (Reshaping(THREE).add("001.dat"), "no folders"),
+        (Reshaping(THREE).add("300000.mot", A), "could not be opened again"),
+        (Reshaping(THREE).delete("000.md").delete("002.mot").delete("003.seq"), "no entries"),
+        (Reshaping(ps2.efm(A, B, None)).add("003.emm", A), "holds only"),
+        (Reshaping(ps2.effect_list(b"EMD\0", [A])).add("001.mot", A), "such as 007.efm"),
+        (Reshaping(RETAIL_EVENT).delete("003.seq"), "cuts and actors"),
+        (Reshaping(FROM_THE_TABLE).delete("header.bin"), "header.bin cannot be deleted"),
+        (Reshaping(FROM_THE_TABLE).add("003.mot", B), "where its offsets count from"),
+    ],
+)
+def test_what_a_table_of_slots_cannot_do(job, reason):
+    with pytest.raises(PackError, match=reason):
+        job.done()
+
+
+def test_a_repack_reads_no_changed_entry():
+    table = opened(ps2.dat([("seq", A)] * 50, 16)).identity.format
+    data = table.repack({slot: Blob.missing(17) for slot in range(0, 50, 2)}, Context()).data
+    assert data.size == table.data.size + 25 * 16
