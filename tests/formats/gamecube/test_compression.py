@@ -124,3 +124,11 @@ def test_a_frozen_program_starts_no_process(monkeypatch):
 def test_a_python_that_cannot_be_started_costs_only_time(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
     assert unpacked(yaz0.compress(bytes(MAX_IN_PROCESS + 1))) == bytes(MAX_IN_PROCESS + 1)
+
+
+def test_a_yay0_that_lacks_a_literal_and_ends_in_links(capfd):
+    stored = b"Yay0" + words([7720, 661, 981]) + b"\xff" * 625 + bytes(20) + b"\xf0\0" * 160 + b"a" * 5000
+    assert unpacked(stored) == b"a" * 7720
+    with pytest.raises(Unreadable):
+        unpacked(stored[:-1])
+    assert capfd.readouterr() == ("", "")

@@ -174,3 +174,25 @@ def test_an_apploader_cannot_grow_over_main_dol():
     loader = laid_out(0x120, {0x14: words([0x100])})
     with pytest.raises(PackError, match="cannot move"):
         edited(cube.disc({"a": b"a"}), {"sys/apploader.img": loader})
+
+
+def test_a_file_that_moves_starts_at_a_multiple_of_32():
+    assert grown(disc_of(0x2810, [(0x2804, 4), (0x2808, 8)]), {1: 5})[1][0] == (0x2820, 5)
+
+
+def test_an_edit_that_keeps_the_size_does_not_lengthen_a_tight_image():
+    assert grown(disc_of(0x2810, [(0x2804, 12)]), {1: 12})[0] == 0x2810
+
+
+def test_main_dol_makes_way_for_a_large_file():
+    end = 0x2620 + 70 * MIB
+    image = disc_of(end, [(0x2620, 70 * MIB)]).data.overwrite({0x420: words([end]), end: DOL})
+    data = GameCubeDisc(image).repack({1: Blob.zeros(70 * MIB + 64)}, Context()).data
+    assert data.size < 71 * MIB
+    assert by_path(GameCubeDisc(data).entries(Context()))["sys/main.dol"].data.read() == DOL
+
+
+def test_the_table_grows_over_a_deleted_file():
+    image = cube.disc({"first": bytes(200), "second": b"kept"})
+    job = Reshaping(image).delete("files/first").add("files/" + "n" * 100, b"").done()
+    assert (job.data[0x424:0x428], job.tree()["files/second"]) == (image[0x424:0x428], b"kept")

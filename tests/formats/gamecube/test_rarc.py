@@ -4,8 +4,11 @@ from struct import iter_unpack, pack, unpack_from
 
 import pytest
 
+from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import gamecube_packers as cube
+from gdfs.formats.base import Context
+from gdfs.formats.gamecube.rarc import Rarc
 from gdfs.formats.layout import big_words as words
 from tests.formats.gamecube.test_containers import RARC, YAZ0
 from tests.formats.shapes import Reshaping
@@ -115,3 +118,28 @@ def test_a_folder_that_is_not_renamed_keeps_its_type():
 def test_what_a_rarc_cannot_do(data, change, reason):
     with pytest.raises(PackError, match=reason):
         change(Reshaping(data)).done()
+
+
+@pytest.mark.parametrize(
+    ("old", "old_flags", "new", "flags"),
+    [(YAZ0, 0x95, b"plain", 0x11), (YAZ0, 0x95, b"Yay0...", 0x15), (YAZ0, 0x11, YAZ0 + b"\0", 0x11)],
+)
+def test_the_compression_flags_change_only_with_the_kind_of_compression(old, old_flags, new, flags):
+    data = bytearray(cube.rarc({"a": old}))
+    data[0x64] = old_flags
+    packed = Rarc(Blob.of(data)).repack({0: Blob.of(new)}, Context())
+    assert tables(packed.data.read())["entries"][0]["flags"] == flags
+
+
+def test_no_index_shifts_where_the_folders_runs_are_not_in_their_order():
+    data = bytearray(SYNCED)
+    data[0x50:0x70] = data[0x60:0x70] + data[0x50:0x60]
+    for member, node in (0, 2), (1, 1), (6, 2), (9, 1):
+        data[0x80 + 20 * member + 11] = node
+    job = Reshaping(bytes(data)).move("dat/a.bin", "dat/z.bin").done()
+    assert (job.warnings, job.tree()["tex/c.bti"]) == ([], b"c")
+
+
+def test_a_stale_next_id_gives_no_id_twice():
+    data = RARC[:0x38] + pack(">H", 3) + RARC[0x3A:]
+    assert ids(tables(Reshaping(data).add("b", b"").done().data))["b"] == 10

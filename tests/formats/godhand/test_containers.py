@@ -257,3 +257,12 @@ def test_a_repack_reads_no_changed_entry():
     table = opened(ps2.dat([("seq", A)] * 50, 16)).identity.format
     data = table.repack({slot: Blob.missing(17) for slot in range(0, 50, 2)}, Context()).data
     assert data.size == table.data.size + 25 * 16
+
+
+def test_an_emptied_entry_does_not_take_the_bytes_of_an_earlier_slot():
+    data = words([2, 48, 32]) + b"MD\0\0MOT\0" + bytes(12) + B + A
+    assert contents(edited(data, {"001.mot": b""})) == {"000.md": A, "001.mot": b""}
+
+
+def test_an_unpadded_last_entry_stays_unpadded():
+    assert read(edited(THREE + b"odd", {"003.seq": C + b"other"}), "003.seq") == C + b"other"

@@ -240,3 +240,17 @@ def test_a_repack_reads_no_changed_entry():
     archive = opened(ps2.afs([b"x"] * 50, [b"name"] * 50)).identity.format
     data = archive.repack({slot: Blob.missing(2049) for slot in range(0, 50, 2)}, Context()).data
     assert data.size == archive.data.size + 25 * 2048
+
+
+def test_the_name_tables_pointer_is_found_when_the_first_entry_is_elsewhere():
+    head = (b"AFS\0" + words([2, 2048, 5, 6144, 6])).ljust(2040, b"\0") + words([8192, 96])
+    data = head + BODY[:2048] + bytes(2048) + BODY[2048:] + record(b"a") + record(b"b")
+    job = Reshaping(data).delete("a").done()
+    assert job.tree() == {"b": b"second"}
+    assert job.data[24:2048] == words([6144, 96]).ljust(2024, b"\0")
+
+
+def test_a_renamed_file_keeps_its_size_in_the_fst():
+    odd = FST[:68] + pack("<BBH", 2, 7, 9) + FST[72:]
+    job = with_fst(odd).move("pl/pl00.dat", "e/moved").done()
+    assert job.context.siblings["GODHAND.FST"].read()[-24:-20] == pack("<BBH", 2, 7, 9)
