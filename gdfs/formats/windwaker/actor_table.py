@@ -1,7 +1,7 @@
 """ActorDat.bin, what enemies drop: field names (ACFN), actor names (ACNA), and a byte a pair (ACDS)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
 from gdfs.core.blob import Blob
@@ -9,12 +9,13 @@ from gdfs.core.errors import Damaged, FormatError, PackError
 from gdfs.core.limits import MAX_TABLE_ROWS
 from gdfs.formats.base import Changes, Context, Packed, View
 from gdfs.formats.layout import big_words
-from gdfs.formats.table_views import csv_view, json_view
+from gdfs.formats.table_views import Table, csv_view, json_view, opened_versions
 from gdfs.formats.windwaker.chunks import Chunk, ChunkFile
 from gdfs.formats.windwaker.items import ITEM_NAMES
 from gdfs.media.tables import text
 from gdfs.media.tables.columns import Choice, Column, Integer, Name
-from gdfs.media.tables.table import Row, Table
+from gdfs.media.tables.merge import merge_rows
+from gdfs.media.tables.table import Row
 
 FIELDS, ACTORS, CELLS = b"ACFN", b"ACNA", b"ACDS"
 RECORD_SIZES = {FIELDS: 4, ACTORS: 4, CELLS: 1}
@@ -71,22 +72,51 @@ class ActorTable(ChunkFile):
         return packed
 
     def views(self, context: Context) -> list[View]:
+        table = Table(self.data, self._columns(), self._rows, lambda rows: Packed(self._store(rows.values())))
+        return [csv_view("table.csv", table), json_view("table.json", table, as_objects=True)]
+
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        tables = opened_versions(ActorTable, versions)
+        if not tables or not all(map(self._differs_only_in_rows, tables)):
+            return None
+        titles = [column.title for column in self._columns()]
+        merged = merge_rows(self._rows(), [table._rows() for table in tables], titles)
+        return (
+            Packed(self._store(merged.rows), merged.warnings) if len(merged.rows) <= MAX_TABLE_ROWS else None
+        )
+
+    def _differs_only_in_rows(self, other: "ActorTable") -> bool:
+        """A chunk of unknown records runs on into any names that were appended after it."""
+        mine, theirs = self._other_chunks(), other._other_chunks()
+        return (
+            self._fields == other._fields
+            and mine.keys() == theirs.keys()
+            and all(theirs[key].startswith(content) for key, content in mine.items())
+        )
+
+    def _other_chunks(self) -> dict[tuple[bytes, int], bytes]:
+        return {
+            (tag, records): self.chunk_data(slot).read()
+            for slot, (tag, records, _) in enumerate(self.chunks)
+            if tag not in RECORD_SIZES
+        }
+
+    def _columns(self) -> list[Column]:
         columns: list[Column] = [Name("name", MAX_NAME)]
         for index, field in enumerate(map(text.to_text, self._fields)):
             while not field or any(field == column.title for column in columns):
                 field += f"~{index}"
             columns.append(Choice(field, ITEM_NAMES) if _ITEM_FIELD.fullmatch(field) else Integer(field))
-        table = Table(columns, self._rows, self._store)
-        return [csv_view("table.csv", table), json_view("table.json", table, as_objects=True)]
+        return columns
 
     def _cells(self) -> bytes:
-        return self.data.slice(*self.extents[self._slots[CELLS]]).read()
+        return self.chunk_data(self._slots[CELLS]).read()
 
     def _rows(self) -> list[Row]:
         cells, width = self._cells(), len(self._fields)
         return [(name, *cells[width * row : width * (row + 1)]) for row, name in enumerate(self._actors)]
 
-    def _store(self, rows: Sequence[Row]) -> Blob:
+    def _store(self, rows: Collection[Row]) -> Blob:
         """Strings may lie anywhere and be shared, so a new name is appended and no old one is touched."""
         known = dict(zip(self._actors, self._actor_offsets, strict=True))
         strings = bytearray()

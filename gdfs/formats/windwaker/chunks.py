@@ -17,6 +17,7 @@ from gdfs.formats.placement import relocate
 COUNT = Struct(">I")
 CHUNK = Struct(">4sII")
 FILLER = b"\xff"
+MAX_CHUNKS = 255  # a file with more is not recognised
 
 _OPENING = re.compile(rb"\0\0\0[^\0][ -~]{4}")
 
@@ -27,6 +28,10 @@ class Chunk(NamedTuple):
     start: int
 
 
+def entry_name(tag: bytes) -> str:
+    return f"{name}.bin" if (name := names.decode(tag)) else ""
+
+
 class ChunkFile(Container):
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:
@@ -35,7 +40,7 @@ class ChunkFile(Container):
     def __init__(self, data: Blob) -> None:
         super().__init__(data)
         (count,) = data.unpack(COUNT)
-        self.table_end = COUNT.size + CHUNK.size * count
+        self.table_end: int = COUNT.size + CHUNK.size * count
         table = data.read(COUNT.size, CHUNK.size * count)
         whole_rows = table[: len(table) - len(table) % CHUNK.size]
         self.chunks = [Chunk(*fields) for fields in CHUNK.iter_unpack(whole_rows)]
@@ -70,10 +75,13 @@ class ChunkFile(Container):
             self.extents[slot] = start, start + size
         self.claimed_bytes = sum(end - start for start, end in self.extents.values())
 
+    def chunk_data(self, slot: int) -> Blob:
+        return self.data.slice(*self.extents[slot])
+
     def entries(self, context: Context) -> list[Entry]:
         return [
-            Entry(slot, f"{name}.bin" if (name := names.decode(chunk.tag)) else "", self.data.slice(*extent))
-            for (slot, extent), chunk in zip(self.extents.items(), self.chunks, strict=True)
+            Entry(slot, entry_name(chunk.tag), self.chunk_data(slot))
+            for slot, chunk in enumerate(self.chunks)
         ]
 
     def repack(self, changes: Changes, context: Context) -> Packed:

@@ -1,11 +1,12 @@
 """item_table.bin, what pots and grass drop: rows of 16 item ids."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from struct import Struct
 from typing import cast
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import NotThisFormat, PackError
+from gdfs.core.limits import MAX_TABLE_ROWS
 from gdfs.formats.base import (
     Changes,
     Container,
@@ -15,15 +16,18 @@ from gdfs.formats.base import (
     View,
     check_count,
 )
-from gdfs.formats.table_views import csv_view, json_view
+from gdfs.formats.table_views import Table, csv_view, json_view, opened_versions
 from gdfs.formats.windwaker.items import ITEM_NAMES
 from gdfs.media.tables.columns import Choice, RowNumber
-from gdfs.media.tables.table import Row, Table
+from gdfs.media.tables.merge import merge_rows
+from gdfs.media.tables.table import Row, in_row_order
 
 SIGNATURE = b"ITEM_TABLE"
 HEADER = Struct(">10xH4x")  # signature, number of rows
 ROW_SIZE = 16
 MAX_NAMED_ROWS = 32  # a longer table is Twilight Princess's, whose ids mean other items
+
+_TITLES = [f"item{index}" for index in range(ROW_SIZE)]
 
 
 class ItemTable(Container):
@@ -53,20 +57,35 @@ class ItemTable(Container):
 
     def views(self, context: Context) -> list[View]:
         names = ITEM_NAMES if self._count <= MAX_NAMED_ROWS else {}
-        items = [Choice(f"item{index}", names) for index in range(ROW_SIZE)]
+        items = [Choice(title, names) for title in _TITLES]
         numbered = Table(
+            self.data,
             [RowNumber("row"), *items],
             lambda: [(number, *row) for number, row in enumerate(self._rows())],
-            lambda rows: self._store([row[1:] for row in _in_row_order(rows)]),
+            lambda rows: Packed(self._store([row[1:] for row in in_row_order(rows).values()])),
         )
-        plain = Table(items, self._rows, self._store)
+        plain = Table(self.data, items, self._rows, lambda rows: Packed(self._store(rows.values())))
         return [csv_view("table.csv", numbered), json_view("table.json", plain, as_objects=False)]
+
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        tables = opened_versions(ItemTable, versions)
+        if not tables or any(table._all_but_rows() != self._all_but_rows() for table in tables):
+            return None
+        merged = merge_rows(self._rows(), [table._rows() for table in tables], _TITLES, is_numbered=True)
+        return (
+            Packed(self._store(merged.rows), merged.warnings)
+            if 0 < len(merged.rows) <= MAX_TABLE_ROWS
+            else None
+        )
+
+    def _all_but_rows(self) -> bytes:
+        return self.data.read(HEADER.size - 4, 4) + self.data.read(_row_start(self._count)).rstrip(b"\0")
 
     def _rows(self) -> list[Row]:
         cells = self.data.read(HEADER.size, ROW_SIZE * self._count)
         return [cells[at : at + ROW_SIZE] for at in range(0, len(cells), ROW_SIZE)]
 
-    def _store(self, rows: Sequence[Row]) -> Blob:
+    def _store(self, rows: Collection[Row]) -> Blob:
         if not rows:
             raise PackError("the table needs at least one row")
         header = self.data.slice(0, HEADER.size).overwrite({len(SIGNATURE): len(rows).to_bytes(2, "big")})
@@ -76,13 +95,3 @@ class ItemTable(Container):
 
 def _row_start(row: int) -> int:
     return HEADER.size + ROW_SIZE * row
-
-
-def _in_row_order(rows: Sequence[Row]) -> Sequence[Row]:
-    """The game knows a row by its place. The numbers serve only to undo a spreadsheet's sorting."""
-    numbers = [row[0] for row in rows if isinstance(row[0], int)]
-    if numbers == sorted(numbers):
-        return rows
-    if len(set(numbers)) < len(rows):
-        raise PackError("column row is out of order and has blank or repeated numbers; number every row")
-    return sorted(rows, key=lambda row: cast(int, row[0]))

@@ -1,37 +1,18 @@
 """DZR (a room) and DZS (a stage): chunks of records whose sizes the file does not store."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 from gdfs.core.blob import Blob
-from gdfs.core.errors import NotThisFormat
-from gdfs.formats.base import Context, Entry, Format, Views
-from gdfs.formats.windwaker.actors import SCALED_ACTOR, UNSCALED_ACTOR, actor_view
+from gdfs.core.errors import Damaged, FormatError, PackError
+from gdfs.formats.base import HEAD_SIZE, Context, Entry, Listing, Packed
+from gdfs.formats.table_views import opened_versions
+from gdfs.formats.windwaker import room_lists, stage_merge, stage_shape
 from gdfs.formats.windwaker.chunks import FILLER, Chunk, ChunkFile
+from gdfs.formats.windwaker.layouts import RECORD_SIZES
+from gdfs.formats.windwaker.records import Records
 
-
-def _layers(prefix: str) -> str:
-    return " ".join(prefix + layer for layer in "0123456789ab")
-
-
-_UNSCALED = f"ACTR TRES TGOB PLYR {_layers('ACT')} {_layers('TRE')}"
-_SCALED = f"SCOB TGSC DOOR TGDR {_layers('SCO')}"
-_ACTOR_TAGS = frozenset(f"{_UNSCALED} {_SCALED}".encode().split())
-_TAGS_BY_SIZE = {
-    0x38: "2DMA 2Dma",
-    0x2C: "Pale",
-    SCALED_ACTOR.size: f"{_SCALED} Virt",
-    UNSCALED_ACTOR.size: _UNSCALED,
-    0x1C: "SOND LGHT LGTV",
-    0x18: "EVNT",
-    0x14: "CAMR RCAM AROB RARO FLOR STAG",
-    0x10: "SHIP PPNT RPPN DMAP",
-    0x0C: "SCLS MULT PATH RPAT Colo",
-    8: "FILI EnvR",
-    4: "MEMA RTBL",
-    2: "MECO",
-    1: "LBNK",
-}
-RECORD_SIZES = {tag: size for size, tags in _TAGS_BY_SIZE.items() for tag in tags.encode().split()}
+__all__ = ["RECORD_SIZES", "Stage"]
 
 
 class Stage(ChunkFile):
@@ -56,32 +37,49 @@ class Stage(ChunkFile):
         divides_evenly = room % (4 * chunk.records) == 0
         if usual > room:
             return usual if is_last else room  # at the end, that is a file that is cut off
-        if room - usual < (32 if is_last else 4) or not divides_evenly or chunk.tag == b"RTBL":
+        if room - usual < (32 if is_last else 4) or not divides_evenly or chunk.tag == room_lists.TAG:
             return usual
         rest = self.data.read(chunk.start + usual, min(room - usual, 256))
         return room if rest.strip(FILLER) and rest.strip(b"\0") else usual
 
     def entries(self, context: Context) -> list[Entry]:
-        entries = super().entries(context)
         return [
-            entry._replace(opener=partial(Actors, size)) if (size := self._actor_size(entry)) else entry
-            for entry in entries
+            entry
+            if (spare := self._spare_bytes(entry.slot)) is None
+            else entry._replace(opener=partial(Records, self.chunks[entry.slot].tag.decode(), spare))
+            for entry in super().entries(context)
         ]
 
-    def _actor_size(self, entry: Entry) -> int | None:
-        tag, records, _ = self.chunks[entry.slot]
-        is_usual = tag in _ACTOR_TAGS and entry.data.size == RECORD_SIZES[tag] * records
-        return RECORD_SIZES[tag] if is_usual else None
+    def _spare_bytes(self, slot: int) -> int | None:
+        """How many follow the chunk's records, or None if those are not the records that we know."""
+        (tag, records, _), (start, end) = self.chunks[slot], self.extents[slot]
+        if tag not in RECORD_SIZES or (spare := end - start - records * RECORD_SIZES[tag]) < 0:
+            return None
+        if not spare or (tag, records) == (b"STAG", 1):  # whose record is longer in some stages
+            return spare
+        return spare if any(one.overlaps(end - spare, end) for one in self._room_lists) else None
 
+    @cached_property
+    def _room_lists(self) -> list[room_lists.RoomLists]:
+        """They are in no chunk, so the one before them can seem to run on."""
+        try:
+            return room_lists.of(self)
+        except Damaged:
+            return []
 
-class Actors(Format):
-    label = "actor records"
+    def reshape(self, wanted: Listing, context: Context) -> Packed:
+        try:
+            packed = stage_shape.reshape(self, wanted)
+            Stage(packed.data)
+        except FormatError as error:
+            raise PackError(f"its chunks cannot be moved: {error}") from None
+        if not self.sniff(packed.data.read(0, HEAD_SIZE), packed.data.size):
+            raise PackError("its first chunk would have a tag that is not text")
+        return packed
 
-    def __init__(self, record_size: int, data: Blob) -> None:
-        super().__init__(data)
-        if data.size % record_size:
-            raise NotThisFormat
-        self._is_scaled = record_size == SCALED_ACTOR.size
-
-    def views(self, context: Context) -> Views:
-        return [actor_view(f"{context.name}.csv", self.data, is_scaled=self._is_scaled)]
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        stages = opened_versions(Stage, versions)
+        try:
+            return stage_merge.merge(self, stages) if stages else None
+        except (FormatError, PackError):
+            return None

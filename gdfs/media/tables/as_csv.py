@@ -3,18 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from itertools import islice, zip_longest
+from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.tables import text
-from gdfs.media.tables.columns import Column
+from gdfs.media.tables.columns import Column, Value
 from gdfs.media.tables.table import (
     Row,
-    Table,
+    SavedRows,
     cell_error,
     check_row_count,
+    excerpt,
     match_titles,
     read_text,
     title_key,
@@ -27,76 +31,120 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _Lines = list[tuple[int, list[str]]]  # the row's number as a spreadsheet shows it, and its cells
 
 
-def render(table: Table) -> Blob:
+class _Header(NamedTuple):
+    separator: str
+    row: int
+    titles: list[str]
+
+
+def render(columns: Sequence[Column], rows: Iterable[Row]) -> bytes:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(text.quote(column.title) for column in table.columns)
-    for row in table.rows():
-        writer.writerow(column.show(value) for column, value in zip(table.columns, row, strict=True))
-    return Blob.of(out.getvalue().encode())
+    writer.writerow(text.quote(column.title) for column in columns)
+    shows = [cache(column.show) for column in columns]  # most columns have few values
+    writer.writerows([show(value) for show, value in zip(shows, row, strict=True)] for row in rows)
+    return out.getvalue().encode()
 
 
-def parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
-    separator, ((header_row, titles), *lines) = _from_the_header_on(read_text(saved), columns)
-    indexes = match_titles(
-        [text.unquote(title) for title in titles], columns, f"the header (row {header_row})"
-    )
+def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
+    content = read_text(saved)
+    header = _find_header(content, columns)
+    titles = header.titles
+    indexes = match_titles(list(map(text.unquote, titles)), columns, f"the header (row {header.row})")
+    exact = {index for index, column in zip(indexes, columns, strict=True) if column.keeps_spaces}
+    lines = _lines_below(content, header, exact)
     check_row_count(len(lines))
     numeric = [index for index, column in zip(indexes, columns, strict=True) if column.is_numeric]
-    marks = _decimal_marks([cells[i] for _, cells in lines for i in numeric if i < len(cells)], separator)
-    rows: list[Row] = []
+    numbers = {cells[i] for _, cells in lines for i in numeric if i < len(cells)}
+    marks = _decimal_marks(numbers, header.separator)
+    readers = [cache(partial(_read_cell, column, marks)) for column in columns]
+    has_notes = sum(map(bool, titles)) > len(columns)
+    rows = {}
     for number, cells in lines:
-        _check_width(number, cells, titles, has_notes=sum(map(bool, titles)) > len(columns))
-        if not any(cells[index] for index in indexes if index < len(cells)):
+        _check_width(number, cells, titles, has_notes)
+        ours = [cells[index] if index < len(cells) else "" for index in indexes]
+        if not any(map(str.strip, ours)):
             continue
         row = []
-        for index, column in zip(indexes, columns, strict=True):
-            cell = cells[index] if index < len(cells) else ""
+        for read, column, cell in zip(readers, columns, ours, strict=True):
             try:
-                plain = text.unquote(cell)
-                row.append(column.parse(_with_point(plain, marks) if column.is_numeric else plain))
+                row.append(read(cell))
             except ValueError as error:
                 raise cell_error(number, column, cell, error) from None
-        rows.append(row)
+        rows[number] = row
     return rows
+
+
+def _read_cell(column: Column, marks: str, cell: str) -> Value:
+    plain = column.unquote(cell)
+    return column.parse(_with_point(plain, marks) if column.is_numeric else plain)
 
 
 def _check_width(number: int, cells: list[str], titles: list[str], has_notes: bool) -> None:
     """A stray separator shifts the cells after it, and a column of notes could hide that."""
     for cell, title in zip_longest(cells, titles):
         if cell and not title:
-            raise PackError(f'row {number}: "{cell[:60]}" is in a column that has no title')
+            raise PackError(f'row {number}: "{excerpt(cell)}" is in a column that has no title')
     if has_notes and len(cells) > len(titles):
         raise PackError(f"row {number} has {len(cells)} cells, and the header has {len(titles)}")
 
 
-def _from_the_header_on(content: str, columns: Sequence[Column]) -> tuple[str, _Lines]:
+def _find_header(content: str, columns: Sequence[Column]) -> _Header:
     """The header is the row with the most of our titles, and so it tells the separator too."""
     wanted = {title_key(column.title) for column in columns}
-    best: tuple[int, str, _Lines] = (0, "", [])
+    best_score, best = 0, None
     for separator in _SEPARATORS:
-        lines = _split(content, separator)
-        for index, (_, cells) in enumerate(lines):
-            score = len(wanted.intersection(title_key(text.unquote(cell)) for cell in cells))
-            if score == len(wanted):
-                return separator, lines[index:]
-            if score > best[0]:
-                best = score, separator, lines[index:]
-    if not best[0]:
+        with suppress(PackError):  # with the wrong separator, a quote can swallow the file
+            for number, cells in _split(content, separator):
+                score = len(wanted.intersection(title_key(text.unquote(cell.strip())) for cell in cells))
+                if score > best_score:
+                    best_score, best = score, _Header(separator, number, [cell.strip() for cell in cells])
+                if best and best_score == len(wanted):
+                    return best
+    if not best:
         raise PackError(f"it has no header row ({','.join(column.title for column in columns)})")
-    return best[1:]
+    return best
 
 
-def _split(content: str, separator: str) -> _Lines:
-    reader = csv.reader(io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True)
+def _lines_below(content: str, header: _Header, exact: Collection[int]) -> _Lines:
+    """The cells at the `exact` indexes keep their spaces, unless the header shows that those are padding."""
+    skips_spaces = not exact or _is_spaced_out(content, header, exact)
+    lines = _split(content, header.separator, skips_spaces=skips_spaces, is_strict=bool(exact))
+    return [
+        (number, [cell if at in exact else cell.strip() for at, cell in enumerate(cells)])
+        for number, cells in lines
+        if number > header.row and any(map(str.strip, cells))
+    ]
+
+
+def _is_spaced_out(content: str, header: _Header, exact: Collection[int]) -> bool:
+    _, cells = next(
+        islice(_split(content, header.separator, skips_spaces=False), header.row - 1, None), (0, [])
+    )
+    titles = [cell for at, cell in enumerate(cells) if at in exact]
+    if any(title.endswith(" ") for title in titles):
+        raise PackError(
+            f"the header (row {header.row}) has spaces before its separators; remove them from every row, "
+            "as they cannot be told from spaces that end a text"
+        )
+    return any(title.startswith(" ") for title in titles)
+
+
+def _split(
+    content: str, separator: str, *, skips_spaces: bool = True, is_strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """If strict, a stray quote is an error, and not dropped or left to join two rows."""
+    stream = io.StringIO(content, newline="")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=skips_spaces, strict=is_strict)
+    number = 0
     try:
-        lines = [(number, [cell.strip() for cell in cells]) for number, cells in enumerate(reader, 1)]
+        for number, cells in enumerate(reader, 1):
+            yield number, cells
     except csv.Error as error:
-        raise PackError(f"line {reader.line_num} is not CSV: {error}") from None
-    return [(number, cells) for number, cells in lines if any(cells)]
+        raise PackError(f"row {number + 1} is not CSV ({error}); look for a stray quotation mark") from None
 
 
-def _decimal_marks(cells: list[str], separator: str) -> str:
+def _decimal_marks(cells: Iterable[str], separator: str) -> str:
     """The marks that this file's unmistakable fractions use, or else those that its separator suggests."""
     clear = (_FRACTION.fullmatch(cell) for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
     return "".join({match[1] for match in clear if match}) or (".," if separator == ";" else ".")

@@ -1,29 +1,27 @@
 """A table as JSON: a list of objects, or of lists."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.tables.columns import Column
-from gdfs.media.tables.table import Row, Table, cell_error, check_row_count, match_titles, read_text
+from gdfs.media.tables.table import Row, SavedRows, cell_error, check_row_count, match_titles, read_text
 
 
 class _Pairs(list[tuple[str, object]]):
     """An object, with any repeated keys still in it."""
 
 
-def render(table: Table, as_objects: bool) -> Blob:
+def render(columns: Sequence[Column], rows: Iterable[Row], as_objects: bool) -> bytes:
     lines = []
-    for row in table.rows():
-        pairs = [
-            (column.title, column.to_json(value)) for column, value in zip(table.columns, row, strict=True)
-        ]
+    for row in rows:
+        pairs = [(column.title, column.to_json(value)) for column, value in zip(columns, row, strict=True)]
         lines.append(json.dumps(dict(pairs) if as_objects else [value for _, value in pairs]))
-    return Blob.of(("[\n  " + ",\n  ".join(lines) + "\n]\n").encode())
+    return ("[\n  " + ",\n  ".join(lines) + "\n]\n").encode()
 
 
-def parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
+def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
     try:
         rows = json.loads(read_text(saved), object_pairs_hook=_Pairs)
     except (ValueError, RecursionError) as error:
@@ -31,7 +29,7 @@ def parse(saved: Blob, columns: Sequence[Column]) -> list[Row]:
     if type(rows) is not list:
         raise PackError("it must be a list of rows")
     check_row_count(len(rows))
-    return [_parse_row(number, row, columns) for number, row in enumerate(rows, 1)]
+    return {number: _parse_row(number, row, columns) for number, row in enumerate(rows, 1)}
 
 
 def _parse_row(number: int, row: object, columns: Sequence[Column]) -> Row:

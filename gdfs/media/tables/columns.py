@@ -12,7 +12,7 @@ from struct import Struct
 
 from gdfs.media.tables import text
 
-Value = int | bytes | None
+Value = int | bytes | str | None
 
 _HEX = re.compile(r"(?i)[+-]?0x[0-9a-f]{1,16}")
 _DECIMAL = re.compile(r"(?i)[+-]?([0-9]{1,60}\.?[0-9]{0,60}|\.[0-9]{1,60})(e[+-]?[0-9]{1,2})?")
@@ -21,6 +21,7 @@ _FLOAT, _BITS = Struct(">f"), Struct(">I")
 
 class Column(ABC):
     is_numeric = True
+    keeps_spaces = False  # at a cell's ends
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -30,6 +31,10 @@ class Column(ABC):
 
     def to_json(self, value: Value) -> object:
         return value
+
+    def unquote(self, cell: str) -> str:
+        """A cell of a CSV, without what `show` added for a spreadsheet's sake."""
+        return text.unquote(cell)
 
     @abstractmethod
     def parse(self, cell: str) -> Value: ...
@@ -56,6 +61,42 @@ class Name(Column):
         return stored
 
 
+class Prose(Column):
+    """Text of any length, of which every space and line break counts."""
+
+    is_numeric = False
+    keeps_spaces = True
+
+    def show(self, value: Value) -> str:
+        return text.quote_prose(str(value))
+
+    def unquote(self, cell: str) -> str:
+        return text.unquote_prose(cell)
+
+    def parse(self, cell: str) -> str:
+        return cell.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class Bytes(Column):
+    """A fixed number of bytes. The `0x` keeps a spreadsheet from taking them for a number."""
+
+    is_numeric = False
+
+    def __init__(self, title: str, size: int) -> None:
+        super().__init__(title)
+        self._size = size
+
+    def show(self, value: Value) -> str:
+        assert isinstance(value, bytes)
+        return f"0x{value.hex().upper()}"
+
+    def parse(self, cell: str) -> bytes:
+        match = re.fullmatch(r"0x([0-9a-f]*)", "".join(cell.lower().split()))
+        if not match or len(match[1]) != 2 * self._size:
+            raise ValueError(f"it must be 0x and {2 * self._size} hex digits")
+        return bytes.fromhex(match[1])
+
+
 class Integer(Column):
     """Unsigned. With `wraps`, a negative number is taken as the same bits."""
 
@@ -73,6 +114,17 @@ class Integer(Column):
         if number != int(number) or int(number) not in self._range:
             raise ValueError(f"it must be a whole number from {self._range[0]} to {self._range[-1]}")
         return int(number) % self._range.stop
+
+
+class Signed(Integer):
+    """Shown with a sign. Its value is its bits, which may be typed as an unsigned number too."""
+
+    def __init__(self, title: str, bits: int) -> None:
+        super().__init__(title, bits, wraps=True)
+
+    def show(self, value: Value) -> str:
+        assert isinstance(value, int)
+        return str(value - self._range.stop if value >= -self._range.start else value)
 
 
 class RowNumber(Integer):

@@ -1,7 +1,7 @@
 """Rows and columns, whatever file they are written in."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
@@ -9,12 +9,7 @@ from gdfs.core.limits import MAX_SAVED_TABLE, MAX_TABLE_ROWS, MIB
 from gdfs.media.tables.columns import Column, Value
 
 Row = Sequence[Value]
-
-
-class Table(NamedTuple):
-    columns: Sequence[Column]
-    rows: Callable[[], Sequence[Row]]
-    store: Callable[[Sequence[Row]], Blob]  # new rows to the source's new bytes
+SavedRows = Mapping[int, Row]  # in order, by the number that an error gives each
 
 
 def read_text(saved: Blob) -> str:
@@ -32,7 +27,12 @@ def check_row_count(count: int) -> None:
 
 
 def cell_error(row: int, column: Column, cell: str, cause: object) -> PackError:
-    return PackError(f'row {row}, column {column.title}, "{cell[:60]}": {cause}')
+    return PackError(f'row {row}, column {column.title}, "{excerpt(cell)}": {cause}')
+
+
+def excerpt(cell: str) -> str:
+    """On one line."""
+    return cell[:60].replace("\r", "").replace("\n", "\\n")
 
 
 def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -> list[int]:
@@ -52,6 +52,17 @@ def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -
     if repeated := next((title for title in unclaimed.values() if title_key(title) in known), None):
         raise PackError(f'{where} has the column "{repeated}" twice')
     return indexes
+
+
+def in_row_order(saved: SavedRows) -> SavedRows:
+    """By their first cell, a RowNumber, which serves only to undo a spreadsheet's sorting."""
+    rows = list(saved.items())
+    numbers = [row[0] for _, row in rows if isinstance(row[0], int)]
+    if numbers != sorted(numbers):
+        if len(set(numbers)) < len(rows):
+            raise PackError("column row is out of order and has blank or repeated numbers; number every row")
+        rows.sort(key=lambda item: cast(int, item[1][0]))
+    return dict(rows)
 
 
 def title_key(title: str) -> str:

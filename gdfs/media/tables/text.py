@@ -1,10 +1,15 @@
-"""Names from game files as table cells: they stay text in a spreadsheet, and come back byte for byte."""
+"""Names and sentences as table cells: they stay text in a spreadsheet, and come back byte for byte."""
 
 import re
 
 _ESCAPE = re.compile(r"\\x([0-9A-Fa-f]{2})")
 # What a spreadsheet would take for a formula, a number, a truth value or a date.
 _NOT_TEXT = re.compile(r"(?i)[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\W?\d+$")
+# The same for sentences, in which a needless apostrophe would be in the way; and in translators' languages.
+_NOT_PROSE = re.compile(
+    r"(?i)'*([=+\-@#\s]|[^\w{]*\d|[^\W\d]+[^\w{]*\d[\d\W]*$"
+    r"|(true|false|wahr|falsch|vrai|faux|vero|verdadero|falso)\s*$)"
+)
 
 
 def to_text(stored: bytes) -> str:
@@ -38,6 +43,15 @@ def quote(text: str) -> str:
 
 def unquote(cell: str) -> str:
     return cell.removeprefix("'")
+
+
+def quote_prose(text: str) -> str:
+    return f"'{text}" if _NOT_PROSE.match(text) else text
+
+
+def unquote_prose(cell: str) -> str:
+    """An apostrophe that `quote_prose` would not have added is part of the text."""
+    return unquote(cell) if _NOT_PROSE.match(cell) else cell
 
 
 def _encode(text: str, errors: str = "strict") -> bytes:

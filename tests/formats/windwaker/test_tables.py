@@ -8,10 +8,14 @@ from struct import pack
 
 import pytest
 
+from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import gamecube_packers as cube
+from gdfs.demo.text import bmg, message_fields
 from gdfs.formats.layout import big_words as words
-from tests.support import contents, edited, faults, read, run
+from gdfs.formats.windwaker.stage import RECORD_SIZES
+from gdfs.media.tables import as_csv
+from tests.support import contents, edited, faults, read, run, write_files
 
 # The chunks are out of order, there is an extra one, and the strings come first.
 ACTORS = b"".join(
@@ -112,7 +116,11 @@ AS_SAVED = {
     "Excel's separator line": lambda text: "sep=;\n" + rewritten(text, delimiter=";"),
     "columns reversed": lambda text: rewritten(text, lambda row: row[::-1]),
     "an empty column": lambda text: rewritten(text, lambda row: ["", *row, ""]),
-    "a column of notes": lambda text: rewritten(text, lambda row: [*row, "why"]) + ",,,,a last note\n",
+    "a column of notes": lambda text: (
+        rewritten(text, lambda row: [*row, "why"])
+        + "," * len(text.partition("\n")[0].split(","))
+        + "a last note\n"
+    ),
     "letter case": lambda text: text.replace("name,ARG", "NAME,arg").replace("Red Rupee", "rED  rupee"),
     "decimal": lambda text: text.replace("Red Rupee", "4"),
     "hex": lambda text: text.replace("Red Rupee", "0X04").replace(",20", ",0x14"),
@@ -196,40 +204,71 @@ def test_a_mark_that_could_be_thousands_is_refused():
 TRICKY_NAMES = ["=1+1", "+x", "-x", "@x", "007", "1e5", "TRUE", "Mar1", "'q", " pad", 'a,"b', "\x1b[2J"]
 
 
-@pytest.mark.parametrize("export", ["44,34,76", "59,34,76,1,,0,true", "9,34,76"])
-def test_a_round_trip_through_libreoffice(tmp_path, export):
+TRICKY_TEXTS = [
+    *(
+        "=1+1",
+        "+1",
+        "- no",
+        "@x",
+        "007",
+        "1e5",
+        "50%",
+        "$5",
+        "(5)",
+        "12:30",
+        "1/2",
+        "May 5",
+        "true",
+        "#N/A",
+        "",
+    ),
+    *(" lead", "trail  ", "  ", "\nlead", "trail\n", "two\n\nbreaks \n in", "\t", "a\r\nb", "\xa0"),
+    *("'Tis", "'=1", "''", '"Hi," she said; "bye"', "Caf\xe9\u2026", "http://a.b", "{a}\\n", "long " * 900),
+]
+
+
+def test_a_round_trip_through_libreoffice(tmp_path):
     drops = cube.actor_table([(name, [n] * 26) for n, name in enumerate(TRICKY_NAMES)])
-    room = cube.stage(
-        {
-            "ACTR": [
-                cube.actor("Bk", 0x1E5, (0.1, -0.0, 123456.79)),
-                cube.actor("=1+1", 0, (1e-7, 3e20, -1 / 3)),
-            ]
-        }
+    floats = cube.actor("Bk", 0x1E5, (0.1, -0.0, 123456.79)), cube.actor("=1+1", 0, (1e-7, 3e20, -1 / 3))
+    random = Random(7)
+    stage = cube.stage(
+        {tag.decode(): [random.randbytes(size), bytes(size)] for tag, size in RECORD_SIZES.items()}
+        | {"ACTR": floats}
     )
-    views = {"drops": (drops, "table.csv"), "items": (ITEMS, "table.csv"), "room": (room, "ACTR.bin.csv")}
-    for name, view in views.items():
-        (tmp_path / f"{name}.csv").write_bytes(read(*view))
-    office = ["soffice", "--headless", f"-env:UserInstallation=file://{tmp_path}/profile"]
+    english = [(line.encode("cp1252"), message_fields(n)) for n, line in enumerate(TRICKY_TEXTS)]
+    japanese = [
+        (line.encode("cp932"), message_fields(1)) for line in ("\u3000表\u3000", "\uff11\uff12", "「ソ」\n")
+    ]
+    views = [
+        (drops, "table.csv"),
+        (ITEMS, "table.csv"),
+        (bmg([*english, (None, bytes(20))]), "file.csv"),
+        (bmg(japanese, encoding=3), "file.csv"),
+        (bmg([(b"", b"\0\0\x1e\5"), (b"x ", bytes(4))]), "file.csv"),
+        *{read(stage, name).partition(b"\n")[0]: (stage, name) for name in csv_names(stage)}.values(),
+        (stage, "ACTR.bin.csv"),
+    ]
+    names = write_files(
+        tmp_path / "shown", {f"{n}.csv": read(*view) for n, view in enumerate(views)}
+    ).iterdir()
     run(
-        *office,
-        "--infilter=CSV:44,34,76",
-        "--convert-to",
-        "ods",
-        *(f"{name}.csv" for name in views),
-        cwd=tmp_path,
+        *("soffice", "--headless", f"-env:UserInstallation=file://{tmp_path}/profile"),
+        "--infilter=CSV:44,34,76,1,,0,false,true",  # which takes all that it can for a date or a number
+        *("--convert-to", "csv:Text - txt - csv (StarCalc):59,34,76", "--outdir", tmp_path / "saved", *names),
         timeout=200,
     )
-    as_csv = f"csv:Text - txt - csv (StarCalc):{export}"
-    run(
-        *office,
-        "--convert-to",
-        as_csv,
-        "--outdir",
-        "saved",
-        *(f"{name}.ods" for name in views),
-        cwd=tmp_path,
-        timeout=200,
-    )
-    for name, (data, view) in views.items():
-        assert edited(data, {view: (tmp_path / "saved" / f"{name}.csv").read_bytes()}) == data
+    assert len(views) > 25
+    for n, (data, view) in enumerate(views):
+        assert edited(data, {view: (tmp_path / "saved" / f"{n}.csv").read_bytes()}) == data, (n, view)
+
+
+def csv_names(data):
+    return [name for name in contents(data, views=True) if name.endswith(".csv")]
+
+
+def test_a_table_is_rendered_once(monkeypatch):
+    renders = []
+    monkeypatch.setattr(as_csv, "render", lambda columns, rows: renders.append(None) or b"csv")
+    source = Blob.of(ROOM)
+    assert [read(source, name) for name in ["ACTR.bin.csv", "SCOB.bin.csv"] * 3] == [b"csv"] * 6
+    assert len(renders) == 2
