@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
@@ -107,7 +107,7 @@ def _find_header(content: str, columns: Sequence[Column]) -> _Header:
 
 
 def _lines_below(content: str, header: _Header, exact: Collection[int]) -> _Lines:
-    """The cells at the `exact` indexes keep their spaces, unless the header shows that those are padding."""
+    """The cells at the `exact` indexes keep their spaces, unless every cell starts with some."""
     skips_spaces = not exact or _is_spaced_out(content, header, exact)
     lines = _split(content, header.separator, skips_spaces=skips_spaces, is_strict=bool(exact))
     return [
@@ -118,16 +118,14 @@ def _lines_below(content: str, header: _Header, exact: Collection[int]) -> _Line
 
 
 def _is_spaced_out(content: str, header: _Header, exact: Collection[int]) -> bool:
-    _, cells = next(
-        islice(_split(content, header.separator, skips_spaces=False), header.row - 1, None), (0, [])
-    )
-    titles = [cell for at, cell in enumerate(cells) if at in exact]
-    if any(title.endswith(" ") for title in titles):
-        raise PackError(
-            f"the header (row {header.row}) has spaces before its separators; remove them from every row, "
-            "as they cannot be told from spaces that end a text"
-        )
-    return any(title.startswith(" ") for title in titles)
+    """Whether separators have a space after them, in the header and in the first row's other cells."""
+    lines = _split(content, header.separator, skips_spaces=False)
+    filled = (cells for number, cells in lines if number >= header.row and any(map(str.strip, cells)))
+    titles = [cell for at, cell in enumerate(next(filled, [])) if at in exact]
+    others = [cell for at, cell in enumerate(next(filled, [])) if at not in exact]
+    if all(any(cell.endswith(" ") for cell in cells) for cells in (titles, others)):
+        raise PackError("it has spaces before its separators; remove them, as they could be part of a text")
+    return all(any(cell.startswith(" ") for cell in cells) for cells in (titles, others))
 
 
 def _split(

@@ -10,6 +10,7 @@ import pytest
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError, Unreadable
 from gdfs.demo.text import bmg, message_fields
+from gdfs.demo.text import files as demo_files
 from gdfs.formats.base import Context
 from gdfs.formats.gamecube.bmg_text import MAX_MESSAGE
 from tests.formats.windwaker.test_tables import AS_SAVED
@@ -118,6 +119,7 @@ def test_other_ways_to_type_it(text, stored):
 
 
 def test_spaces_count_without_quotes_too():
+    assert save(of_texts(b""), f"{HEADER.replace(',', ' , ')}1, a {REST}") == of_texts(b" a ")
     assert save(of_texts(b""), f"{HEADER}1,  a {REST}2, {REST}") == of_texts(b"  a ", b" ")
     assert save(of_texts(b""), f"{HEADER}1,a {REST}2,' b{REST}".replace(",", ", ")) == of_texts(b"a ", b" b")
 
@@ -280,3 +282,9 @@ def test_another_games_messages_merge_by_place():
 )
 def test_what_differs_in_more_than_rows_is_not_merged(other):
     assert merged(of_texts(b"a"), of_texts(b"b"), other) is None
+
+
+def test_the_demos_files():
+    files = demo_files()
+    assert shown(files["loose/island.bmg"])[0] == "Ahoy, {player}!{wait 20}\nThe kettle is on."
+    assert b",Piece of Heart," in read(files["loose/island.dzs"], "TRES.bin.chests.csv")
