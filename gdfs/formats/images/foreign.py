@@ -1,25 +1,18 @@
-"""Disc images that gdfs knows only well enough to say how to convert them."""
+"""Disc images that stay plain files: those that gdfs cannot read, and compressed ones in a folder source."""
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Unsupported
 from gdfs.formats.base import Format
+from gdfs.formats.images import advice
+from gdfs.formats.images.compressed import LABELS, is_wii, label_of
 
-_DOLPHIN = "convert it with `dolphin-tool convert -f iso -i IMAGE -o game.iso`"
-_MAXCSO = "convert it with `maxcso --decompress IMAGE -o game.iso`"
-_WIT = "convert it to a folder with `wit extract IMAGE DIR`"
-
-_SIGNATURES = {
-    b"MComprHD": ("CHD", "convert it with `chdman extractdvd -i IMAGE -o game.iso`"),
-    b"CISO": ("CSO", f"{_MAXCSO}, or a GameCube CISO with `dolphin-tool convert`"),
-    b"ZISO": ("ZSO", _MAXCSO),
-    b"RVZ\1": ("RVZ", _DOLPHIN),
-    b"WIA\1": ("WIA", _DOLPHIN),
-    bytes.fromhex("01C00BB1"): ("GCZ", _DOLPHIN),
-    b"WBFS": ("Wii WBFS", _WIT),
-    b"\0" + b"\xff" * 10 + b"\0\0\2\0": ("raw BIN/CUE", "convert it with `bchunk IMAGE.bin IMAGE.cue game`"),
+_UNREAD = {
+    b"WBFS": ("Wii WBFS", advice.WII),
+    b"\0" + b"\xff" * 10 + b"\0\0\2\0": ("raw BIN/CUE", advice.BCHUNK),
 }
-_STARTS = tuple(_SIGNATURES)
-_WII_MAGIC, _WII_MAGIC_AT = bytes.fromhex("5D1C9EA3"), 0x18
+_STARTS = (*LABELS, *_UNREAD)
+_CONVERSIONS = {"CHD": advice.CHD_DVD, "CSO": advice.MAXCSO, "ZSO": advice.MAXCSO, "CISO": advice.CISO}
+_CD_UNIT, _UNIT_AT = (2448).to_bytes(4, "big"), 60  # in a CHD
 
 
 class ForeignImage(Format):
@@ -27,10 +20,14 @@ class ForeignImage(Format):
 
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:
-        return head.startswith(_STARTS) or head.startswith(_WII_MAGIC, _WII_MAGIC_AT)
+        return head.startswith(_STARTS) or is_wii(head)
 
     def __init__(self, data: Blob) -> None:
-        head = data.read(0, 16)
-        known = (found for signature, found in _SIGNATURES.items() if head.startswith(signature))
-        kind, advice = next(known, ("Wii disc", _WIT))
-        raise Unsupported(f"this is a {kind} image, which gdfs does not open; {advice}")
+        head = data.read(0, 64)
+        if label := label_of(head):
+            is_cd = label == "CHD" and head.startswith(_CD_UNIT, _UNIT_AT)
+            conversion = advice.CHD_CD if is_cd else _CONVERSIONS.get(label, advice.DOLPHIN)
+            raise Unsupported(f"this is a compressed image ({label}); give it as the source, or {conversion}")
+        known = (found for start, found in _UNREAD.items() if head.startswith(start))
+        kind, conversion = next(known, ("Wii disc", advice.WII))
+        raise Unsupported(f"this is a {kind} image, which gdfs does not open; {conversion}")

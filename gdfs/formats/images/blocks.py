@@ -1,0 +1,151 @@
+"""A plain image that is decoded a block at a time."""
+
+from __future__ import annotations
+
+import os
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from itertools import groupby
+from typing import ClassVar, TypeVar
+
+from gdfs.core.blob import Blob, Source
+from gdfs.core.cache import Cache
+from gdfs.core.errors import Damaged, Unreadable, cause_of
+from gdfs.core.limits import MIB
+
+MAX_IMAGE = 8 << 30  # a DVD of two layers has 7.96 GiB
+MAX_BLOCKS = 1 << 22  # that much, in sectors
+MAX_BLOCK = 64 * MIB  # Dolphin goes up to 32
+CACHE_SIZE = 32 * MIB
+
+_SPAN = MIB  # a long read is decoded and cached in spans of about this size, several at once
+_LONG_READ = 32 * 1024
+_ITEM_OVERHEAD = 256
+_MAX_FRAMING = 1024
+
+_T = TypeVar("_T")
+
+
+def check_present(stored: Blob, size: int) -> None:
+    if stored.size < size:
+        raise Damaged(f"it is cut off: it has {stored.size} bytes, and needs at least {size}")
+
+
+class Blocks(Source):
+    is_parallel: ClassVar[bool] = True  # false where passing the GIL about costs more than the codec's work
+
+    def __init__(self, stored: Blob, size: int, block_size: int) -> None:
+        if not 0 < block_size <= MAX_BLOCK:
+            raise Damaged(f"its blocks have {block_size} bytes, and the limit is {MAX_BLOCK // MIB} MiB")
+        if not 0 < size <= MAX_IMAGE:
+            raise Damaged(f"it claims to hold {size} bytes, and the limit is {MAX_IMAGE >> 30} GiB")
+        self.count = -(-size // block_size)
+        if self.count > MAX_BLOCKS:
+            raise Damaged(f"it has {self.count} blocks, and the limit is {MAX_BLOCKS}")
+        super().__init__(("plain image", stored.identity))
+        self.stored, self.size, self.block_size = stored, size, block_size
+        self._span = max(1, _SPAN // block_size)  # in blocks
+        self._cache: Cache[bytes] = Cache(CACHE_SIZE, lambda data: len(data) + _ITEM_OVERHEAD)
+        self._spans_at_once = max(1, min(8, CACHE_SIZE // 2 // (self._span * block_size)))
+        self._decoding = threading.Lock()
+        self._streak = self._last_end = 0  # only a hint, so threads may race for it
+
+    @abstractmethod
+    def decode(self, blocks: range) -> Iterable[bytes]:
+        """Their bytes, in parts of any size. Raises Unreadable or Damaged."""
+
+    def size_of(self, block: int) -> int:
+        return min(self.block_size, self.size - block * self.block_size)
+
+    def fetch(self, stored: Blob, blocks: int = 1, padding: int = 0) -> bytes:
+        """The stored form of some blocks, unless no codec could have made it so long."""
+        if stored.size > blocks * (2 * self.block_size + padding + _MAX_FRAMING):
+            raise Unreadable("a block of the image has the wrong length")
+        return stored.read()
+
+    def head(self) -> bytes:
+        with suppress(Unreadable):
+            return self.read(0, min(64, self.size))
+        return b""
+
+    def read(self, offset: int, size: int) -> bytes:
+        follows = size >= _LONG_READ and abs(offset - self._last_end) <= _SPAN
+        self._streak, self._last_end = size + (self._streak if follows else 0), offset + size
+        parts = []
+        end = offset + size
+        while offset < end:
+            blocks, data = self._holding(offset // self.block_size)
+            skip = offset - blocks.start * self.block_size
+            parts.append(memoryview(data)[skip : skip + end - offset])
+            offset += len(parts[-1])
+        return b"".join(parts)
+
+    def faults(self) -> list[str]:
+        lines, start = [], 0
+        for cause, run in groupby(self._causes()):
+            end = min(self.size, start + self.block_size * sum(1 for _ in run))
+            if cause:
+                lines.append(f"bytes {start} to {end} of the plain image cannot be read: {cause}")
+            start = end
+        return lines
+
+    def _holding(self, block: int) -> tuple[range, bytes]:
+        """Decoded blocks, of which this is one."""
+        span, alone = self._spans(block, 1)[0], range(block, block + 1)
+        is_costly = self._streak >= _SPAN or self.block_size >= _SPAN
+        with self._decoding if is_costly else nullcontext():  # the kernel reads ahead in parallel
+            for blocks in span, alone:
+                if data := self._cache.get(blocks):
+                    return blocks, data
+            if self._streak >= _SPAN and self._cache.get(span) is None:
+                ahead = self._spans(block, min(self._spans_at_once, self._streak // _SPAN))
+                for blocks, data in zip(ahead, self._each(self._cached_or_decoded, ahead), strict=True):
+                    self._cache.put(blocks, data)
+                if data := self._cache.get(span):
+                    return span, data
+            return alone, self._cache.put(alone, self._decoded(alone))
+
+    def _spans(self, block: int, count: int) -> list[range]:
+        starts = range(block - block % self._span, self.count, self._span)[:count]
+        return [range(start, min(start + self._span, self.count)) for start in starts]
+
+    def _cached_or_decoded(self, span: range) -> bytes:
+        """Empty if it is damaged, so that its sound blocks are read one by one."""
+        with suppress(Unreadable):
+            return self._cache.get(span) or self._decoded(span)
+        return b""
+
+    def _decoded(self, blocks: range) -> bytes:
+        try:
+            data = b"".join(self.decode(blocks))
+        except Damaged:
+            raise Unreadable("the image's table points outside the file") from None
+        if len(data) != (len(blocks) - 1) * self.block_size + self.size_of(blocks[-1]):
+            raise Unreadable("a block of the image has the wrong length")
+        return data
+
+    def _each(self, work: Callable[[range], _T], spans: Sequence[range]) -> list[_T]:
+        """No thread outlives the call, because a mount's daemon forks after it has read from its source."""
+        workers = min(len(spans), os.cpu_count() or 1) if self.is_parallel else 1
+        if workers == 1:
+            return list(map(work, spans))
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(workers) as pool:
+            return list(pool.map(work, spans))
+
+    def _causes(self) -> Iterator[str]:
+        """For each block, why it cannot be read, or nothing."""
+        for first in range(0, self.count, self._span * self._spans_at_once):
+            spans = self._spans(first, self._spans_at_once)
+            for span, cause in zip(spans, self._each(self._cause, spans), strict=True):
+                yield from (cause and self._cause(range(block, block + 1)) for block in span)
+
+    def _cause(self, blocks: range) -> str:
+        try:
+            self._decoded(blocks)
+        except Unreadable as error:
+            return cause_of(error)
+        return ""
