@@ -35,6 +35,11 @@ def test_it_takes_the_tightest_gap_that_its_alignment_allows():
     assert placed(1024, extents, {0: 96}, lambda slot: 256, medium_size=1024) == ({0: 256}, 1024)
 
 
+def test_one_gap_holds_several_entries():
+    extents = [(0, 0), (0, 0), (0, 32), (160, 1024)]
+    assert placed(1024, extents, {0: 40, 1: 64}, medium_size=1024) == ({1: 32, 0: 96}, 1024)
+
+
 def test_a_gap_that_is_not_free_is_passed_over():
     extents = [(0, 32), (32, 64), (128, 256), (512, 1024)]
     options = {"medium_size": 1024, "is_free": lambda start, end: start >= 256}

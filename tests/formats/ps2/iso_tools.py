@@ -67,6 +67,12 @@ def patched(image, at, new):
     return image[:at] + new + image[at + len(new) :]
 
 
+def sealed(descriptor):
+    """A UDF descriptor with its CRC and its checksum."""
+    descriptor = patched(descriptor, 8, pack("<HH", crc_hqx(descriptor[16:], 0), len(descriptor) - 16))
+    return patched(descriptor, 4, bytes([(sum(descriptor[:16]) - descriptor[4]) % 256]))
+
+
 def opened(image):
     return Iso(image if isinstance(image, Blob) else Blob.of(image))
 
@@ -189,10 +195,8 @@ def _check_udf(path, reader, files, folders, remark):
     assert (int(facts["numfiles"]), int(facts["numdirs"])) == (len(files), len(folders) + 1)
     assert facts["integrity"] == "closed"
     first, length = map(int, re.search(r"start=(\d+), blocks=(\d+), type=PSPACE", info.stdout).groups())
-    assert (
-        int(facts["usedblocks"]) == length
-    )  # the first is the integrity descriptor's, the other the partition's
     image = path.read_bytes()
+    assert unpack_from("<I", _tagged(image, 64 * SECTOR), 84) == (length,)  # in the integrity descriptor
     assert image[34 * SECTOR + 188 :][:8] == image[50 * SECTOR + 188 :][:8]  # the partition's reserve copy
     ids = list(_udf_ids(image[first * SECTOR : (first + length) * SECTOR], 2, 2))
     assert len(set(ids)) == len(ids)
@@ -204,6 +208,7 @@ def _udf_ids(partition, block, parent):
     entry = _tagged(partition, block * SECTOR)
     links, size, unique_id, length, start = unpack_from("<H6xQ96xQ8xII", entry, 48)
     yield unique_id
+    assert unpack_from("<H", entry, 10)[0] >= 160 + unpack_from("<I", entry, 172)[0]  # what its CRC covers
     assert not size or (length == size and start * SECTOR + size <= len(partition))
     at, folders = start * SECTOR, 0
     while entry[27] == 4 and at < start * SECTOR + size:

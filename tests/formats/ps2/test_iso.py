@@ -2,7 +2,7 @@
 
 import os
 from random import Random
-from struct import unpack_from
+from struct import pack, unpack_from
 
 import pytest
 
@@ -26,10 +26,12 @@ from tests.formats.ps2.iso_tools import (
     patched,
     record_at,
     repacked,
+    reshaped,
+    sealed,
     starts,
 )
 from tests.formats.specimens import payload
-from tests.support import contents, edited, faults, read
+from tests.support import contents, edited, faults, files_in, read, run
 
 DEEP = {"a/b/c/d/e/f/g/h/i/deep.txt": b"deep", "top.txt": b"top"}
 
@@ -130,6 +132,28 @@ def test_a_file_of_over_a_gibibyte_has_several_extents_in_udf():
     )
 
 
+def test_extended_udf_entries_with_long_extents(tmp_path):
+    image = make(["-udf"], {"A": b"a"})
+    for at in 259 * SECTOR, 261 * SECTOR:  # the root's entry, and the file's
+        old = image[at : at + 184]
+        head = patched(patched(old[:64], 0, pack("<H", 266)), 34, bytes([old[34] | 1]))
+        body = old[56:96] + old[84:112] + bytes(36) + old[128:172] + pack("<I", 16) + old[176:] + bytes(8)
+        image = patched(image, at, sealed(head + body))
+    new = saved(reshaped(image, ["B"]).data, {"A": payload(5000)[:4] * 1250, "B": b"b"})
+    assert unpack_from("<3Q", new, 261 * SECTOR + 56) == (5000, 5000, 3)
+    assert new[261 * SECTOR + 34] & 7 == 0
+    (tmp_path / "new.iso").write_bytes(new)
+    run("7z", "x", "-tudf", f"-o{tmp_path / 'out'}", tmp_path / "new.iso")
+    assert files_in(tmp_path / "out") == {"A": b"mtb3" * 1250, "B": b"b"}
+
+
+def test_a_volume_that_is_shorter_than_its_image_grows_with_its_last_file():
+    image = make([], {"A": b"a"})
+    image = patched(image, 16 * SECTOR + 80, both(starts(image)["A"] // SECTOR + 1))
+    changes = {"A": payload(3000)}
+    check_everywhere(saved(image, changes), changes)
+
+
 def test_a_file_of_four_gibibytes_is_refused():
     with pytest.raises(PackError, match="under 4 GiB"):
         repacked(disc("plain"), {"EMPTY": Blob.zeros(1 << 32)})
@@ -203,10 +227,11 @@ def test_a_file_that_cannot_be_told_from_another_is_refused():
         saved(image, {"a": b"new"})
 
 
-def test_names_that_share_a_udf_entry_are_refused():
+def test_names_that_share_a_udf_entry():
     image = make(["-udf"], {"A": b"a"}, lambda top: os.link(top / "A", top / "B"))
-    rows = 260 * SECTOR + 40
-    image = patched(image, rows + 40 + 24, image[rows + 24 :][:4])
+    rows, links = 260 * SECTOR + 40, 261 * SECTOR + 48
+    image = patched(patched(image, rows + 40 + 24, image[rows + 24 :][:4]), links, b"\2")
+    assert reshaped(image, delete=["B"]).data.read(links, 2) == b"\1\0"
     with pytest.raises(PackError, match="one with another file"):
         saved(image, {"A": b"new"})
 

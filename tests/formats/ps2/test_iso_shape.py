@@ -176,6 +176,14 @@ def test_rock_ridge_names_too_long_for_a_record(tmp_path, options):
     assert found == {"n" * 200, "m" * 130, "p" * 199, "d" * 190, "f", "sub"}
 
 
+def test_new_records_on_a_cd_xa_say_whether_they_are_folders():
+    new = changed(make(["-XA"]), {"NEW": b"n", "NEWS": None})
+    for added, old in (b"NEW.;1", b"SYSTEM.CNF;1"), (b"NEWS", b"DEEP"):
+        tails = [new[record_at(new, name) + 34 + len(name) :][:14] for name in (added, old)]
+        assert tails[0][6:8] == b"XA"
+        assert tails[0][4] & 0x80 == tails[1][4] & 0x80
+
+
 def test_rock_ridge_keeps_modes_and_counts_links(tmp_path):
     def prepare(top):
         top.chmod(0o755)
