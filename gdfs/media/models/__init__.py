@@ -1,1 +1,1 @@
-"""Meshes, skeletons and clips, to and from glTF. Only `sizing` is free of NumPy; import the rest late."""
+"""Meshes, skeletons and clips, to and from glTF. Only `glb` and `sizing` are free of NumPy."""

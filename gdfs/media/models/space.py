@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gdfs.media.models.scene import ROOT, Floats, Joint, Transform
+from gdfs.media.models.scene import ROOT, Floats, Integers, Joint, Primitive, Transform
 
 
 def unit(vectors: ArrayLike, fallback: ArrayLike) -> Floats:
@@ -77,3 +77,24 @@ def rest_matrices(joints: Sequence[Joint]) -> list[Floats]:
         local = matrix_of(joint.rest)
         placed.append(local if joint.parent == ROOT else placed[joint.parent] @ local)
     return placed
+
+
+def transformed(part: Primitive, matrix: Floats) -> Primitive:
+    """A mirror image still faces outwards."""
+    linear = matrix[:3, :3]
+    return part._replace(
+        positions=part.positions @ linear.T + matrix[:3, 3],
+        triangles=part.triangles[:, ::-1] if np.linalg.det(linear) < 0 else part.triangles,
+        normals=None if part.normals is None else part.normals @ inverse(matrix)[:3, :3],
+    )
+
+
+def merge_repeats(joints: Integers, weights: Floats) -> Floats:
+    """The weights, with all that a vertex gives to one joint put in the first place that names it."""
+    merged = weights.astype(np.float64)
+    for later in range(1, joints.shape[1]):
+        for earlier in range(later):
+            repeated = np.where(joints[:, later] == joints[:, earlier], merged[:, later], 0)
+            merged[:, earlier] += repeated
+            merged[:, later] -= repeated
+    return merged

@@ -19,7 +19,7 @@ from gdfs.media.models.scene import (
     Scene,
     Transform,
 )
-from gdfs.media.models.space import inverse, rest_matrices, unit
+from gdfs.media.models.space import inverse, merge_repeats, rest_matrices, unit
 
 Json = dict[str, Any]
 
@@ -189,15 +189,12 @@ def _placement(transform: Transform) -> Json:
 
 def _influences(part: Primitive, width: int) -> tuple[Integers, Floats]:
     """With each joint named once, and unused places zero. A vertex with no weight follows its first joint."""
-    joints, weights = np.zeros((len(part.positions), width), int), np.zeros((len(part.positions), width))
+    joints = np.zeros((len(part.positions), width), int)
+    weights: Floats = np.zeros(joints.shape)
     if part.joints is not None and part.weights is not None:
         joints[:, : part.joints.shape[1]] = part.joints
         weights[:, : part.joints.shape[1]] = _floats(part.weights).clip(0)
-    for later in range(1, width):
-        for earlier in range(later):
-            repeated = np.where(joints[:, later] == joints[:, earlier], weights[:, later], 0)
-            weights[:, earlier] += repeated
-            weights[:, later] -= repeated
+    weights = merge_repeats(joints, weights)
     weights[~weights.any(1), 0] = 1
     shares = _floats(weights / weights.sum(1, keepdims=True))
     return np.where(shares > 0, joints, 0), shares

@@ -1,0 +1,224 @@
+"""A .glb as exporters write it, read as the objects that its scene shows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import PackError
+from gdfs.media.models.accessors import Accessors
+from gdfs.media.models.scene import Floats, Integers, Primitive, Transform
+from gdfs.media.models.space import inverse, matrix_of
+
+MAX_PARTS = 1 << 15  # nodes, and primitives
+MAX_TRIANGLES = 1 << 18
+TRIANGLES, STRIP, FAN = 4, 5, 6
+_HARMLESS_EXTENSIONS = (
+    "KHR_mesh_quantization",
+    "KHR_texture_",
+    "EXT_texture_",
+    "KHR_materials_",
+    "KHR_lights_",
+)
+
+
+class SavedObject(NamedTuple):
+    name: str
+    mesh_name: str
+    parent_name: str
+    matrix: Floats  # from its primitives to the scene
+    primitives: Sequence[Primitive]  # their joints are keys of `SavedScene.joints`; colours may lack alpha
+
+
+class SavedJoint(NamedTuple):
+    name: str
+    position: Floats  # in the bind pose
+
+
+class SavedMaterial(NamedTuple):
+    name: str
+    picture_name: str = ""
+    picture: memoryview | None = None  # empty if it is outside the file
+
+
+class SavedScene(NamedTuple):
+    objects: Sequence[SavedObject]
+    joints: Mapping[int, SavedJoint]
+    materials: Mapping[int, SavedMaterial]  # those in use
+    generator: str
+    warnings: Sequence[str]
+
+
+def read(file: Blob) -> SavedScene:
+    try:
+        with np.errstate(all="ignore"):
+            return _Reader(Accessors(file)).scene()
+    except KeyError as error:
+        raise PackError(f"it is not valid glTF: {error} is missing or unknown") from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise PackError(f"it is not valid glTF: {error}") from None
+
+
+class _Reader:
+    def __init__(self, file: Accessors) -> None:
+        self._file, self._document = file, file.document
+        self._placed: dict[int, tuple[Floats, str]] = {}  # node: its matrix in the scene, its parent's name
+        self._skins: dict[int, tuple[Integers, Floats]] = {}
+        self._joints: dict[int, SavedJoint] = {}
+        self._materials: dict[int, SavedMaterial] = {}
+        self._warnings: list[str] = []
+        self._primitives = self._triangles = 0
+
+    def scene(self) -> SavedScene:
+        for extension in self._document.get("extensionsRequired", ()):
+            if not extension.startswith(_HARMLESS_EXTENSIONS):
+                raise PackError(f"it needs the extension {extension}; export it without compression")
+        if self._document.get("animations"):
+            self._warnings.append("its animations are not saved")
+        objects = [self._object(node) for node in self._shown_nodes()]
+        generator = str(self._document.get("asset", {}).get("generator", ""))
+        return SavedScene(objects, self._joints, self._materials, generator, [*dict.fromkeys(self._warnings)])
+
+    def _shown_nodes(self) -> list[int]:
+        """Places all nodes, since a joint need not be in the scene, and gives the scene's meshes."""
+        nodes = self._document.get("nodes", [])
+        if len(nodes) > MAX_PARTS:
+            raise PackError(f"it has {len(nodes):,} nodes, and the limit is {MAX_PARTS:,}")
+        children = {child for node in nodes for child in node.get("children", ())}
+        trees = {root: list(self._place(root)) for root in range(len(nodes)) if root not in children}
+        if len(self._placed) < len(nodes):
+            raise ValueError("a node is its own ancestor")
+        roots = list(trees)
+        if self._document.get("scenes"):
+            roots = self._file.item("scenes", self._document.get("scene", 0)).get("nodes", [])
+        return [
+            node for root in dict.fromkeys(roots) for node in trees.get(root, ()) if "mesh" in nodes[node]
+        ]
+
+    def _place(self, root: int) -> Iterator[int]:
+        waiting: list[tuple[int, Floats, str]] = [(root, np.eye(4), "")]
+        while waiting:
+            index, above, parent_name = waiting.pop()
+            node = self._file.item("nodes", index)
+            if index in self._placed:
+                raise ValueError(f"node {index} has two parents")
+            matrix = above @ _local_matrix(node)
+            self._placed[index] = matrix, parent_name
+            waiting += [(child, matrix, _name(node)) for child in reversed(node.get("children", []))]
+            yield index
+
+    def _object(self, index: int) -> SavedObject:
+        node = self._file.item("nodes", index)
+        mesh = self._file.item("meshes", node["mesh"])
+        name = _name(node) or _name(mesh) or f"node{index}"
+        matrix, parent_name = self._placed[index]
+        joints = None
+        if "skin" in node and any("JOINTS_0" in part["attributes"] for part in mesh["primitives"]):
+            joints, matrix = self._skin(node["skin"])
+            if not np.allclose(_local_matrix(node), np.eye(4), atol=1e-5):
+                self._warnings.append(f"{name} is skinned, so glTF ignores its own transform")
+        parts = [part for stored in mesh["primitives"] if (part := self._primitive(name, stored, joints))]
+        return SavedObject(name, _name(mesh), parent_name, matrix, parts)
+
+    def _skin(self, index: int) -> tuple[Integers, Floats]:
+        """Its joints' nodes, and what it does to a whole mesh. A pose, which bends it, is left out."""
+        if index not in self._skins:
+            skin = self._file.item("skins", index)
+            joints = skin["joints"]
+            if not joints or len(set(joints)) < len(joints):
+                raise ValueError(f"skin {index} has no joints, or one of them twice")
+            binds = np.tile(np.eye(4), (len(joints), 1, 1))
+            if "inverseBindMatrices" in skin:
+                columns = self._file.floats(skin["inverseBindMatrices"], 16)
+                binds = columns.reshape(-1, 4, 4).transpose(0, 2, 1)[: len(joints)]
+            moves = np.array([self._placed[joint][0] for joint in joints]) @ binds
+            is_rigid = np.allclose(moves, moves[0], atol=1e-4)
+            if not is_rigid:
+                self._warnings.append("its pose is not saved")
+            matrix = moves[0] if is_rigid and not np.allclose(moves, np.eye(4), atol=1e-4) else np.eye(4)
+            for joint, bind in zip(joints, binds, strict=True):
+                if joint not in self._joints:
+                    name = _name(self._file.item("nodes", joint))
+                    self._joints[joint] = SavedJoint(name, (matrix @ inverse(bind))[:3, 3])
+            self._skins[index] = np.array(joints), matrix
+        return self._skins[index]
+
+    def _primitive(self, name: str, stored: Any, skin: Integers | None) -> Primitive | None:
+        file, attributes, mode = self._file, stored["attributes"], stored.get("mode", TRIANGLES)
+        self._primitives += 1
+        if self._primitives > MAX_PARTS:
+            raise PackError(f"{name} takes it past the limit of {MAX_PARTS:,} primitives")
+        if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in attributes:
+            self._warnings.append(f"{name}: points and lines are not saved")
+            return None
+        if stored.get("targets"):
+            self._warnings.append(f"{name}: shape keys are not saved")
+
+        def optional(attribute: str, *widths: int) -> Floats | None:
+            return file.floats(attributes[attribute], *widths) if attribute in attributes else None
+
+        positions = file.floats(attributes["POSITION"], 3)
+        count = len(positions)
+        order = file.indices(stored["indices"], 1, count)[:, 0] if "indices" in stored else np.arange(count)
+        self._triangles += len(order) // 3 if mode == TRIANGLES else len(order[2:])
+        if self._triangles > MAX_TRIANGLES:
+            raise PackError(f"{name} takes it past the limit of {MAX_TRIANGLES:,} triangles")
+        texture = self._base_texture(stored.get("material"))
+        shift = texture.get("extensions", {}).get("KHR_texture_transform", {})
+        uvs = optional(f"TEXCOORD_{shift.get('texCoord', texture.get('texCoord', 0))}", 2)
+        part = Primitive(
+            positions,
+            _triangles(order, mode),
+            stored.get("material"),
+            optional("NORMAL", 3),
+            _shifted(uvs, shift) if shift and uvs is not None else uvs,
+            optional("COLOR_0", 3, 4),
+        )
+        if skin is not None and (sets := [n for n in range(4) if f"JOINTS_{n}" in attributes]):
+            joints = np.hstack([file.indices(attributes[f"JOINTS_{n}"], 4, len(skin)) for n in sets])
+            weights = np.hstack([file.floats(attributes[f"WEIGHTS_{n}"], 4) for n in sets])
+            part = part._replace(joints=skin[joints], weights=weights)
+        arrays = part.normals, part.uvs, part.colours, part.joints, part.weights
+        if any(len(array) != count for array in arrays if array is not None):
+            raise ValueError(f"the attributes of {name} differ in length")
+        return part if len(part.triangles) else None
+
+    def _base_texture(self, index: int | None) -> Any:
+        """Also notes the material as one in use."""
+        if index is None:
+            return {}
+        material = self._file.item("materials", index)
+        texture = material.get("pbrMetallicRoughness", {}).get("baseColorTexture", {})
+        self._materials[index] = SavedMaterial(_name(material))
+        if texture and (source := self._file.item("textures", texture["index"]).get("source")) is not None:
+            image = self._file.item("images", source)
+            picture = self._file.view(image["bufferView"]) if "bufferView" in image else memoryview(b"")
+            self._materials[index] = SavedMaterial(_name(material), _name(image), picture)
+        return texture
+
+
+def _name(item: Any) -> str:
+    """Fit to be put in a message."""
+    return "".join(filter(str.isprintable, str(item.get("name") or "")[:128]))
+
+
+def _local_matrix(node: Any) -> Floats:
+    if "matrix" in node:
+        return np.array(node["matrix"], np.float64).reshape(4, 4).T
+    return matrix_of(Transform(**{path: node[path] for path in Transform._fields if path in node}))
+
+
+def _triangles(order: Integers, mode: int) -> Integers:
+    if mode == TRIANGLES:
+        return order[: len(order) // 3 * 3].reshape(-1, 3)
+    n = np.arange(len(order) - 2)
+    corners = [n, n + 1 + n % 2, n + 2 - n % 2] if mode == STRIP else [n + 1, n + 2, 0 * n]
+    return order[np.stack(corners, 1)]
+
+
+def _shifted(uvs: Floats, shift: Any) -> Floats:
+    angle = float(shift.get("rotation", 0))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    scale, offset = np.array([shift.get("scale", (1, 1)), shift.get("offset", (0, 0))], float).reshape(2, 2)
+    return np.asarray((uvs * scale) @ turn + offset)
