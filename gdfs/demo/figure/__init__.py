@@ -1,0 +1,13 @@
+"""A little fighter who walks, and a yard to walk in."""
+
+from gdfs.demo import ps2_packers as ps2
+from gdfs.demo.figure import fighter, yard
+
+
+def files() -> dict[str, bytes]:
+    moves = [("mot", fighter.walk()), ("mot", fighter.cheer())]
+    scenery = ps2.dat([("tm3", yard.bank()), *(("scr", model) for model in yard.models())])
+    return {
+        "loose/em01.dat": ps2.dat([("tm3", fighter.bank()), ("md", fighter.model()), *moves]),
+        "loose/r101.dat": ps2.dat([*((tag, bytes(64)) for tag in ("tsc", "tre", "tat")), ("scp", scenery)]),
+    }
