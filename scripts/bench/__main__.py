@@ -1,52 +1,112 @@
 import argparse
 import os
 import platform
+import sys
 import tempfile
+import time
+import traceback
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from scripts.bench import others, peers
-from scripts.bench.subjects import BINDINGS, prepare
+from scripts.bench import images, kept, peers
+from scripts.bench.plan import TABLES, Measure
+from scripts.bench.source import SHRINK
+from scripts.bench.subjects import BINDINGS, emptied
+
+GROUPS = {"peers": peers.NAMES} | {name: [measure.name for measure in TABLES[name]] for name in TABLES}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        "scripts/benchmark", description="Needs 12 GB of disk and 8 GB of memory."
+        "scripts/benchmark",
+        description="Needs 30 GB of disk and 8 GB of memory. GDFS_BENCH_SHRINK=50 tries it on small sources.",
+        epilog="\n".join(f"{group}: {', '.join(names)}" for group, names in GROUPS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3, help="a slow measure gets one (default: 3)")
     parser.add_argument("--work", type=Path, help="a folder in which to keep the sources for the next run")
-    parser.add_argument(
-        "--only", action="append", help="a subject, such as fusepy, or a function of others.py"
-    )
+    parser.add_argument("--only", metavar="NAME", nargs="+", action="extend", help="of those below")
+    parser.add_argument("--prepare", action="store_true", help="make the sources, and measure nothing")
     arguments = parser.parse_args()
+    names = {name for given in arguments.only or GROUPS for name in GROUPS.get(given, [given])}
+    if unknown := names.difference(*GROUPS.values()):
+        parser.error(f"--help lists the names, and not {', '.join(sorted(unknown))}")
+    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as temporary:
-        work = (arguments.work or Path(temporary)).resolve()
+        work = (arguments.work or Path(temporary)).resolve() / (f"shrunk-{SHRINK}" if SHRINK > 1 else "")
         work.mkdir(parents=True, exist_ok=True)
-        report(work, arguments.rounds, arguments.only)
+        run = Run(work, arguments.rounds)
+        if arguments.prepare:
+            run.prepare(names)
+        else:
+            run.report(names)
+    if run.failed:
+        sys.exit(f"Failed: {', '.join(run.failed)}")
 
 
-def report(work: Path, rounds: int, only: list[str] | None) -> None:
-    subjects = [subject for subject in prepare(work) if not only or subject.name in only]
-    files = (work / "files").read_bytes().count(b"\0")
-    print(f"{files:,} entries in {(work / 'disc.iso').stat().st_size:,} bytes; medians of {rounds} rounds.")
-    print(f"{os.cpu_count()} cores, Linux {platform.release()}, Python {platform.python_version()}.")
-    if subjects:
-        peers.check_same_bytes(subjects, work)
-        peers.compare(subjects, rounds)
+class Run:
+    def __init__(self, work: Path, rounds: int) -> None:
+        self._work, self._rounds = work, rounds
+        self.failed: list[str] = []
 
-    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for measure in others.MEASURES:
-        bindings = BINDINGS[:1] if measure is others.extract else BINDINGS  # which mounts nothing
-        for binding in bindings * rounds if not only or measure.__name__ in only else ():
-            for row, figure in measure(work, binding).items():
-                samples[row][binding].append(figure)
-    print(f"\n| figure (target) | {' | '.join(BINDINGS)} |\n|---|---|---|")
-    for row, by_binding in samples.items():
-        cells = (
-            f"{median(by_binding[binding]):.3g}" if binding in by_binding else "" for binding in BINDINGS
-        )
-        print(f"| {row} | {' | '.join(cells)} |")
+    def prepare(self, names: set[str]) -> None:
+        self._forget_cache()
+        for source in kept.ALL:
+            source(self._work)
+        if "images" in names:
+            images.prepare(self._work)
+
+    def report(self, names: set[str]) -> None:
+        print(f"{os.cpu_count()} cores, Linux {platform.release()}, Python {platform.python_version()}.")
+        print(f"Medians of {self._rounds} rounds, or one round where a row is marked †.")
+        if SHRINK > 1:
+            print(f"Everything is {SHRINK} times too small, so these figures mean nothing.")
+        if subjects := [name for name in peers.NAMES if name in names]:
+            with self._step("peers"):
+                self._forget_cache()
+                peers.compare(self._work, subjects, self._rounds)
+        for title, measures in TABLES.items():
+            if chosen := [measure for measure in measures if measure.name in names]:
+                lines = [line for measure in chosen for line in self._lines(measure)]
+                print(f"\n| {title}: figure (target) | {' | '.join(BINDINGS)} |\n|---|---|---|")
+                print(*lines, sep="\n")
+
+    def _lines(self, measure: Measure) -> list[str]:
+        samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        with self._step(measure.name):
+            for binding in [*measure.bindings] * (1 if measure.is_slow else self._rounds):
+                self._forget_cache()
+                for row, figure in measure.one_round(self._work, binding).items():
+                    samples[row + " †" * measure.is_slow][binding].append(figure)
+        if measure.name in self.failed:
+            return [f"| `{measure.name}` **failed** | | |"]
+        return [
+            f"| {row} | {' | '.join(_cell(figures[binding]) for binding in BINDINGS)} |"
+            for row, figures in samples.items()
+        ]
+
+    def _forget_cache(self) -> None:
+        os.environ["XDG_CACHE_HOME"] = str(emptied(self._work / "cache"))
+
+    @contextmanager
+    def _step(self, name: str) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        except Exception:
+            traceback.print_exc()
+            self.failed.append(name)
+        print(f"{name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
+
+
+def _cell(figures: list[float]) -> str:
+    if not figures:
+        return ""
+    figure = median(figures)
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
 
 
 main()

@@ -1,10 +1,8 @@
-"""The figures that have no peer mount. Each function measures one round, and gives its rows."""
+"""Mounting, scale and the plain commands. Each function measures one round, and gives its rows."""
 
 import io
-import json
 import os
 import re
-import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,25 +15,31 @@ from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.art import paint
 from gdfs.formats.ps2.tim import Tim
-from scripts.bench.source import FIRST_ENTRY
-from scripts.bench.subjects import gdfs, mounted, on_one_core, remove, run, timed, warm
-
-Rows = dict[str, float]
+from scripts.bench import kept
+from scripts.bench.source import FIRST_ENTRY, shrunk
+from scripts.bench.subjects import (
+    Rows,
+    check,
+    gdfs,
+    mounted,
+    offset_of,
+    on_one_core,
+    remove,
+    run,
+    timed,
+    warm,
+)
 
 
 def first_entry(work: Path, binding: str) -> Rows:
-    subject = gdfs(binding, work / "disc.iso")
+    subject = gdfs(binding, kept.disc(work))
     warm(subject.backing)
-    with on_one_core(), mounted(subject, lambda top: (top / FIRST_ENTRY).read_bytes()) as (mount, seconds):
-        run("find", mount.top, "-ls")
-        return {
-            "peak memory after a walk with views, in MiB (80)": mount.peak_mib(),
-            "mount, to the first DAT entry, in s (0.6)": seconds,
-        }
+    with on_one_core(), mounted(subject, lambda top: (top / FIRST_ENTRY).read_bytes()) as (_, seconds):
+        return {"mount, to the first DAT entry, in s (0.6)": seconds}
 
 
 def bytes_read(work: Path, binding: str) -> Rows:
-    subject, trace = gdfs(binding, work / "disc.iso"), work / "trace"
+    subject, trace = gdfs(binding, kept.disc(work)), work / "trace"
     reads = "trace=read,pread64,readv,preadv,preadv2"
     tracer = ["strace", "--daemonize", "-f", "-qq", "-e", reads, "-P", subject.backing, "-o", trace]
     with mounted(
@@ -47,13 +51,13 @@ def bytes_read(work: Path, binding: str) -> Rows:
 
 
 def ten_times_the_entries(work: Path, binding: str) -> Rows:
-    def measure(name: str) -> tuple[float, float, float]:
-        warm(work / name)
-        with on_one_core(), mounted(gdfs(binding, work / name, "--no-views")) as (mount, seconds):
+    def measure(disc: Path) -> tuple[float, float, float]:
+        warm(disc)
+        with on_one_core(), mounted(gdfs(binding, disc, "--no-views")) as (mount, seconds):
             walk = timed(lambda: run("find", mount.top, "-fls", work / "found"))
             return seconds, walk / (work / "found").read_bytes().count(b"\n"), mount.peak_mib()
 
-    usual, large = measure("disc.iso"), measure("disc10.iso")
+    usual, large = measure(kept.disc(work)), measure(kept.disc10(work))
     return {
         "ten times the entries: mount time, against the usual (flat)": large[0] / usual[0],
         "ten times the entries: `find -ls` for each entry, against the usual (1.3)": large[1] / usual[1],
@@ -62,22 +66,20 @@ def ten_times_the_entries(work: Path, binding: str) -> Rows:
 
 
 def save_and_build(work: Path, binding: str) -> Rows:
-    disc, mod, out = work / "disc.iso", work / "mod", work / "out"
+    disc, mod, out = kept.disc(work), work / "mod", work / "out"
     remove(mod)
     warm(disc)
     with on_one_core():
         with mounted(gdfs(binding, disc, "--mod", mod)) as (mount, _):
             grown = (mount.top / FIRST_ENTRY).read_bytes() + os.urandom(100_000)
             # The AFS is last on the disc, so it grows where it is.
-            offset = json.loads(subprocess.check_output(["gdfs", "info", "--json", disc / FIRST_ENTRY]))[
-                "offset"
-            ]
+            offset = offset_of(disc / FIRST_ENTRY)
             os.sync()
 
             def save_and_read() -> None:
                 (mount.top / FIRST_ENTRY).write_bytes(grown)
                 with open(mount.top / ".raw/disc.iso", "rb", buffering=0) as image:
-                    assert os.pread(image.fileno(), len(grown), offset) == grown
+                    check(os.pread(image.fileno(), len(grown), offset) == grown, "`.raw` lacks the save")
 
             save = timed(save_and_read)
         _timed_writing(out, "cp", disc, out)  # whoever first touches that much memory pays extra for it
@@ -92,12 +94,12 @@ def save_and_build(work: Path, binding: str) -> Rows:
 
 def extract(work: Path, binding: str) -> Rows:
     out = work / "out"
-    warm(work / "disc.iso")
-    warm(work / "plain")
+    warm(kept.disc(work))
+    warm(kept.plain(work))
     with on_one_core():
-        _timed_writing(out, "cp", work / "disc.iso", out)  # as above
-        copy = _timed_writing(out, "cp", "-r", work / "plain", out)
-        ours = _timed_writing(out, "gdfs", "extract", work / "disc.iso", out)
+        _timed_writing(out, "cp", kept.disc(work), out)  # as above
+        copy = _timed_writing(out, "cp", "-r", kept.plain(work), out)
+        ours = _timed_writing(out, "gdfs", "extract", kept.disc(work), out)
     return {"`gdfs extract`, against `cp -r` of the plain folder (1.2)": ours / copy}
 
 
@@ -126,7 +128,7 @@ def picture(work: Path, binding: str) -> Rows:
 def listing_while_busy(work: Path, binding: str) -> Rows:
     source, mod, random = work / "slow.arc", work / "mod", Random(0)
     words = [random.randbytes(random.randrange(3, 9)) for _ in range(300)]
-    content = b"".join(random.choices(words, k=200_000)) * 60
+    content = b"".join(random.choices(words, k=shrunk(200_000))) * 60
     source.write_bytes(cube.rarc({"slow": {"large": cube.compressed(content)}, "other": {"a": b"a"}}))
     remove(mod)
     with mounted(gdfs(binding, source, "--mod", mod)) as (mount, _), ThreadPoolExecutor() as pool:
@@ -147,14 +149,3 @@ def listing_while_busy(work: Path, binding: str) -> Rows:
         "save and compress it, in s": save,
         "the slowest listing during that, in s": during_save,
     }
-
-
-MEASURES = [
-    first_entry,
-    bytes_read,
-    ten_times_the_entries,
-    save_and_build,
-    extract,
-    picture,
-    listing_while_busy,
-]

@@ -1,12 +1,23 @@
 """gdfs against other ways to serve the same tree."""
 
-import sys
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+from scripts.bench import kept
 from scripts.bench.source import LARGE_ENTRY
-from scripts.bench.subjects import BINDINGS, Subject, mounted, on_one_core, run, shell, timed, warm
+from scripts.bench.subjects import (
+    BINDINGS,
+    Subject,
+    check,
+    gdfs,
+    mounted,
+    on_one_core,
+    run,
+    shell,
+    timed,
+    warm,
+)
 
 MOUNT, FIND, FIRST, SECOND, LARGE, MEMORY, FOUR = (
     "mount, to the first listing",
@@ -21,24 +32,35 @@ PEERS = "ratarmount", "squashfuse", "plain folder"
 TARGETS: dict[str, tuple[float | None, ...]] = {
     MOUNT: (0.6, None, None),
     FIND: (0.4, 1.0, None),
-    FIRST: (0.4, 0.9, 2.5),
+    FIRST: (0.4, 0.75, 2.5),
     SECOND: (0.25, 0.7, 1.2),
     LARGE: (0.7, 1.0, None),
     MEMORY: (0.7, None, None),
     FOUR: (None, None, None),
 }
 READ_ALL = "xargs -0 cat < ../files"
+NAMES = *BINDINGS, *PEERS
+
+
+def subjects_named(names: list[str], work: Path) -> list[Subject]:
+    makers = {
+        **{binding: lambda name: gdfs(name, kept.disc(work), "--no-views") for binding in BINDINGS},
+        "ratarmount": lambda name: Subject(name, kept.tar(work), ["ratarmount", kept.tar(work)]),
+        "squashfuse": lambda name: Subject(name, kept.squash(work), ["squashfuse", kept.squash(work)]),
+        "plain folder": lambda name: Subject(name, kept.plain(work)),
+    }
+    return [makers[name](name) for name in names]
 
 
 def check_same_bytes(subjects: list[Subject], work: Path) -> None:
     """This also has ratarmount write its index."""
+    kept.files(work)
     digests = set()
     for subject in subjects:
         with mounted(subject) as (mount, _):
             shell(f"(find . -type f -printf '%p %s\\n' | sort; {READ_ALL}) | sha1sum > ../digest", mount.top)
         digests.add((work / "digest").read_text())
-    if len(digests) != 1:
-        sys.exit("The subjects do not serve the same bytes.")
+    check(len(digests) == 1, "the subjects do not serve the same bytes")
 
 
 def one_round(subject: Subject) -> dict[str, float]:
@@ -60,7 +82,10 @@ def one_round(subject: Subject) -> dict[str, float]:
     return figures
 
 
-def compare(subjects: list[Subject], rounds: int) -> None:
+def compare(work: Path, names: list[str], rounds: int) -> None:
+    subjects = subjects_named(names, work)
+    check_same_bytes(subjects, work)
+    print(f"\n{len(kept.paths(work)):,} entries in {kept.disc(work).stat().st_size:,} bytes.")
     samples = defaultdict(list)
     for number in range(rounds):
         first = number % len(subjects)

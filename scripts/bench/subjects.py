@@ -1,18 +1,21 @@
-"""The ways to serve one tree, and how each is made ready and mounted."""
+"""How a subject is mounted, and how work on it is run, timed and checked."""
 
+import json
 import os
 import shutil
+import signal
 import subprocess
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scripts.bench.source import write_disc
-
 TIMEOUT = 900
 BINDINGS = "mfusepy", "fusepy"
+
+Rows = dict[str, float]  # what one round of a measure gives: figures by label, which ends with any target
 
 
 class Subject(NamedTuple):
@@ -28,10 +31,39 @@ class Mount(NamedTuple):
     def peak_mib(self) -> float:
         return int(Path(f"/proc/{self.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
+    def cpu_seconds(self) -> float:
+        """The daemon's, and that of its children, living or ended."""
+        ticks = 0
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                _, parent, *fields = (process / "stat").read_text().rpartition(")")[2].split()
+                if self.pid in (int(process.name), int(parent)):
+                    ticks += sum(map(int, fields[9:13]))
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+
+class WrongResult(Exception):
+    pass
+
+
+def check(is_right: object, otherwise: str) -> None:
+    if not is_right:
+        raise WrongResult(otherwise)
+
 
 def run(*command: str | Path, cwd: Path | None = None) -> None:
     """Given a timeout of its own, subprocess would poll, and round each time up by as much as 50 ms."""
     subprocess.run(["timeout", str(TIMEOUT), *command], cwd=cwd, check=True, stdout=subprocess.DEVNULL)
+
+
+def output(*command: str | Path, cwd: Path | None = None, status: int = 0) -> bytes:
+    ended = subprocess.run(["timeout", str(TIMEOUT), *command], cwd=cwd, stdout=subprocess.PIPE)
+    if ended.returncode != status:
+        raise subprocess.CalledProcessError(ended.returncode, command)
+    return ended.stdout
 
 
 def shell(script: str, cwd: Path) -> None:
@@ -44,38 +76,44 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def wait_until(is_done: Callable[[], object], what: str, seconds: float = 300) -> None:
+    deadline = time.monotonic() + seconds
+    while not is_done():
+        check(time.monotonic() < deadline, f"waited {seconds} s for {what}")
+        time.sleep(0.02)
+
+
 def gdfs(binding: str, source: Path, *options: str | Path) -> Subject:
     return Subject(binding, source, ["env", f"GDFS_BINDING={binding}", "gdfs", "mount", *options, source])
 
 
-def prepare(work: Path) -> list[Subject]:
-    """What is in `work` already is used again."""
-    disc, plain, tar, squash = (work / name for name in ("disc.iso", "plain", "tree.tar", "tree.squashfs"))
-    uncompressed = "-noI", "-noD", "-noF", "-noX", "-no-duplicates", "-no-sparse", "-quiet", "-no-progress"
-    recipes: dict[Path, Callable[[Path], None]] = {
-        disc: write_disc,
-        work / "disc10.iso": lambda out: write_disc(out, scale=10),
-        plain: lambda out: run("gdfs", "extract", disc, out),
-        tar: lambda out: run("tar", "-cf", out, "-C", plain, "."),
-        squash: lambda out: run("mksquashfs", plain, out, *uncompressed, "-noappend"),
-    }
-    for path, make in recipes.items():
-        if not path.exists():
-            remove(partial := work / "partial")
-            make(partial)
-            partial.rename(path)
-    shell("find . -type f -print0 | sort -z > ../files", plain)
-    return [
-        *(gdfs(binding, disc, "--no-views") for binding in BINDINGS),
-        Subject("ratarmount", tar, ["ratarmount", tar]),
-        Subject("squashfuse", squash, ["squashfuse", squash]),
-        Subject("plain folder", plain),
-    ]
+def offset_of(entry: Path) -> int:
+    return json.loads(output("gdfs", "info", "--json", entry))["offset"]
+
+
+def as_packed(container: Path, view: str, work: Path) -> bytes:
+    """A view, made afresh from a copy of a mount's file. The mount itself would give back what was saved."""
+    copy = emptied(work / "packed")
+    shutil.copyfile(container, copy / container.name)
+    return output("gdfs", "cat", copy / view)
 
 
 def remove(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
     path.unlink(missing_ok=True)
+
+
+def emptied(folder: Path) -> Path:
+    remove(folder)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def write_files(top: Path, files: Mapping[str, bytes]) -> Path:
+    for path, data in files.items():
+        (top / path).parent.mkdir(parents=True, exist_ok=True)
+        (top / path).write_bytes(data)
+    return top
 
 
 def warm(path: Path) -> None:
@@ -92,19 +130,28 @@ def mounted(subject: Subject, then: Callable[[Path], object] = os.listdir) -> It
     top.mkdir(exist_ok=True)
     started = time.perf_counter()
     run(*subject.command, top)
+    watchdog = threading.Timer(TIMEOUT, _kill_daemon_of, [top])  # nothing else frees a call that hangs
     try:
+        watchdog.start()
         while not os.listdir(top):
+            check(watchdog.is_alive(), "nothing was mounted")
             time.sleep(0.001)
         then(top)
         seconds = time.perf_counter() - started
         yield Mount(top, _daemon_of(top)), seconds
     finally:
-        run("fusermount3", "-u", top)
-        while _daemon_of(top):
-            time.sleep(0.02)
+        watchdog.cancel()
+        run("fusermount3", "-uz", top)
+        wait_until(lambda: not _daemon_of(top), "the daemon to end")
+
+
+def _kill_daemon_of(top: Path) -> None:
+    if pid := _daemon_of(top):
+        os.kill(pid, signal.SIGKILL)
 
 
 def _daemon_of(top: Path) -> int | None:
+    """The oldest process that names `top`."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if bytes(top) in (process / "cmdline").read_bytes().split(b"\0"):

@@ -72,11 +72,11 @@ class Blocks(Source):
 
     def read(self, offset: int, size: int) -> bytes:
         follows = size >= _LONG_READ and abs(offset - self._last_end) <= _SPAN
-        streak = self._streak = size + (self._streak if follows else 0)
-        end = self._last_end = offset + size
+        self._streak, self._last_end = size + (self._streak if follows else 0), offset + size
         parts = []
+        end = offset + size
         while offset < end:
-            blocks, data = self._holding(offset // self.block_size, min(self._spans_at_once, streak // _SPAN))
+            blocks, data = self._holding(offset // self.block_size)
             skip = offset - blocks.start * self.block_size
             parts.append(memoryview(data)[skip : skip + end - offset])
             offset += len(parts[-1])
@@ -91,16 +91,16 @@ class Blocks(Source):
             start = end
         return lines
 
-    def _holding(self, block: int, spans_ahead: int) -> tuple[range, bytes]:
+    def _holding(self, block: int) -> tuple[range, bytes]:
         """Decoded blocks, of which this is one."""
         span, alone = self._spans(block, 1)[0], range(block, block + 1)
-        is_costly = spans_ahead or self.block_size >= _SPAN
+        is_costly = self._streak >= _SPAN or self.block_size >= _SPAN
         with self._decoding if is_costly else nullcontext():  # the kernel reads ahead in parallel
             for blocks in span, alone:
                 if data := self._cache.get(blocks):
                     return blocks, data
-            if spans_ahead and self._cache.get(span) is None:
-                ahead = self._spans(block, spans_ahead)
+            if self._streak >= _SPAN and self._cache.get(span) is None:
+                ahead = self._spans(block, min(self._spans_at_once, self._streak // _SPAN))
                 for blocks, data in zip(ahead, self._each(self._cached_or_decoded, ahead), strict=True):
                     self._cache.put(blocks, data)
                 if data := self._cache.get(span):
