@@ -141,7 +141,7 @@ class _Reader:
                 if joint not in self._joints:
                     name = _name(self._file.item("nodes", joint))
                     self._joints[joint] = SavedJoint(name, (matrix @ inverse(bind))[:3, 3])
-            self._skins[index] = np.array(joints), matrix
+            self._skins[index] = np.array(joints, int), matrix
         return self._skins[index]
 
     def _primitive(self, name: str, stored: Any, skin: Integers | None) -> Primitive | None:
@@ -200,7 +200,7 @@ class _Reader:
 
 def _name(item: Any) -> str:
     """Fit to be put in a message."""
-    return "".join(filter(str.isprintable, str(item.get("name") or "")[:128]))
+    return "".join(filter(str.isprintable, (item.get("name") or "")[:128]))
 
 
 def _local_matrix(node: Any) -> Floats:
