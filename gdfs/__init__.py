@@ -1,7 +1,7 @@
 """God Hand and Wind Waker discs, as folders. Start from `gdfs.open`."""
 
-from gdfs.api import GamePath, Stat, open
-from gdfs.core.errors import GdfsError
+from gdfs.api.paths import GamePath, Stat, open
+from gdfs.core.errors import GdfsError, GdfsWarning
+from gdfs.core.version import VERSION as __version__
 
-__all__ = ["GamePath", "GdfsError", "Stat", "__version__", "open"]
-__version__ = "0.1.0"
+__all__ = ["GamePath", "GdfsError", "GdfsWarning", "Stat", "__version__", "open"]

@@ -10,17 +10,18 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["gdfs"], enable_loader_override=False):
+    from gdfs.mod.edit import Edit
+    from gdfs.mod.notes import Notes
+    from gdfs.mod.overlay import Overlay
+
     from gdfs.core.blob import Blob
     from gdfs.core.errors import GdfsError, PackError, Unreadable
     from gdfs.formats.gamecube import bti_pixels  # noqa: F401
     from gdfs.formats.ps2 import iso_tables, tim_pixels  # noqa: F401
     from gdfs.media.pictures import painted  # noqa: F401
-    from gdfs.mod.edit import Edit
     from gdfs.mod.folder import ModFolder
-    from gdfs.mod.notes import Notes
-    from gdfs.mod.overlay import Overlay
-    from gdfs.nodes import File, Folder, Site, ViewFile
-    from gdfs.tree import Tree
+    from gdfs.tree.node import File, Folder, Site, ViewFile
+    from gdfs.tree.resolve import Tree
 
 from tests.formats import specimens
 from tests.formats.ps2 import test_afs

@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from gdfs import survey
 from gdfs.core.blob import Blob
-from gdfs.mod.edit import Edit
-from gdfs.mod.overlay import Overlay
-from gdfs.nodes import File, Folder, Site
-from gdfs.tree import Tree
+from gdfs.core.errors import PackError
+from gdfs.jobs import survey
+from gdfs.overlay.edits import Caution, Edit, Edits, Failed, Ignored
+from gdfs.overlay.overlay import Overlay
+from gdfs.tree.node import Around, File, Site
+from gdfs.tree.resolve import Tree
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -37,9 +38,7 @@ def opened(data, name="file"):
 def node_at(data, path):
     """`path` starts inside `data`; one that starts with `file` reaches the views beside it."""
     file = opened(data)
-    return Tree().find(
-        Folder("", 0, {"file": file}) if path.startswith("file.") else file, tuple(path.split("/"))
-    )
+    return Tree().find(Around(file) if path.startswith("file.") else file, tuple(path.split("/")))
 
 
 def read(data, path):
@@ -59,15 +58,21 @@ def edited(data, changes):
 
 def edited_with_warnings(data, changes):
     edits = [
-        Edit(tuple((path if path.startswith("file.") else f"file/{path}").split("/")), Blob.of(new), 0, 0)
+        Edit(tuple((path if path.startswith("file.") else f"file/{path}").split("/")), Blob.of(new), 0)
         for path, new in changes.items()
     ]
-    overlay = Overlay(Folder("", 0, {"file": opened(data)}), edits)
-    return overlay.root.entries()["file"].stored.read(), [remark.text for remark in overlay.remarks]
+    root, remarks, *_ = Overlay(Around(opened(data))).apply(Edits().changed((), edits))
+    for remark in remarks:
+        if isinstance(remark, Failed):
+            raise PackError(remark.text)
+        assert isinstance(remark, Caution | Ignored)
+    warnings = [remark.text for remark in remarks if isinstance(remark, Caution)]
+    return root.entries()["file"].stored.read(), warnings
 
 
-def faults(data):
-    return {"/".join(path): cause for path, cause in survey.faults(opened(data))}
+def faults(data, are_damage=True):
+    found = survey.faults(opened(data))
+    return {"/".join(path): cause for path, cause, is_damage in found if is_damage == are_damage}
 
 
 def is_padded(stored, saved):

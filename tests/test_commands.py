@@ -136,9 +136,6 @@ def test_the_fst_names_an_afs_on_the_host(god_hand, tmp_path, fst):
     ("start", "name", "tool"),
     [
         (b"MComprHD", "CHD", "chdman"),
-        (b"CISO", "CSO", "maxcso"),
-        (b"RVZ\1", "RVZ", "dolphin-tool"),
-        (b"\1\xc0\x0b\xb1", "GCZ", "dolphin-tool"),
         (b"RZDE01".ljust(0x18, b"\0") + b"\x5d\x1c\x9e\xa3", "Wii", "wit"),
     ],
 )
@@ -155,11 +152,12 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(demo, tmp_path):
     heavy = {"fuse", "mfusepy", "numpy", "PIL", "pycdlib", "fcntl", "resource"}
+    assert imported_by("ls", "-l", demo / "loose") & heavy == set()
     for command in ["ls", "-lR"], ["check"], ["info"]:
-        assert imported_by(*command, demo / "loose") & heavy == set()
+        assert imported_by(*command, demo / "GodHand.iso") & heavy == set()
     assert imported_by("extract", demo / "loose", tmp_path / "out") & heavy == set()
     write_files(tmp_path, {"a.iso": iso({"A": b"a"})})
-    assert "pycdlib" in imported_by("cat", tmp_path / "a.iso/A")
+    assert imported_by("cat", tmp_path / "a.iso/A") & heavy == set()
     assert "numpy" in imported_by("cat", demo / "loose/pl00.dat/000.tm3.d/002_star.png")
 
 

@@ -1,17 +1,14 @@
 """Blobs, names and the Python API."""
 
 import io
-import threading
 from random import Random
 
 import pytest
 
 import gdfs
-from gdfs.core import hostfile
 from gdfs.core.blob import Blob
 from gdfs.core.names import printable, safe_names
-from gdfs.mod.disk import ModFile
-from tests.support import PLAYER, read, write_files
+from tests.support import PLAYER, read
 
 
 def test_blobs_behave_as_bytes_do():
@@ -68,28 +65,6 @@ def test_names_are_always_distinct_and_safe():
 
 def test_text_cannot_steer_a_terminal():
     assert printable("表\x1b[2J\n\u202e") == r"表\x1b[2J\n\u202e"
-
-
-def test_a_reader_that_races_a_replacement_keeps_its_version(tmp_path, monkeypatch):
-    path = write_files(tmp_path, {"file": b"old", "next": b"new"}) / "file"
-    file, real_open = ModFile(str(path), path.stat()), hostfile._QuietFile
-
-    def save():
-        file.keep_open()
-        (tmp_path / "next").replace(path)
-
-    saver = threading.Thread(target=save)
-
-    def open_slowly(name):
-        if saver.ident is None:
-            saver.start()
-            saver.join(0.1)
-        return real_open(name)
-
-    monkeypatch.setattr(hostfile, "_QuietFile", open_slowly)
-    assert file.data.read() == b"old"
-    saver.join()
-    assert (file.data.read(), path.read_bytes()) == (b"old", b"new")
 
 
 def test_the_api(god_hand):

@@ -1,20 +1,22 @@
 """The commands that read a source with no mount."""
 
+import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gdfs import survey
-from gdfs.cli.output import complain, progress_bar, say, say_json
+from gdfs.cli.opening import reading, root_of
+from gdfs.cli.output import complain, progress_bar, say, say_json, warn
 from gdfs.core.errors import GdfsError, cause_of
-from gdfs.core.limits import MIB
-from gdfs.extract import extract as extract_tree
-from gdfs.host import Parts
-from gdfs.nodes import File, Node
-from gdfs.place import locate
-from gdfs.tree import Tree
+from gdfs.core.names import Parts
+from gdfs.jobs import survey
+from gdfs.jobs.extract import extract as extract_tree
+from gdfs.tree.node import File, Node
+from gdfs.tree.place import locate
+from gdfs.tree.resolve import Tree
+from gdfs.tree.views import ViewGroup, as_packed
 
 
 class _Failures(list[str]):
@@ -26,66 +28,89 @@ class _Failures(list[str]):
 
 
 def ls(arguments: Namespace) -> bool:
-    place = locate(arguments.path, Tree(arguments.views, arguments.closed))
-    tree, root, failures = place.tree, place.root, _Failures()
-    found: Iterable[tuple[Parts, Node]]
-    if arguments.recursive:
-        found = tree.walk(
-            root, on_error=lambda path, error: failures.report(f"{'/'.join(path)}: {cause_of(error)}")
-        )
-    else:
-        found = (((name,), node) for name, node in tree.listing(root, ()).items())
-    if arguments.json:
-        say_json([_record(path, node) for path, node in found])
-    else:
-        for path, node in found:
-            say((_details(node) if arguments.long else "") + "/".join(path) + ("/" if node.is_folder else ""))
+    tree, failures = Tree(arguments.views, arguments.closed), _Failures()
+
+    def report(path: Parts, error: OSError) -> None:
+        failures.report(f"{'/'.join(path)}: {cause_of(error)}")
+
+    def size_of(path: Parts, node: Node) -> int:
+        try:
+            return node.data.size
+        except OSError as error:
+            report(path, error)
+            return 0
+
+    with reading(arguments.path, arguments, tree) as (_, top):
+        found: Iterable[tuple[Parts, Node]]
+        if arguments.recursive:
+            found = tree.walk(root_of(top), on_error=report)
+        else:
+            found = (((name,), node) for name, node in tree.listing(root_of(top), ()).items())
+        if arguments.json:
+            say_json([_record(path, node, size_of(path, node)) for path, node in found])
+        for path, node in () if arguments.json else found:
+            details = _details(node, size_of(path, node)) if arguments.long else ""
+            say(details + "/".join(path) + ("/" if node.is_folder else ""))
     return bool(failures)
 
 
-def _record(path: Parts, node: Node) -> dict[str, object]:
+def _record(path: Parts, node: Node, size: int) -> dict[str, object]:
     return {
         "path": "/".join(path),
         "name": path[-1],
         "type": "folder" if node.is_folder else "file",
-        "size": node.data.size,
+        "size": size,
         "mtime": node.mtime // 10**9,
     }
 
 
-def _details(node: Node) -> str:
+def _details(node: Node, size: int) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(max(0, node.mtime // 10**9)))
-    return f"{'d' if node.is_folder else '-'} {node.data.size:>11} {when} "
+    return f"{'d' if node.is_folder else '-'} {size:>11} {when} "
 
 
 def cat(arguments: Namespace) -> None:
     for path in arguments.paths:
-        node = locate(path, Tree()).node
-        if node.is_folder and not isinstance(node, File):
-            raise GdfsError(f"{path}: it is a folder")
-        for offset in range(0, node.data.size, MIB):
-            try:
-                chunk = node.data.read(offset, MIB)
-            except OSError as error:
-                raise GdfsError(f"{path}: {cause_of(error)}") from None
-            sys.stdout.buffer.write(chunk)
+        with reading(path, arguments) as (_, node):
+            if node.is_folder and not isinstance(node, File):
+                raise GdfsError(f"{path}: it is a folder")
+            for chunk in _chunks(path, as_packed(node) if arguments.as_packed else node):
+                sys.stdout.buffer.write(chunk)
+
+
+def _chunks(path: str, node: Node) -> Iterator[bytes]:
+    try:
+        yield from node.data.chunks()
+    except OSError as error:
+        raise GdfsError(f"{path}: {cause_of(error)}") from None
 
 
 def extract(arguments: Namespace) -> bool:
-    place = locate(arguments.source, Tree(arguments.views, arguments.closed))
     failures = _Failures()
+    with reading(arguments.source, arguments, Tree(True, arguments.closed)) as (place, node):
+        place, root = place._replace(tree=Tree(arguments.views, arguments.closed)), root_of(node)
+        out = Path(os.path.abspath(arguments.out))
+        if mod := next((mod for mod in arguments.mods if out.resolve().is_relative_to(mod.resolve())), None):
+            raise GdfsError(f"{out}: it lies inside the mod {mod}; extract to another folder")
+        if isinstance(node, ViewGroup) or (isinstance(node, File) and not node.has_raw):
+            place = place._replace(
+                tree=Tree(True, arguments.closed)
+            )  # a folder of views is asked for by name
 
-    def total() -> int:
-        found = place.tree.walk(place.root, on_error=lambda path, error: None)
-        return sum(node.data.size for _, node in found if not node.is_folder)
+        def total() -> int:
+            found = place.tree.walk(root, on_error=lambda path, error: None)
+            return sum(node.data.size for _, node in found if not (node.is_folder or node.is_costly))
 
-    with progress_bar(total) as progress:
-        extract_tree(place, Path(arguments.out), arguments.overwrite, progress, failures.report)
+        with progress_bar(total) as progress:
+            extract_tree(place, root, Path(arguments.out), arguments.overwrite, progress, failures.report)
     return bool(failures)
 
 
 def info(arguments: Namespace) -> None:
-    facts = {"path": arguments.path} | survey.facts(locate(arguments.path, Tree()).node)
+    with reading(arguments.path, arguments) as (place, node):
+        facts = {"path": arguments.path} | survey.facts(node)
+        if place.source.image and place.is_on_the_host and Path(arguments.path).exists():
+            facts["stored_as"] = place.source.image.label
     if arguments.json:
         say_json(facts)
         return
@@ -97,10 +122,18 @@ def info(arguments: Namespace) -> None:
 
 
 def check(arguments: Namespace) -> bool:
-    faults = [
-        {"path": str(Path(arguments.source, *path)), "cause": cause}
-        for path, cause in survey.faults(locate(arguments.source, Tree()).node)
-    ]
+    with reading(arguments.source, arguments) as (place, node):
+        image = place.source.image if Path(arguments.source).exists() else None
+        found = [
+            *(survey.Fault((), cause) for cause in (image.faults() if image else ())),
+            *survey.faults(node),
+        ]
+    faults = []
+    for path, cause, is_damage in found:
+        if is_damage:
+            faults.append({"path": str(Path(arguments.source, *path)), "cause": cause})
+        else:
+            warn(f"{Path(arguments.source, *path)}: {cause}")
     if arguments.json:
         say_json(faults)
     else:

@@ -7,11 +7,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gdfs.cli.output import say
+from gdfs.cli.output import complain, meter, say, warn
 from gdfs.core.errors import GdfsError
+from gdfs.core.names import RAW
 from gdfs.mount import binding, mountpoint
-from gdfs.place import Place, locate
-from gdfs.tree import Tree
+from gdfs.tree.place import Place, locate
+from gdfs.tree.resolve import Tree, raw_folder
 
 if TYPE_CHECKING:
     from gdfs.mount.daemon import Filesystem
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 def mount(arguments: Namespace) -> None:
     target = mountpoint.resolve(arguments.mountpoint)
-    place = locate(arguments.source, Tree(arguments.views, arguments.closed), fence=target)
+    place = locate(
+        arguments.source, Tree(arguments.views, arguments.closed, arguments.list_raw), fence=target
+    )
     mods = _mod_folders(arguments, place)
     _check_apart(target, "the source", place.source.path)
     for folder in mods:
@@ -34,12 +37,12 @@ def mount(arguments: Namespace) -> None:
     mountpoint.prepare(target, may_hide_files="nonempty" in options)
     if binding.load().major == 3:  # it has no such option, and never minds
         options.pop("nonempty", None)
-    if not mods:
+    if not mods or mods[-1].is_file():
         options["ro"] = True
     if arguments.writable:
         say(f"Edits go to {mods[-1]}")
     run = daemon.run_in_foreground if arguments.foreground else daemon.run_in_background
-    run(lambda: _filesystem(place, mods, arguments.force), target, options)
+    run(lambda: _filesystem(place, mods, target, "ro" not in options, arguments), target, options)
 
 
 def _check_apart(target: Path, role: str, other: Path) -> None:
@@ -54,20 +57,44 @@ def _check_apart(target: Path, role: str, other: Path) -> None:
 def _mod_folders(arguments: Namespace, place: Place) -> list[Path]:
     folders = [Path(os.path.abspath(folder)) for folder in arguments.mods]
     if arguments.writable:
-        from gdfs.cli.modding import default_mod
+        from gdfs.cli.opening import default_mod
 
         folders.append(default_mod(place))
     return folders
 
 
-def _filesystem(place: Place, mods: list[Path], force: bool) -> Filesystem:
+def _filesystem(
+    place: Place, mods: list[Path], target: Path, is_writable: bool, arguments: Namespace
+) -> Filesystem:
     if not mods:
         from gdfs.mount.read_only import read_only
 
         return read_only(place)
-    from gdfs.mount.writable import writable
+    from gdfs.game import Game
+    from gdfs.jobs import status
+    from gdfs.mount.modded import Modded
 
-    return writable(place, mods, force)
+    game = Game(
+        place,
+        mods,
+        writable=is_writable,
+        force=arguments.force,
+        merge=arguments.merge,
+        mountpoint=target,
+        meter=meter,
+    )
+    if refusal := game.snapshot.refusal:
+        game.close()
+        raise GdfsError(refusal)
+    for line in status.warnings(game.snapshot):
+        warn(line)
+    if raw := raw_folder(game.snapshot.root):
+        complain(f"the modded image is {target.joinpath(raw.name, *raw.entries())}")
+    else:
+        complain(
+            f"each modded image is {RAW}/NAME in its folder, as in {target.joinpath('NAME', RAW, 'NAME')}"
+        )
+    return Modded(game)
 
 
 def unmount(arguments: Namespace) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from gdfs.core.names import printable
 
@@ -22,13 +22,22 @@ def complain(line: str) -> None:
     print(f"gdfs: {printable(line)}", file=sys.stderr)
 
 
+def warn(line: str) -> None:
+    complain(f"warning: {line}")
+
+
+def meter(jobs: int) -> AbstractContextManager[Callable[[int], object]]:
+    """For views that are being encoded."""
+    return progress_bar(lambda: jobs, " files")
+
+
 @contextmanager
-def progress_bar(total_bytes: Callable[[], int]) -> Iterator[Callable[[int], object]]:
+def progress_bar(total: Callable[[], int], unit: str = "B") -> Iterator[Callable[[int], object]]:
     """Off a terminal there is no bar, and the total is not worked out."""
     if not sys.stderr.isatty():
         yield lambda count: None
         return
     from tqdm import tqdm
 
-    with tqdm(total=total_bytes(), unit="B", unit_scale=True) as bar:
+    with tqdm(total=total(), unit=unit, unit_scale=unit == "B") as bar:
         yield bar.update

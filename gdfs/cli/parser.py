@@ -34,6 +34,7 @@ def build_parser() -> ArgumentParser:
     sub.add_argument(
         "-o", dest="options", action="append", default=[], help="FUSE options, such as allow_other"
     )
+    sub.add_argument("--list-raw", action="store_true", help="list the root's .raw, for file choosers")
     _tree_options(sub)
     command(
         "unmount", "mounting.unmount", "end a mount, or clear a dead one", mountpoint="where it is mounted"
@@ -45,16 +46,26 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("-R", dest="recursive", action="store_true", help="all the way down")
     _tree_options(sub)
     _json_option(sub)
+    _reading_options(sub)
     sub = command("cat", "browsing.cat", "write entries to standard output")
     sub.add_argument("paths", metavar="PATH", nargs="+", help=_PATH)
+    sub.add_argument(
+        "--as-packed", action="store_true", help="a view worked out again from what the game will get"
+    )
+    _reading_options(sub)
     sub = command(
         "extract", "browsing.extract", "copy what a mount would show", source=_SOURCE, out="a folder"
     )
     sub.add_argument("--views", action="store_true", help="with the PNG, CSV and other views")
     sub.add_argument("--overwrite", "--force", action="store_true", help="replace files that are in OUT")
     _closed_option(sub)
-    _json_option(command("info", "browsing.info", "say what a file is, and where its bytes are", path=_PATH))
-    _json_option(command("check", "browsing.check", "look for damage everywhere", source=_SOURCE))
+    _reading_options(sub, has_force=False)
+    _json_option(
+        sub := command("info", "browsing.info", "say what a file is, and where its bytes are", path=_PATH)
+    )
+    _reading_options(sub)
+    _json_option(sub := command("check", "browsing.check", "look for damage everywhere", source=_SOURCE))
+    _reading_options(sub)
     sub = command(
         "where", "browsing.where", "name the deepest entry that holds a byte", image="a disc or container"
     )
@@ -64,7 +75,7 @@ def build_parser() -> ArgumentParser:
     _mod_options(sub)
     _json_option(sub)
     sub = command(
-        "revert", "modding.revert", "undo the edits at or under a path", source=_SOURCE, path="in the mount"
+        "revert", "editing.revert", "undo the edits at or under a path", source=_SOURCE, path="in the mount"
     )
     _mod_options(sub)
     _mod_options(
@@ -75,11 +86,53 @@ def build_parser() -> ArgumentParser:
             "patch", "modding.patch", "write the mod as a patch", source="an image", out="an .xdelta file"
         )
     )
+    file = "its new bytes; - for standard input"
+    _mod_options(
+        command(
+            "put",
+            "editing.put",
+            "save a file over an entry or a view",
+            source=_SOURCE,
+            path="in the mount",
+            file=file,
+        )
+    )
+    _mod_options(
+        command(
+            "add",
+            "editing.add",
+            "add an entry, and any folders on the way",
+            source=_SOURCE,
+            path="in the mount",
+            file=file,
+        )
+    )
+    _mod_options(
+        command("rm", "editing.rm", "delete an entry or a folder", source=_SOURCE, path="in the mount")
+    )
+    _mod_options(
+        command(
+            "mv",
+            "editing.mv",
+            "rename or move within one container",
+            source=_SOURCE,
+            old="in the mount",
+            new="its new path",
+        )
+    )
+    sub = command(
+        "commit",
+        "editing.commit",
+        "make real the new, removed and renamed names that a mount shows",
+        source=_SOURCE,
+    )
+    sub.add_argument("paths", metavar="PATH", nargs="*", help="default: all but editors' litter")
+    _mod_options(sub)
     command("demo", "demo.demo", "write an invented sample game", dir="made if missing")
     return parser
 
 
-def _mod_options(parser: ArgumentParser, has_default: bool = True) -> None:
+def _mod_options(parser: ArgumentParser, has_default: bool = True, has_force: bool = True) -> None:
     explanation = "a mod folder; of several, later ones win and the last takes the writes"
     if has_default:
         explanation += " (default: the one that --writable uses)"
@@ -87,8 +140,20 @@ def _mod_options(parser: ArgumentParser, has_default: bool = True) -> None:
         "--mod", dest="mods", metavar="DIR", type=Path, action="append", default=[], help=explanation
     )
     parser.add_argument(
-        "--force", action="store_true", help="apply a mod made for another release of the game"
+        "--merge", action="store_true", help="combine the mods' edits of one table, row by row"
     )
+    flags = ["--force"] if has_force else ["--force-mod"]  # to `extract`, --force is --overwrite
+    parser.add_argument(
+        *flags, dest="force", action="store_true", help="apply a mod made for another release of the game"
+    )
+
+
+def _reading_options(parser: ArgumentParser, has_force: bool = True) -> None:
+    _mod_options(parser, has_default=False, has_force=has_force)
+    explanation = (
+        "the folder that the mod is of (default: the host's file or folder that the path runs through)"
+    )
+    parser.add_argument("--source", dest="above", metavar="DIR", help=explanation)
 
 
 def _tree_options(parser: ArgumentParser) -> None:

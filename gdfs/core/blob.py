@@ -1,7 +1,7 @@
 """Immutable bytes that are read only when asked for.
 
-A slice of a slice points straight at the source, and a join is a flat list of such slices.
-So a read at any depth is one system call, and a rebuilt disc is a few dozen ranges.
+A slice points straight at its source, and a join is a rope of such slices. So a read at any depth is one
+system call, and repacking a container costs its own entries, not all that is nested in them.
 """
 
 from __future__ import annotations
@@ -12,12 +12,16 @@ from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import ne
 from struct import Struct
 from typing import Any, Literal
 
 from gdfs.core.errors import Damaged, Unreadable
 from gdfs.core.limits import MIB
+
+_MAX_ROPE_DEPTH = 64
+_serials = count(1)
 
 
 class Source(ABC):
@@ -25,8 +29,11 @@ class Source(ABC):
 
     __slots__ = ("key",)
 
+    depth = 0
+    is_whole = True
+
     def __init__(self, key: Hashable = None) -> None:
-        self.key = key or object()  # stands for these bytes in a cache, without keeping them alive
+        self.key = key or next(_serials)  # stands for these bytes in a cache, without keeping them alive
 
     @abstractmethod
     def read(self, offset: int, size: int) -> bytes: ...
@@ -62,33 +69,43 @@ class Blob:
 
     @staticmethod
     def join(parts: Iterable[Blob]) -> Blob:
-        pieces: list[Blob] = []
-        for piece in (piece for part in parts for piece in part.pieces()):
-            last = pieces[-1] if pieces else EMPTY
-            if last.size and last.source is piece.source and last.offset + last.size == piece.offset:
-                pieces[-1] = Blob(last.source, last.offset, last.size + piece.size)
+        kept: list[Blob] = []
+        last = EMPTY
+        for part in parts:
+            if not part.size:
+                continue
+            if last.source is part.source and last.size and last.offset + last.size == part.offset:
+                last = kept[-1] = Blob(last.source, last.offset, last.size + part.size)
             else:
-                pieces.append(piece)
-        if len(pieces) < 2:
-            return pieces[0] if pieces else EMPTY
-        chain = _Chain(pieces)
-        return Blob(chain, 0, chain.starts[-1])
+                kept.append(last := part)
+        if len(kept) < 2:
+            return last
+        rope = _Rope(kept)
+        if rope.depth > _MAX_ROPE_DEPTH:
+            return Blob.join(piece for part in kept for piece in part.each_piece())
+        return Blob(rope, 0, rope.starts[-1])
+
+    def each_piece(self) -> Iterator[Blob]:
+        """The ranges that make up this blob, each of a single source."""
+        if isinstance(self.source, _Rope):
+            for part in self.source.cut(self.offset, self.offset + self.size):
+                yield from part.each_piece()
+        elif self.size:
+            yield self
 
     def pieces(self) -> list[Blob]:
-        """The ranges that make up this blob, each of a single source."""
-        if isinstance(self.source, _Chain):
-            return self.source.pieces
-        return [self] if self.size else []
+        return list(self.each_piece())
 
     @property
     def identity(self) -> Hashable:
-        """Equal for blobs that are the same ranges."""
-        return tuple((piece.source.key, piece.offset, piece.size) for piece in self.pieces())
+        """Blobs of one identity have the same bytes."""
+        return self.source.key, self.offset, self.size
 
     @property
     def is_whole(self) -> bool:
-        source = self.source
-        return source.is_whole if type(source) is _Chain else source is not _MISSING
+        return self.source.is_whole or (
+            self.source is not _MISSING and all(piece.source.is_whole for piece in self.each_piece())
+        )
 
     def slice(self, start: int, end: int | None = None) -> Blob:
         if end is None:
@@ -96,8 +113,8 @@ class Blob:
         if not 0 <= start <= end <= self.size:
             raise Damaged(f"bytes {start} to {end} are needed, but there are only {self.size}")
         source = self.source
-        if type(source) is _Chain:
-            return Blob.join(source.cut(start, end))
+        if type(source) is _Rope:
+            return source.narrowed(self.offset + start, end - start)
         return Blob(source, self.offset + start, end - start)
 
     def slice_or_missing(self, start: int, end: int) -> Blob:
@@ -151,10 +168,21 @@ class Blob:
         return words
 
     def has_same_bytes(self, other: Blob) -> bool:
-        return self.size == other.size and (
-            self.identity == other.identity
-            or all(mine == theirs for mine, theirs in zip(self.chunks(), other.chunks(), strict=True))
-        )
+        """Ranges that the two share are not read."""
+        if self.size != other.size:
+            return False
+        if self.identity == other.identity:
+            return True
+        position = 0
+        for piece in self.each_piece():
+            theirs = other.slice(position, position + piece.size)
+            position += piece.size
+            if isinstance(theirs.source, _Rope):
+                if not theirs.has_same_bytes(piece):
+                    return False
+            elif piece.identity != theirs.identity and any(map(ne, piece.chunks(), theirs.chunks())):
+                return False
+        return True
 
 
 class BlobReader(io.RawIOBase):
@@ -200,25 +228,38 @@ class _Zeros(Source):
 
 
 class _Missing(Source):
+    is_whole = False
+
     def read(self, offset: int, size: int) -> bytes:
         raise Unreadable("its bytes lie past the end of a file that is cut off")
 
 
-class _Chain(Source):
-    __slots__ = ("is_whole", "pieces", "starts")
+class _Rope(Source):
+    __slots__ = ("depth", "is_whole", "parts", "starts")
 
-    def __init__(self, pieces: list[Blob]) -> None:
+    def __init__(self, parts: list[Blob]) -> None:
         super().__init__()
-        self.pieces = pieces
-        self.starts = list(accumulate((piece.size for piece in pieces), initial=0))
-        self.is_whole = all(piece.is_whole for piece in pieces)
+        self.parts = parts
+        self.starts = list(accumulate([part.size for part in parts], initial=0))
+        self.depth = 1 + max([part.source.depth for part in parts])
+        self.is_whole = all([part.source.is_whole or part.is_whole for part in parts])  # noqa: C419
+
+    def narrowed(self, start: int, size: int) -> Blob:
+        """A range that lies within one part points at that part's source."""
+        if not size:
+            return EMPTY
+        index = bisect_right(self.starts, start) - 1
+        if start + size > self.starts[index + 1]:
+            return Blob(self, start, size)
+        skip = start - self.starts[index]
+        return self.parts[index].slice(skip, skip + size)
 
     def cut(self, start: int, end: int) -> Iterator[Blob]:
         index = bisect_right(self.starts, start) - 1
         while start < end:
-            piece, skip = self.pieces[index], start - self.starts[index]
-            size = min(piece.size - skip, end - start)
-            yield Blob(piece.source, piece.offset + skip, size)
+            part, skip = self.parts[index], start - self.starts[index]
+            size = min(part.size - skip, end - start)
+            yield Blob(part.source, part.offset + skip, size)
             start += size
             index += 1
 

@@ -33,7 +33,10 @@ class Cache(Generic[V]):
     """For any thread. It drops what was used longest ago, and has room for any one item."""
 
     def __init__(
-        self, capacity: int, weigh: Callable[[V], int] | None = None, on_drop: Callable[[V], None] | None = None
+        self,
+        capacity: int,
+        weigh: Callable[[V], int] | None = None,
+        on_drop: Callable[[V], None] | None = None,
     ) -> None:
         self._items: _Lru[V] = _Lru(capacity, weigh and (lambda value: min(capacity, weigh(value))))
         self._items.on_drop = on_drop
@@ -42,6 +45,11 @@ class Cache(Generic[V]):
     def get(self, key: Hashable) -> V | None:
         with self._lock:
             return self._items.get(key)
+
+    def clear(self) -> None:
+        with self._lock:
+            while self._items:
+                self._items.popitem()
 
     def put(self, key: Hashable, value: V) -> V:
         with self._lock:
@@ -67,8 +75,8 @@ class DiskCache:
             return data
         return None
 
-    def put(self, key: bytes, data: bytes) -> None:
-        self._try(lambda cache: cache.set(key, _checksum(key, data) + data))
+    def put(self, key: bytes, data: bytes) -> bool:
+        return bool(self._try(lambda cache: cache.set(key, _checksum(key, data) + data)))
 
     def close(self) -> None:
         opened, self._opened = self._opened, None

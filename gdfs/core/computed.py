@@ -3,41 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 
 from gdfs.core.blob import Blob, Source
+from gdfs.core.cache import Cache
+from gdfs.core.errors import unreadable
 from gdfs.core.limits import MAX_UNPACKED
 
-
-class Cache:
-    """Drops what was used longest ago, and always keeps the newest item."""
-
-    _ITEM_OVERHEAD = 1024  # so that many tiny items are bounded too
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._items: OrderedDict[Hashable, bytes] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> bytes | None:
-        with self._lock:
-            if key in self._items:
-                self._items.move_to_end(key)
-            return self._items.get(key)
-
-    def put(self, key: Hashable, data: bytes) -> None:
-        with self._lock:
-            if key in self._items:
-                return
-            self._items[key] = data
-            self._size += len(data) + self._ITEM_OVERHEAD
-            while self._size > self._capacity and len(self._items) > 1:
-                self._size -= len(self._items.popitem(last=False)[1]) + self._ITEM_OVERHEAD
+_OVERHEAD = 1024  # so that many tiny items are bounded too
 
 
-_cache = Cache(MAX_UNPACKED)
+_cache: Cache[bytes] = Cache(MAX_UNPACKED + _OVERHEAD, lambda data: len(data) + _OVERHEAD)
 
 
 class Computed(Source):
@@ -62,7 +38,10 @@ class Computed(Source):
     def whole(self) -> bytes:
         with self._making:  # the kernel reads ahead in parallel, and the work is wanted once
             if (data := self.made()) is None:
-                data = self._make()
+                try:
+                    data = self._make()
+                except Exception as error:
+                    raise unreadable(error) from error
                 _cache.put(self.key, data)
             return data
 

@@ -8,6 +8,10 @@ class GdfsError(Exception):
     """A failure whose message names the file and the cause."""
 
 
+class GdfsWarning(UserWarning):
+    """Something was dropped, approximated or overridden."""
+
+
 class FormatError(GdfsError):
     """The bytes cannot be opened as the format that was tried."""
 
@@ -35,13 +39,20 @@ class Unreadable(OSError):
         super().__init__(errno.EIO, cause)
 
 
+def unreadable(error: Exception) -> OSError:
+    """Whatever went wrong in working out a file, a reader of it gets an OSError."""
+    return error if isinstance(error, OSError) else Unreadable(cause_of(error))
+
+
 def os_error(code: int, path: str) -> OSError:
     """The error that the system would raise, such as FileNotFoundError for ENOENT."""
     return OSError(code, os.strerror(code), path)
 
 
 def cause_of(error: Exception) -> str:
-    return error.strerror or str(error) if isinstance(error, OSError) else str(error)
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    return str(error) if isinstance(error, GdfsError) else f"gdfs did not expect these bytes ({error!r})"
 
 
 def describe(error: Exception) -> str:

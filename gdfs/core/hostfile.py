@@ -7,15 +7,15 @@ import io
 import os
 import threading
 import weakref
-from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
 from gdfs.core.blob import Blob, Source
+from gdfs.core.cache import Cache
 
 MAX_OPEN_FILES = 32
 
-_recently_opened: deque[HostFile] = deque()
+_recently_opened: Cache[HostFile] = Cache(MAX_OPEN_FILES, on_drop=lambda file: file.let_close())
 _lock = threading.RLock()
 
 if hasattr(os, "preadv"):
@@ -113,18 +113,26 @@ class HostFile(Source):
             self._held = weakref.ref(file)
             return file
 
+    def let_close(self) -> None:
+        self._file = None
+
+    @staticmethod
+    def let_all_close() -> None:
+        _recently_opened.clear()
+
     def _open(self) -> io.FileIO:
         with _lock:  # or this could open a name just after `hold` has let it be given to another file
             if known := (self._held and self._held()) or self._file:
                 return known
             try:
-                file = self._file = _QuietFile(self.path)
+                file = self._file = self._open_by_name()
             except OSError as error:
                 raise self._failure(error) from None
-            _recently_opened.append(self)
-            if len(_recently_opened) > MAX_OPEN_FILES:
-                _recently_opened.popleft()._file = None
+            _recently_opened.put(self.key, self)
             return file
+
+    def _open_by_name(self) -> io.FileIO:
+        return QuietFile(self.path)
 
     def _verify(self, file: io.FileIO, read_in_full: bool) -> None:
         # Checked after the read, so that a write at any time before it is seen.
@@ -137,7 +145,7 @@ class HostFile(Source):
         return OSError(code, error.strerror, self.path)
 
 
-class _QuietFile(io.FileIO):
+class QuietFile(io.FileIO):
     """Closes when its last reader lets go, so that no read can meet a reused descriptor."""
 
     def __del__(self) -> None:

@@ -10,3 +10,6 @@ MAX_EXPANSION = 10_000  # unpacked bytes for each stored byte, over all levels
 MAX_PICTURE_SIDE = 4096
 MAX_TABLE_ROWS = 0xFFFF
 MAX_SAVED_TABLE = 32 * MIB
+MAX_ZIP_FILES = 1 << 18
+MAX_ZIP_SIZE = 8192 * MIB  # all of a zip, unpacked
+MAX_ZIP_MEMBER = MAX_UNPACKED  # one compressed file of a zip that is read in place

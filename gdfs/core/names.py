@@ -3,7 +3,9 @@
 import os.path
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+
+Parts = tuple[str, ...]  # a path, from the root of a tree
 
 RAW = ".raw"  # in every container's folder: the container as one file
 STATE = ".gdfs"  # in a mod folder: what is not an edit
@@ -20,15 +22,30 @@ def decode(stored: bytes) -> str:
 
 def fold(name: str) -> str:
     """Equal for names that Windows or macOS would take for one."""
-    return unicodedata.normalize("NFD", name).casefold()
+    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name).casefold()
 
 
-def find(name: str, among: Mapping[str, object]) -> str | None:
-    """The key that is `name`, in another letter case if need be."""
-    if name in among:
-        return name
-    folded = fold(name)
-    return next((other for other in among if fold(other) == folded), None)
+def folded(path: Parts) -> Parts:
+    return tuple(map(fold, path))
+
+
+def is_within(path: Parts, top: Parts) -> bool:
+    return path[: len(top)] == top
+
+
+def is_plain(name: str) -> bool:
+    """Whether a name from a stranger stays in the folder that it is joined to, on any system."""
+    return (
+        name not in ("", ".", "..")
+        and "\0" not in name
+        and "/" not in name
+        and os.path.basename(name) == name
+    )
+
+
+def is_safe(name: str) -> bool:
+    """Whether a container that stored this name would show it as it is."""
+    return bool(name) and _safe(name) == name and fold(name) not in (RAW, STATE)
 
 
 def safe_names(stored: Iterable[tuple[int, str]]) -> list[str]:
@@ -37,10 +54,10 @@ def safe_names(stored: Iterable[tuple[int, str]]) -> list[str]:
     names = []
     for slot, name in stored:
         name = _safe(name) or f"{slot:04}.bin"
-        while (folded := fold(name)) in taken:
+        while (key := fold(name)) in taken:
             stem, suffix = os.path.splitext(name)
             name = f"{stem}~{slot}{suffix}"
-        taken.add(folded)
+        taken.add(key)
         names.append(name)
     return names
 

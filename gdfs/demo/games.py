@@ -2,6 +2,7 @@
 
 import io
 
+from gdfs.demo import figure, lighthouse, text, tunes
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.art import DRAWINGS, paint
@@ -19,6 +20,10 @@ def demo_files() -> dict[str, bytes]:
         "loose/ev00.dat": _cutscene(),
         "loose/ActorDat.bin": _drops(),
         "loose/ItemTable.bin": _pots(),
+        **figure.files(),
+        **tunes.files(),
+        **lighthouse.files(),
+        **text.files(),
     }
 
 

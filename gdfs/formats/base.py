@@ -15,10 +15,12 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, PackError
 from gdfs.core.limits import MAX_DEPTH, MAX_ENTRIES
 
+ENCODERS_VERSION = 1  # of the cache of encoded views: raise it when one would come out otherwise
 HEAD_SIZE = 64  # how much of a file `sniff` is shown
 NEW = 1 << 32  # in `reshape`, added entries and folders have slots from here up, in the order of adding
 
 Changes = Mapping[int, Blob]  # slot: its new bytes
+Opener = Callable[[Blob], "Format"]
 Facts = Mapping[str, str | int | None]
 
 
@@ -49,7 +51,7 @@ class Entry(NamedTuple):
     data: Blob
     mtime: int | None = None  # in nanoseconds; None for the parent's
     # Tried first, for bytes that cannot be known by themselves. It must pickle: a class, or a partial of one.
-    opener: Callable[[Blob], Format] | None = None
+    opener: Opener | None = None
 
 
 class Branch(NamedTuple):
@@ -134,6 +136,7 @@ class Container(Format):
     """A file that is shown as a folder."""
 
     has_safe_names: ClassVar[bool] = False  # true where gdfs makes them up
+    usual_suffix: ClassVar[str | None] = None  # of a whole file of this format
     opens_when_cut_off: ClassVar[bool] = False
     claimed_bytes = 0  # the sum of the entries' sizes, where they could overlap
 

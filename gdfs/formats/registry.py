@@ -1,12 +1,10 @@
 """The formats that gdfs opens, and how a file is matched to one: by its structure, never its name."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, FormatError, NotThisFormat, Unreadable, Unsupported, cause_of
-from gdfs.formats.base import HEAD_SIZE, Container, Format
+from gdfs.formats.base import HEAD_SIZE, Container, Format, Opener
 from gdfs.formats.gamecube.afc import Afc
 from gdfs.formats.gamecube.bmg import Dialogue
 from gdfs.formats.gamecube.bti import Bti
@@ -33,6 +31,8 @@ from gdfs.formats.windwaker.actor_table import ActorTable
 from gdfs.formats.windwaker.collision import Collision
 from gdfs.formats.windwaker.item_table import ItemTable
 from gdfs.formats.windwaker.stage import Stage
+
+__all__ = ["CODECS", "FILE_MAGIC", "FORMATS", "PLAIN", "Codec", "Identity", "identify", "register"]
 
 # The first that accepts a file has it. A file with one of these formats' magic is shown to no other.
 FORMATS: list[type[Format]] = [
@@ -65,11 +65,22 @@ FORMATS: list[type[Format]] = [
     Afc,
 ]
 
-COMPANIONS = {"_data.afs": "godhand.fst"}  # a container, and the sibling that it reads; in lower case
+_by_magic: dict[bytes, list[type[Format]]] = {}
+_sniffed: list[type[Format]] = []
+FILE_MAGIC: set[bytes] = set()  # of files that are never folders, which a listing need not parse
 
-LEAF_MAGIC: set[bytes] = set()
-_BY_MAGIC = {magic: [kind] for kind in FORMATS for magic in kind.magic}
-_SNIFFED = [kind for kind in FORMATS if not kind.magic]
+
+def register(kind: type[Format]) -> None:
+    for magic in kind.magic:
+        _by_magic[magic] = [kind]
+    if not kind.magic:
+        _sniffed.append(kind)
+    if not issubclass(kind, Container):
+        FILE_MAGIC.update(kind.magic)
+
+
+for _kind in FORMATS:
+    register(_kind)
 
 
 class Identity(NamedTuple):
@@ -83,46 +94,42 @@ class Identity(NamedTuple):
 PLAIN = Identity()
 
 
-def identify(stored: Blob, opener: Callable[[Blob], Format] | None = None) -> Identity:
+def identify(stored: Blob, opener: Opener | None = None) -> Identity:
     """Reads only headers and tables. Raises only if the host's disk fails."""
     try:
         head = stored.read(0, HEAD_SIZE)
-        if opener and stored.is_whole and head[:4] not in CODECS:
-            with suppress(FormatError):
-                return Identity(opener(stored))
         if (codec := CODECS.get(head[:4])) and stored.is_whole:
             unpacked = codec.unpack(stored)
-            found = _match(unpacked, unpacked.read(0, HEAD_SIZE), skip=Iso)  # its mark lies too far in
+            # An ISO's mark lies too far in to peek at.
+            found = _match(unpacked, unpacked.read(0, HEAD_SIZE), opener, skip=Iso)
             return found._replace(codec=codec, unpacked=unpacked)
-        return PLAIN if head[:4] in LEAF_MAGIC else _match(stored, head)
+        return _match(stored, head, opener)
     except (Damaged, Unreadable) as error:
         return Identity(problem=Damaged(cause_of(error)), is_damaged=True)
 
 
-def view_sources(name: str) -> tuple[str, ...]:
-    """The names of the siblings that `name` could be a view of."""
-    stem, _, suffix = name.rpartition(".")
-    return (
-        (stem, f"{stem}.tim3", stem.removesuffix(".chests"))
-        if suffix.lower() in ("png", "csv", "d", "json", "wav")
-        else ()
-    )
-
-
-def _match(data: Blob, head: bytes, skip: type[Format] | None = None) -> Identity:
-    found = PLAIN
-    size = data.size
-    for kind in _BY_MAGIC.get(head[:4]) or [kind for kind in _SNIFFED if kind.sniff(head, size)]:
-        if kind is skip or not (data.is_whole or (issubclass(kind, Container) and kind.opens_when_cut_off)):
+def _match(data: Blob, head: bytes, opener: Opener | None, skip: type[Format] | None = None) -> Identity:
+    found, size, is_whole = PLAIN, data.size, data.is_whole
+    if opener and is_whole:
+        try:
+            return Identity(opener(data))
+        except FormatError as error:
+            found = Identity(problem=type(error)(str(error))) if error.args else PLAIN
+    for kind in _by_magic.get(head[:4]) or [kind for kind in _sniffed if kind.sniff(head, size)]:
+        if kind is skip or not (is_whole or (issubclass(kind, Container) and kind.opens_when_cut_off)):
             continue
         try:
             return Identity(kind(data))
         except Unsupported as error:
             return Identity(problem=Unsupported(str(error)))
-        except (FormatError, Unreadable) as error:
-            if not isinstance(error, NotThisFormat) and not found.is_damaged:
-                problem = Damaged(f"damaged {kind.label}: {cause_of(error)}")
-                found = Identity(problem=problem, is_damaged=issubclass(kind, Container))
-            elif error.args and not found.problem:
+        except NotThisFormat as error:
+            if error.args and not found.problem:
                 found = Identity(problem=NotThisFormat(str(error)))
+        except Exception as error:
+            is_expected = isinstance(error, FormatError | Unreadable)
+            if isinstance(error, OSError) and not is_expected:
+                raise
+            if not found.is_damaged:
+                problem = Damaged(f"damaged {kind.label}: {cause_of(error)}")
+                found = Identity(problem=problem, is_damaged=issubclass(kind, Container) or not is_expected)
     return found

@@ -1,1 +1,1 @@
-"""Mods: folders of edits, what the game looks like with them, and how they are saved and shared."""
+"""Mods as they are stored, and changing one in a single step."""

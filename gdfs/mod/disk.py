@@ -1,4 +1,4 @@
-"""A mod folder on the host's disk: reading it without leaving it, and changing it in one step."""
+"""A mod folder's files on the host's disk: reaching them without leaving the folder."""
 
 from __future__ import annotations
 
@@ -7,44 +7,69 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
-from gdfs.core.hostfile import HostFile
+from gdfs.core.hostfile import HostFile, QuietFile
 from gdfs.core.limits import MAX_DEPTH, MIB
-from gdfs.host import Parts
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from gdfs.core.names import Parts
 
 LOCAL = names.STATE, "local"
-WORK, SCRATCH, REFUSED, SET_ASIDE = ((*LOCAL, name) for name in ("work", "scratch", "refused", "set-aside"))
-_JOURNAL, _COMMIT_LOCK, _WRITER_LOCK = (
-    (*LOCAL, name) for name in ("journal.json", "commit.lock", "writer.lock")
+WORK, OLD, SCRATCH, REFUSED, SET_ASIDE = (
+    (*LOCAL, name) for name in ("work", "old", "scratch", "refused", "set-aside")
 )
 NOT_EDITS = names.STATE, ".git"  # at the top of a mod folder
 
 MAX_JSON = 64 * MIB
-_MAX_PATH_DEPTH = 3 * MAX_DEPTH
+MAX_PATH_DEPTH = 3 * MAX_DEPTH
+
+_RESERVE, _RESERVE_SIZE = (*LOCAL, "reserve"), 64 * 1024
+_NAMES_ANOTHER = 0x20000000  # in a reparse tag
+_serials = count()
 
 Move = tuple[Parts, Parts]
 
 
-class ModFile(HostFile):
-    """Never changed in place by gdfs, but moved, which changes its ctime."""
+def signature(status: os.stat_result) -> str:
+    """Tells one version of a file from all others, wherever it is moved."""
+    return f"{status.st_ino:x}-{status.st_mtime_ns:x}-{status.st_size:x}"
 
-    __slots__ = ("_kept",)
+
+def stamp() -> str:
+    """A name that sorts by time."""
+    now = time.time_ns()
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(now // 10**9))}.{now % 10**9:09}"
+
+
+class ModFile(HostFile):
+    """gdfs never changes one in place, but it moves them. A reader of an older state follows."""
+
+    __slots__ = ("_disk", "location")
     _watches_ctime = False
 
-    def keep_open(self) -> None:
-        """Call before its name goes, so that whoever still reads this version can finish."""
-        with suppress(OSError):
-            self._kept = self.hold()
+    def __init__(self, disk: Disk, location: Parts, status: os.stat_result) -> None:
+        super().__init__("", status)
+        self._disk = disk
+        self.moved_to(location)
+
+    def moved_to(self, location: Parts) -> None:
+        self.location, self.path = location, self._disk.path(location)
+
+    @property
+    def signature(self) -> str:
+        return signature(self._status)
+
+    def _open_by_name(self) -> io.FileIO:
+        for path in self._disk.places_of(self):
+            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                if self.matches(os.fstat((file := QuietFile(path)).fileno())):
+                    return file
+        return QuietFile(self.path)  # which fails, now or when it is read
 
 
 class Disk:
@@ -52,32 +77,44 @@ class Disk:
 
     def __init__(self, top: Path) -> None:
         self.top = top
-        self._serials = count()
-        self._locks: dict[Parts, BaseFileLock] = {}
+        self._prefix = os.path.join(top, "")
+        self._index: dict[str, Parts] = {}
         if not top.is_dir():
             raise GdfsError(f"{top}: there is no such mod folder")
-        self._parents_of((names.STATE, ""), make=False)
+        self.check_parents((names.STATE, ""))
         for path, status in self.walk((names.STATE,)):
             if not stat.S_ISREG(status.st_mode):
-                raise self._refuse_link((names.STATE, *path))
+                raise self._refuse_link(path)
 
     def path(self, parts: Parts) -> str:
-        return os.path.join(self.top, *parts)
+        return self._prefix + os.sep.join(parts)
 
-    def walk(self, folder: Parts = (), below: Parts = ()) -> Iterator[tuple[Parts, os.stat_result]]:
-        """All under `folder` that is no folder, in the order of the tree."""
-        if len(below) > _MAX_PATH_DEPTH:
-            raise GdfsError(f"{self.path(below)}: it is nested deeper than any entry can be")
-        with suppress(FileNotFoundError):
-            for name in sorted(os.listdir(self.path((*folder, *below)))):
-                if not folder and not below and name.lower() in NOT_EDITS:
-                    continue
-                with suppress(FileNotFoundError):
-                    status = os.lstat(self.path((*folder, *below, name)))
-                    if stat.S_ISDIR(status.st_mode):
-                        yield from self.walk(folder, (*below, name))
-                    else:
-                        yield (*below, name), status
+    def walk(self, path: Parts = ()) -> Iterator[tuple[Parts, os.stat_result]]:
+        """All at `path` and under it that is no folder, in the order of the tree."""
+        if len(path) > MAX_PATH_DEPTH:
+            raise GdfsError(f"{self.path(path)}: it is nested deeper than any entry can be")
+        try:
+            status = os.lstat(self.path(path))
+            if path and not is_folder(status):
+                yield path, status
+                return
+            below = sorted(os.listdir(self.path(path)))
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        for name in below:
+            if path or name.lower() not in NOT_EDITS:
+                yield from self.walk((*path, name))
+
+    def places_of(self, file: ModFile) -> Iterator[str]:
+        """Where a version may be by now, the likeliest first."""
+        yield file.path
+        wanted = file.signature
+        if wanted in self._index:
+            yield self.path(self._index[wanted])
+        for folders in [OLD], [(), LOCAL]:
+            self._index |= {signature(status): path for top in folders for path, status in self.walk(top)}
+            if wanted in self._index:
+                yield self.path(self._index[wanted])
 
     def read_json(self, path: Parts) -> Any:
         """None if there is no such file."""
@@ -89,37 +126,33 @@ class Disk:
         except (ValueError, RecursionError) as error:
             raise GdfsError(f"{self.path(path)}: it is not JSON: {error}") from None
 
-    def write_json(self, path: Parts, value: object) -> None:
+    def write(self, path: Parts, data: bytes) -> None:
+        """In one step."""
         draft, file = self.new_file()
         try:
-            with io.TextIOWrapper(io.BufferedWriter(file), "ascii", newline="\n") as text:
-                text.write(json.dumps(value, indent=1, sort_keys=True) + "\n")
-                text.flush()
+            with io.BufferedWriter(file) as writer:
+                writer.write(data)
+                writer.flush()
                 os.fsync(file.fileno())
-            self._move(draft, path)
+            self.move(draft, path)
         finally:
             self.remove(draft)
 
+    def new_name(self) -> Parts:
+        return *WORK, f"{os.getpid()}-{time.time_ns()}-{next(_serials)}"
+
     def new_file(self) -> tuple[Parts, io.FileIO]:
-        path = (*WORK, f"{os.getpid()}-{time.time_ns()}-{next(self._serials)}")
-        return path, io.FileIO(self.path(path), "x+")
+        path = self.new_name()
+        try:
+            return path, QuietFile(self.path(path), "x+")
+        except FileNotFoundError:  # `git clean` takes all that is local
+            self.prepare_for_writing()
+            return path, QuietFile(self.path(path), "x+")
 
     def remove(self, path: Parts) -> None:
         with suppress(FileNotFoundError):
             os.unlink(self.path(path))
             self._prune(path)
-
-    def move_together(self, moves: Sequence[Move]) -> None:
-        """All happen or none: the list is written down first, and whoever comes next finishes it."""
-        if len(moves) == 1:
-            self._move(*moves[0])
-            return
-        sources = {source for source, _ in moves}
-        for _, target in moves:  # so that a link or a full disk stops it before it starts
-            if not any(target[:depth] in sources for depth in range(len(target))):
-                self._parents_of(target, make=True)
-        self.write_json(_JOURNAL, moves)
-        self._finish_moves()
 
     def sync_folders(self, path: Parts) -> None:
         """Make the name `path` outlast a power cut."""
@@ -132,76 +165,42 @@ class Disk:
                     os.close(folder)
 
     def prepare_for_writing(self) -> None:
-        for folder in WORK, REFUSED:
-            self._parents_of((*folder, ""), make=True)
+        self.top.mkdir(parents=True, exist_ok=True)
+        self.check_parents((*WORK, ""), make=True)
         if not os.path.exists(ignore := self.path((*LOCAL, ".gitignore"))):
-            Path(ignore).write_text("*\n")
+            Path(ignore).write_bytes(b"*\n")
+        self.reserve_room()
 
-    def become_the_writer(self) -> None:
-        """Until the process ends. A daemon that has just been unmounted is given a moment to go."""
-        self.prepare_for_writing()
-        self._acquire(_WRITER_LOCK, 2, "another gdfs mount is writing to this mod folder; unmount it first")
-        with self.locked():
-            for path, _ in self.walk(WORK):
-                self.remove((*WORK, *path))
+    def reserve_room(self) -> None:
+        """So that on a full disk there is room to say why a save failed, and to revert."""
+        with suppress(OSError), open(self.path(_RESERVE), "ab") as reserve:
+            reserve.write(os.urandom(max(0, _RESERVE_SIZE - reserve.tell())))
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other gdfs processes out for one change or one look. Threads need a lock of their own."""
-        if not os.access(self.path(WORK), os.W_OK):  # never written here, or on a read-only disk
-            yield
-            return
-        lock = self._acquire(_COMMIT_LOCK, 30, "another gdfs process keeps this mod folder locked")
-        try:
-            self._finish_moves()
-            yield
-        finally:
-            lock.release()
+    def free_reserve(self) -> None:
+        self.remove(_RESERVE)
 
-    def _acquire(self, path: Parts, seconds: float, refusal: str) -> BaseFileLock:
-        from filelock import FileLock, Timeout  # slow to import
-
-        if path not in self._locks:
-            self._locks[path] = FileLock(self.path(path), thread_local=False)
-        try:
-            self._locks[path].acquire(timeout=seconds, poll_interval=0.01)
-        except Timeout:
-            raise GdfsError(f"{self.top}: {refusal}") from None
-        return self._locks[path]
-
-    def _finish_moves(self) -> None:
-        if (moves := self.read_json(_JOURNAL)) is None:
-            return
-        if not isinstance(moves, list) or not all(map(_is_move, moves)):
-            raise GdfsError(f"{self.path(_JOURNAL)}: gdfs did not write this; remove it")
-        for source, target in ((tuple(source), tuple(target)) for source, target in moves):
-            # A name that was emptied may since have been filled by a later move of the same list.
-            is_done = source[: len(WORK)] != WORK and os.path.lexists(self.path(target))
-            if os.path.isfile(self.path(source)) and not is_done:
-                self._move(source, target)
-        self.remove(_JOURNAL)
-
-    def _move(self, source: Parts, target: Parts) -> None:
-        self._parents_of(source, make=False)
+    def move(self, source: Parts, target: Parts) -> None:
+        self.check_parents(source)
         if os.path.islink(self.path(source)):
             raise self._refuse_link(source)
-        self._parents_of(target, make=True)
+        self.check_parents(target, make=True)
         if os.path.isdir(self.path(target)) and not os.path.islink(self.path(target)):
             for folder, _, _ in os.walk(self.path(target), topdown=False):
                 os.rmdir(folder)
         os.replace(self.path(source), self.path(target))
         self._prune(source)
 
-    def _parents_of(self, path: Parts, make: bool) -> None:
+    def check_parents(self, path: Parts, make: bool = False) -> None:
         for folder in (path[:depth] for depth in range(1, len(path))):
             try:
-                mode = os.lstat(self.path(folder)).st_mode
+                status = os.lstat(self.path(folder))
             except FileNotFoundError:
                 if not make:
                     return
-                os.mkdir(self.path(folder))
+                with suppress(FileExistsError):
+                    os.mkdir(self.path(folder))
                 continue
-            if not stat.S_ISDIR(mode):
+            if not is_folder(status):
                 raise self._refuse_link(folder)
 
     def _prune(self, path: Parts) -> None:
@@ -214,15 +213,6 @@ class Disk:
         return GdfsError(f"{self.path(path)}: it is a link, or not the plain file or folder that it must be")
 
 
-def _is_move(move: object) -> bool:
-    return isinstance(move, list) and len(move) == 2 and all(map(_is_path, move))
-
-
-def _is_path(parts: object) -> bool:
-    return (
-        isinstance(parts, list)
-        and all(isinstance(part, str) and part not in ("", ".", "..") and "\0" not in part for part in parts)
-        and all(os.path.basename(part) == part for part in parts)
-        and bool(parts)
-        and parts[0].lower() != ".git"
-    )
+def is_folder(status: os.stat_result) -> bool:
+    """Windows gives a junction a folder's mode, and it is a link all the same."""
+    return stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0) & _NAMES_ANOTHER

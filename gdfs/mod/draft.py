@@ -3,12 +3,16 @@
 import os
 
 from gdfs.core.blob import Blob
-from gdfs.core.export import write_blob
+from gdfs.core.export import write_all, write_blob
+from gdfs.core.limits import MIB
 from gdfs.mod.disk import Disk, ModFile
 
 
 class Draft:
-    """A file that can be written at any offset, and that is no edit until it is moved into place."""
+    """A file that can be written at any offset, and that is no edit until it is moved into place.
+
+    It is for one thread at a time.
+    """
 
     def __init__(self, disk: Disk, content: Blob) -> None:
         self._disk = disk
@@ -23,24 +27,33 @@ class Draft:
         return os.fstat(self._file.fileno())
 
     def read_into(self, buffer: memoryview, offset: int) -> int:
-        return os.preadv(self._file.fileno(), [buffer], offset)
+        self._file.seek(offset)
+        return self._file.readinto(buffer) or 0
 
     def write(self, offset: int, data: memoryview) -> None:
+        self._file.seek(offset)
         while data:
-            count = os.pwrite(self._file.fileno(), data, offset)
-            offset, data = offset + count, data[count:]
+            data = data[self._file.write(data) :]
 
     def truncate(self, size: int) -> None:
         self._file.truncate(size)
 
-    def sync(self) -> None:
+    def finished(self) -> ModFile:
+        """The bytes so far, safe on the disk. Whoever moves the draft tells this file its new place."""
+        if not os.path.exists(self._disk.path(self.path)):  # `git clean` took it while it was open
+            lost, (self.path, self._file) = self._file, self._disk.new_file()
+            lost.seek(0)
+            write_all(self._file, iter(lambda: lost.read(MIB), b""))
         os.fsync(self._file.fileno())
+        return self.as_file()
 
     def as_file(self) -> ModFile:
-        """The bytes so far. Whoever moves the draft tells this file its new path."""
-        return ModFile(self._disk.path(self.path), self.status())
+        return ModFile(self._disk, self.path, self.status())
+
+    def close(self) -> None:
+        self._file.close()
 
     def discard(self) -> None:
         """Harmless once it has been moved."""
-        self._file.close()
+        self.close()
         self._disk.remove(self.path)

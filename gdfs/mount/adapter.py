@@ -14,14 +14,15 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from hashlib import blake2s
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
 from gdfs.core.errors import GdfsError, describe
+from gdfs.mount import loop
 from gdfs.mount.binding import load
-from gdfs.mount.pool import main_with_pool
-from gdfs.nodes import Children, Node
+from gdfs.tree.node import Node
 
 log = logging.getLogger(__name__)
 
@@ -32,26 +33,29 @@ Options = dict[str, str | bool]
 
 _binding = load()
 IS_LIBFUSE_3 = _binding.major == 3
+ROOT_NODE = 1
+FOREVER = 10**7  # in seconds
 _Stat = _binding.module.c_stat
 
 _FILL_WITH_ATTRIBUTES = 2  # FUSE_FILL_DIR_PLUS
 _READDIRPLUS_AUTO = 1 << 14
-_ROOT_NODE = 1
-_INODES = 2**63 - 25  # a prime
+_SETTINGS_OF_LIBFUSE_3 = {"use_ino", "direct_io", "readdir_ino"}  # which were options of libfuse 2
 _FOLDER, _FILE = stat.S_IFDIR | 0o755, stat.S_IFREG | 0o644
 _UID, _GID = os.getuid(), os.getgid()
 _Memory = ctypes.c_ubyte * (1 << 30)
 
 
 def fill_stat(status: Any, path: bytes, node: Node, mtime: int) -> None:
-    _fill_kind(status, path, node)
+    _fill_kind(status, path, node.file_size)
     status.st_nlink, status.st_uid, status.st_gid = 1, _UID, _GID
     _fill_times(status, mtime)
 
 
-def _fill_kind(status: Any, path: bytes, node: Node) -> None:
-    status.st_ino = int.from_bytes(path, "big") % _INODES  # the same on every mount
-    if (size := node.file_size) is None:
+def _fill_kind(status: Any, path: bytes, size: int | None) -> None:
+    status.st_ino = (
+        int.from_bytes(blake2s(path, digest_size=8).digest(), "big") >> 1
+    )  # the same on every mount
+    if size is None:
         status.st_mode, status.st_size, status.st_blocks = _FOLDER, 0, 0
     else:
         status.st_mode, status.st_size, status.st_blocks = _FILE, size, (size + 511) >> 9
@@ -63,21 +67,39 @@ def _fill_times(status: Any, mtime: int) -> None:
         time.tv_sec, time.tv_nsec = seconds, nanoseconds
 
 
-def fill_listing(buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None) -> None:
+def fill_names(
+    buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None = None
+) -> None:
     """From `offset` on, until the buffer is full. With None, libfuse takes all of it and keeps it."""
-    status, prefix, mtime = _Stat(st_nlink=1, st_uid=_UID, st_gid=_GID), folder.rstrip(b"/") + b"/", None
+    status, prefix, flags = _Stat(), folder.rstrip(b"/") + b"/", (0,) * IS_LIBFUSE_3
     reference = ctypes.pointer(status)
-    flags = () if not IS_LIBFUSE_3 else (0,) if offset is None else (_FILL_WITH_ATTRIBUTES,)
     for index in range(offset or 0, len(listing)):
         name, node = listing[index]
-        _fill_kind(status, prefix + name, node)
-        if node.mtime != mtime:
-            _fill_times(status, mtime := node.mtime)
+        _fill_kind(status, prefix + name, None if node.is_folder else 0)
         if fill(buffer, name, reference, 0 if offset is None else index + 1, *flags):
             return
 
 
-def to_listing(folder: Node, children: Children) -> Listing:
+def fill_with_attributes(
+    buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int
+) -> None:
+    """The same on libfuse 3, where that saves a request for each. What is costly to size is left out."""
+    status, prefix, mtime = _Stat(st_nlink=1, st_uid=_UID, st_gid=_GID), folder.rstrip(b"/") + b"/", None
+    reference = ctypes.pointer(status)
+    for index in range(offset, len(listing)):
+        name, node = listing[index]
+        try:
+            size, flags = (0, 0) if node.is_costly else (node.file_size, _FILL_WITH_ATTRIBUTES)
+        except OSError:
+            size, flags = 0, 0
+        _fill_kind(status, prefix + name, size)
+        if node.mtime != mtime:
+            _fill_times(status, mtime := node.mtime)
+        if fill(buffer, name, reference, index + 1, flags):
+            return
+
+
+def to_listing(folder: Node, children: Mapping[str, Node]) -> Listing:
     encoded = [(name.encode("utf-8", "surrogateescape"), node) for name, node in children.items()]
     return [(b".", folder), (b"..", folder), *encoded]
 
@@ -97,6 +119,10 @@ def to_parts(path: bytes) -> tuple[str, ...]:
     return tuple(path.decode("utf-8", "surrogateescape").split("/")[1:]) if path != b"/" else ()
 
 
+def to_path(parts: tuple[str, ...]) -> bytes:
+    return b"/" + to_bytes("/".join(parts))
+
+
 def to_bytes(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")
 
@@ -112,20 +138,32 @@ class KernelCache:
     def forget_content(self, path: bytes) -> None:
         self._library.fuse_invalidate_path(self._fuse, path)
 
-    def forget_top_name(self, name: bytes) -> None:
+    def forget_name(self, folder: int, name: bytes) -> None:
+        """`folder` is the kernel's number for it."""
         session = ctypes.c_void_p(self._library.fuse_get_session(self._fuse))
-        root, length = ctypes.c_uint64(_ROOT_NODE), ctypes.c_size_t(len(name))
-        self._library.fuse_lowlevel_notify_inval_entry(session, root, name, length)
+        number, length = ctypes.c_uint64(folder), ctypes.c_size_t(len(name))
+        self._library.fuse_lowlevel_notify_inval_entry(session, number, name, length)
 
 
-def serve(callbacks: Callbacks, mountpoint: str, options: Options, on_start: Callable[[], None]) -> None:
-    """Returns once it is unmounted. If it could not be mounted, `on_start` was never called."""
+def serve(
+    callbacks: Callbacks,
+    mountpoint: str,
+    options: Options,
+    on_start: Callable[[Pointer], None],
+    sees_requests: bool,
+) -> None:
+    """Returns once it is unmounted. If it could not be mounted, `on_start` was never called.
+
+    That is given libfuse 3's settings, or None.
+    """
 
     def init(connection: Pointer, config: Pointer = None) -> None:
         if config:
-            config.contents.use_ino = 1
+            for name in options.keys() & _SETTINGS_OF_LIBFUSE_3:
+                setattr(config.contents, name, 1)
             connection.contents.want &= ~_READDIRPLUS_AUTO
-        on_start()
+            connection.contents.max_write = min(connection.contents.max_write, 1 << 20)
+        on_start(config)
 
     class Fuse(_binding.module.FUSE):  # type: ignore[name-defined,misc]
         _wrapper = staticmethod(_call)
@@ -135,9 +173,10 @@ def serve(callbacks: Callbacks, mountpoint: str, options: Options, on_start: Cal
         setattr(Fuse, name if hasattr(Fuse, name) else f"{name}_fuse_3", staticmethod(callback))
     operations = SimpleNamespace(use_ns=True, **callbacks)  # the bindings look here for what to leave unset
     options = {"fsname": "gdfs", "subtype": "gdfs", "use_ino": True, **options, "foreground": True}
-    if not IS_LIBFUSE_3 and sys.platform == "linux":
+    if sys.platform == "linux" and (sees_requests or not IS_LIBFUSE_3):
         library = _binding.module._libfuse
-        library.fuse_main_real = partial(main_with_pool, library)
+        owner = _binding.module if IS_LIBFUSE_3 else library
+        owner.fuse_main_real = partial(loop.main, library, _binding.major, sees_requests)
     with suppress(RuntimeError):  # which libfuse 3 also gives for an orderly end by a signal
         Fuse(operations, os.fsencode(mountpoint).decode("latin-1"), encoding="latin-1", **options)
 

@@ -7,9 +7,9 @@ import os
 import resource
 import sys
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Protocol
 
@@ -18,7 +18,7 @@ from platformdirs import user_log_path
 from gdfs.core import names
 from gdfs.core.errors import GdfsError, describe
 from gdfs.core.limits import MIB
-from gdfs.mount.adapter import Callbacks, Options, serve
+from gdfs.mount.adapter import Callbacks, Options, Pointer, serve
 
 log = logging.getLogger("gdfs")
 
@@ -28,12 +28,16 @@ _MAX_LOG = 4 * MIB
 
 class Filesystem(Protocol):
     options: Options
+    sees_requests: bool
 
     def callbacks(self) -> Callbacks: ...
 
-    def start(self) -> None: ...
+    def start(self, config: Pointer) -> None: ...
 
-    def poll(self) -> None: ...
+    def polls(self) -> Iterator[Callable[[], None]]:
+        """Gives what to call each time that it is time to look for changes."""
+
+    def close(self) -> None: ...
 
 
 def log_path() -> Path:
@@ -43,6 +47,8 @@ def log_path() -> Path:
 def run_in_foreground(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
     _start_log(mountpoint, [logging.StreamHandler(os.fdopen(os.dup(2), "w"))])
     _run(make(), mountpoint, options, lambda: None)
+    sys.stderr.flush()
+    os._exit(0)  # threads that wait for libfuse, or for the system's notices, cannot be ended
 
 
 def run_in_background(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
@@ -66,10 +72,13 @@ def run_in_background(make: Callable[[], Filesystem], mountpoint: Path, options:
         os.close(from_child)
         os.setsid()
         nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in 0, 1, 2:
+        for descriptor in 0, 1:
             os.dup2(nowhere, descriptor)
         _start_log(mountpoint, [])
-        _run(make(), mountpoint, options, report_ready)
+        filesystem = make()  # which may have progress to show, and warnings
+        sys.stderr.flush()
+        os.dup2(nowhere, 2)
+        _run(filesystem, mountpoint, options, report_ready)
     except (GdfsError, OSError) as error:
         os.write(to_parent, os.fsencode(describe(error)))
     except BaseException:
@@ -88,9 +97,9 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
     is_up = threading.Event()
     polling = threading.Lock()
 
-    def on_start() -> None:
+    def on_start(config: Pointer) -> None:
         complaints.stop()
-        filesystem.start()
+        filesystem.start(config)
         # Started from one of libfuse's threads, it too leaves the signals to the main one.
         threading.Thread(target=_watch, args=[filesystem, polling], daemon=True).start()
         log.info("mounted")
@@ -98,9 +107,9 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
         on_ready()
 
     callbacks = {**filesystem.callbacks(), "destroy": lambda _: polling.acquire(timeout=1) and None}
-    serve(
-        callbacks, str(mountpoint), {"default_permissions": True, **filesystem.options, **options}, on_start
-    )
+    options = {"default_permissions": True, **filesystem.options, **options}
+    serve(callbacks, str(mountpoint), options, on_start, filesystem.sees_requests)
+    filesystem.close()
     if not is_up.is_set():
         raise GdfsError(f"{mountpoint}: {complaints.stop() or 'libfuse could not mount it'}")
     log.info("unmounted")
@@ -109,17 +118,13 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
 def _watch(filesystem: Filesystem, polling: threading.Lock) -> None:
     # glibc keeps a heap for each of libfuse's threads, and by itself gives little of it back.
     trim_heaps = getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: None)
-    took = 0.0
-    while True:
-        time.sleep(min(2, 0.5 + 10 * took))
-        started = time.monotonic()
+    for poll in filesystem.polls():
         try:
             with polling:  # taken for good at the end, before libfuse frees what a poll may use
-                filesystem.poll()
+                poll()
         except Exception:
             log.exception("could not look for changes")
         trim_heaps(0)
-        took = time.monotonic() - started
 
 
 class _Complaints:
@@ -148,9 +153,7 @@ def _start_log(mountpoint: Path, handlers: list[logging.Handler]) -> None:
     with suppress(OSError):  # a mount is worth more than its log
         path = log_path()
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and path.stat().st_size > _MAX_LOG:
-            path.replace(path.with_suffix(".old.log"))
-        handlers.append(logging.FileHandler(path, encoding="utf-8"))
+        handlers.append(RotatingFileHandler(path, maxBytes=_MAX_LOG, backupCount=1, encoding="utf-8"))
     for handler in handlers:
         layout = "%(asctime)s %(levelname)s %(mount)s: %(message)s"
         handler.setFormatter(_Formatter(layout, defaults={"mount": mountpoint}))

@@ -4,10 +4,10 @@ import errno
 from functools import lru_cache
 
 from gdfs.core.errors import os_error
-from gdfs.host import Parts
+from gdfs.core.names import Parts
 from gdfs.mount.adapter import Listing, to_listing, to_parts
-from gdfs.nodes import Node
-from gdfs.tree import Tree
+from gdfs.tree.node import Node
+from gdfs.tree.resolve import Tree
 
 
 class Paths:

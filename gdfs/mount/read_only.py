@@ -3,27 +3,31 @@
 import errno
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gdfs.core.errors import os_error
 from gdfs.mount.adapter import (
+    FOREVER,
     IS_LIBFUSE_3,
+    ROOT_NODE,
     Callbacks,
     KernelCache,
     Options,
     Pointer,
     as_memory,
-    fill_listing,
+    fill_names,
     fill_stat,
     fill_statfs,
+    fill_with_attributes,
     to_bytes,
 )
 from gdfs.mount.paths import Paths
-from gdfs.place import Place
+from gdfs.tree.place import Place
 
 
 class ReadOnly(ABC):
     options: Options
+    sees_requests = False
 
     def __init__(self, place: Place) -> None:
         self._place = place
@@ -33,8 +37,20 @@ class ReadOnly(ABC):
         callbacks = {name: getattr(self, name) for name in ("getattr", "open", "read", "readdir", "statfs")}
         return callbacks | {"fgetattr": callbacks["getattr"]}
 
-    def start(self) -> None:  # noqa: B027
+    def start(self, config: Pointer) -> None:  # noqa: B027
         """Called once the mount is up."""
+
+    def close(self) -> None:
+        self._place.source.close()
+
+    def polls(self) -> Iterator[Callable[[], None]]:
+        """The system tells of no change behind a link, or on a network, so this asks."""
+        took = 0.0
+        while True:
+            time.sleep(min(2, 0.5 + 10 * took))
+            started = time.monotonic()
+            yield self.poll
+            took = time.monotonic() - started
 
     def poll(self) -> None:
         """Look for changes to the source."""
@@ -58,7 +74,7 @@ class ReadOnly(ABC):
         fill_statfs(result, str(source.path.parent if source.is_file else source.path))
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
-        fill_listing(buffer, fill, path, self._paths.listing(path), offset)
+        fill_names(buffer, fill, path, self._paths.listing(path), offset)
 
 
 class Revalidating(ReadOnly):
@@ -108,19 +124,18 @@ class Invalidating(ReadOnly):
     So we remember what it was told, to take it back when the source changes.
     """
 
-    _FOREVER = str(10**7)
-
     def __init__(self, place: Place) -> None:
         super().__init__(place)
-        self.options = {"attr_timeout": self._FOREVER, "entry_timeout": self._FOREVER}
+        self.options = {"attr_timeout": str(FOREVER), "entry_timeout": str(FOREVER)}
         self._listed: dict[bytes, bytes] = {}  # a folder, and its names joined by slashes to save memory
         self._looked_up: set[bytes] = set()
         self._folders: set[bytes] = set()
         self._were_folders: set[bytes] = set()
         self._to_repeat: list[bytes] = []
 
-    def start(self) -> None:
+    def start(self, config: Pointer) -> None:
         self._kernel = KernelCache()
+        self._is_direct = config.contents.direct_io  # which is set for each open
 
     def _renew(self) -> None:
         self._were_folders = set(self._folders)  # before any answer from the new state is added to it
@@ -134,7 +149,7 @@ class Invalidating(ReadOnly):
         fill_stat(status.contents, path, node, node.mtime)
 
     def open(self, path: bytes, info: Pointer) -> int:
-        return -errno.ENOSYS
+        return 0 if self._is_direct else -errno.ENOSYS
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
         if not offset:
@@ -143,8 +158,8 @@ class Invalidating(ReadOnly):
             if (earlier := self._listed.get(prefix, names)) != names:
                 self._looked_up.update(prefix + name for name in earlier.split(b"/") if name)
             self._listed[prefix] = names
-            self._folders.update([prefix + name for name, node in listing if node.file_size is None])
-        super().readdir(path, buffer, fill, offset)
+            self._folders.update([prefix + name for name, node in listing if node.is_folder])
+        fill_with_attributes(buffer, fill, path, self._paths.listing(path), offset)
 
     def _outdate(self, changed: list[bytes]) -> None:
         # Twice, because an answer from the old state may still have been on its way the first time.
@@ -165,7 +180,7 @@ class Invalidating(ReadOnly):
                 if not is_folder:
                     self._folders.discard(path)
         for name in {path.split(b"/")[1] for path in other_kinds}:  # libfuse lets us name no deeper one
-            self._kernel.forget_top_name(name)
+            self._kernel.forget_name(ROOT_NODE, name)
 
     def _told_of(self, tops: set[bytes]) -> list[bytes]:
         paths = set(self._looked_up)

@@ -4,7 +4,6 @@ from random import Random
 
 import pytest
 
-from gdfs import survey
 from gdfs.core.blob import Blob, Source
 from gdfs.core.errors import PackError, Unreadable
 from gdfs.demo import gamecube_packers as cube
@@ -12,8 +11,10 @@ from gdfs.demo import ps2_packers as ps2
 from gdfs.formats import registry as formats
 from gdfs.formats.images.foreign import ForeignImage
 from gdfs.formats.windwaker.stage import RECORD_SIZES
-from gdfs.nodes import File, Folder, ViewFile
-from gdfs.tree import Tree
+from gdfs.jobs import survey
+from gdfs.tree.node import File, Folder
+from gdfs.tree.resolve import Tree
+from gdfs.tree.views import ViewFile
 from tests.formats import specimens
 from tests.formats.specimens import payload
 from tests.support import contents, edited, faults, is_padded, opened
@@ -72,7 +73,7 @@ def test_every_format_has_a_specimen():
 def test_a_sound_file_has_no_faults_and_exact_sizes(name):
     assert faults(EVERYTHING[name]) == {}
     files = [node for _, node in walk(EVERYTHING[name]) if not node.is_folder]
-    assert len(files) > 1
+    assert len(files) > 1 or name == "MOT"  # which is seen through its model
     assert [len(node.data.read()) for node in files] == [node.data.size for node in files]
 
 

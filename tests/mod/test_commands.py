@@ -94,9 +94,10 @@ def test_the_order_of_a_replacement_and_an_entry(god_hand, mods, build):
     assert len(status(god_hand, entry, whole)["clashes"]) == 1
 
 
-def test_both_views_of_one_table_are_refused(wind_waker, mods, tmp_path):
+def test_two_changed_views_of_one_table_are_refused(wind_waker, mods, tmp_path):
     views = {
-        path: read(wind_waker.read_bytes(), path) for path in (f"{DROPS}/table.csv", f"{DROPS}/table.json")
+        path: read(wind_waker.read_bytes(), path).replace(b"keeth", b"Bb")
+        for path in (f"{DROPS}/table.csv", f"{DROPS}/table.json")
     }
     message = refusal("build", wind_waker, tmp_path / "out.iso", *mods(views))
     assert all(path in message for path in views)
@@ -207,7 +208,7 @@ def test_another_release_is_refused_until_forced(god_hand, mods, build, tmp_path
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        (manifest(version=2), "newer gdfs"),
+        (manifest(version=3), "newer gdfs"),
         (manifest(version="one"), '"version"'),
         (manifest(replaced=[1]), '"replaced"'),
         ({".gdfs/manifest.json": b"{"}, "not JSON"),

@@ -8,8 +8,8 @@ import pytest
 
 from gdfs.core.errors import GdfsError
 from gdfs.mount import mountpoint
+from gdfs.mount.loop import THREADS
 from gdfs.mount.mountpoint import is_gdfs_mount
-from gdfs.mount.pool import THREADS
 from tests.support import eventually, gdfs, refusal, run, write_files
 
 

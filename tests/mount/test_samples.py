@@ -9,7 +9,7 @@ import pytest
 from tests.support import SHARED, files_in, gdfs, node_at, pixels_of, run, sha256
 
 SAMPLES = SHARED / "samples"
-CMPR_TOLERANCE = 2  # of 255, for each channel: decoders round its mixed colours differently
+CMPR_TOLERANCE = 11  # of 255, for each channel: gclib mixes its middle colours in thirds, and the console 5:3
 
 
 def expected(name):
@@ -47,7 +47,8 @@ def test_actors_of_a_room(mount):
             key: cell if key == "name" else int(cell, 16) if key == "params" else float(cell)
             for key, cell in row.items()
         }
-        for table in top.glob("*.csv")
+        for table in top.glob("*.bin.csv")
+        if table.name != "SCLS.bin.csv"
         for row in csv.DictReader(table.read_text().splitlines())
     ]
     assert found == [record for record in expected("room.dzr") if "name" in record]

@@ -304,8 +304,8 @@ def test_a_link_in_a_mod_is_not_written_through(mount, god_hand, mod):
         assert "link" in status(god_hand, mod)["refused"][0]
 
 
-def test_folders_cannot_be_made_or_renamed(top):
-    for change in (top / "new").mkdir, lambda: (top / PLAYER).rename(top / "elsewhere"):
-        with pytest.raises(OSError) as error:
-            change()
-        assert error.value.errno == errno.EPERM
+def test_a_folder_of_the_game_is_not_renamed_in_a_mount(top, log):
+    with pytest.raises(OSError) as error:
+        (top / PLAYER).rename(top / "elsewhere")
+    assert error.value.errno == errno.EPERM
+    assert "gdfs mv" in log()

@@ -30,6 +30,7 @@ _WORD_TAG = re.compile(rb"(I|[A-Za-z][A-Za-z0-9]{1,3})[\0 ]*")  # what a number 
 
 class TaggedDat(OpenSlotTable):
     label = "tagged DAT"
+    usual_suffix = ".dat"
 
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:

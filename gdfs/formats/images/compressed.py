@@ -20,6 +20,7 @@ LABELS = {
     b"CISO": "CSO",
     b"ZISO": "ZSO",
 }
+SUFFIXES = ".rvz", ".wia", ".gcz", ".ciso", ".chd", ".cso", ".zso"
 _READERS = {
     "RVZ": "Rvz",
     "WIA": "Rvz",

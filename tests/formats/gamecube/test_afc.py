@@ -3,12 +3,11 @@ from struct import pack
 
 import pytest
 
-from gdfs.core.errors import PackError
 from gdfs.demo import tunes
 from gdfs.formats.gamecube.afc import Afc
 from tests.formats.specimens.sounds import tone
 from tests.media.sound.waves import decibels_over_noise, heard, wav_of
-from tests.support import edited, opened, read, run
+from tests.support import edited_with_warnings, opened, read, run
 
 
 def laid_out(frames, length=None, rate=32_000, loop=(0, 0)):
@@ -30,8 +29,9 @@ def test_the_demo_packer():
 
 
 def test_it_is_read_only():
-    with pytest.raises(PackError):
-        edited(tunes.afc(tone(16), 32_000), {"file.wav": wav_of(tone(32))})
+    data = tunes.afc(tone(16), 32_000)
+    warning = "file.wav: it is only for reading, and is ignored"
+    assert edited_with_warnings(data, {"file.wav": wav_of(tone(32))}) == (data, [warning])
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,13 @@ from struct import pack, unpack_from
 import pytest
 from crunch64 import yay0, yaz0
 
-from gdfs.core.computed import Cache
+from gdfs.core.cache import Cache
 from gdfs.core.errors import PackError
 from gdfs.demo import gamecube_packers as cube
 from gdfs.formats.gamecube import compression
 from gdfs.formats.gamecube.crunch import MAX_IN_PROCESS
 from gdfs.formats.layout import big_words as words
-from gdfs.tree import Tree
+from gdfs.tree.resolve import Tree
 from tests.formats.specimens import payload
 from tests.support import contents, edited, faults, node_at, opened, read
 
@@ -201,7 +201,7 @@ def test_looking_at_many_members_unpacks_once_and_does_not_peek_at_each(unpackin
 
 
 def test_the_cache_is_bounded():
-    cache = Cache(30_000)
+    cache = Cache(29_000, len)
     for key in range(5):
         cache.put(key, bytes(10_000))
         cache.get(0)

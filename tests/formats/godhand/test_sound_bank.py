@@ -2,12 +2,12 @@ from struct import pack
 
 import pytest
 
-from gdfs.core.errors import PackError, Unreadable
+from gdfs.core.errors import Unreadable
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo import tunes
 from tests.formats.specimens.sounds import tone
 from tests.media.sound.waves import decibels_over_noise, heard, wav_of
-from tests.support import contents, edited, faults, read
+from tests.support import contents, edited_with_warnings, faults, read
 
 
 def laid_out(rows, frames):
@@ -58,5 +58,5 @@ def test_what_is_rejected_has_no_view(data):
 def test_the_demo_packer_and_that_it_is_read_only():
     data = tunes.ses([(16_000, tone(560)[:, 0])])
     assert decibels_over_noise(tone(560, 1), heard(read(data, "file.d/000.wav"))[1]) > 40
-    with pytest.raises(PackError):
-        edited(data, {"file.d/000.wav": wav_of(tone(28, 1))})
+    warning = "file.d/000.wav: it is only for reading, and is ignored"
+    assert edited_with_warnings(data, {"file.d/000.wav": wav_of(tone(28, 1))}) == (data, [warning])

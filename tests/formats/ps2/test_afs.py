@@ -10,7 +10,7 @@ from gdfs.core.errors import PackError
 from gdfs.demo import ps2_packers as ps2
 from gdfs.formats.base import NEW, Context, Entry
 from gdfs.formats.layout import little_words as words
-from gdfs.nodes import File, Site
+from gdfs.tree.node import File, Site
 from tests.formats.shapes import Reshaping
 from tests.formats.specimens import iso
 from tests.support import contents, edited, faults, node_at, opened, read

@@ -1,0 +1,115 @@
+"""What all the paths from one `gdfs.open` share."""
+
+from __future__ import annotations
+
+import io
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gdfs.core.blob import Blob, BlobReader
+from gdfs.core.errors import GdfsError, GdfsWarning
+from gdfs.core.export import no_progress
+from gdfs.core.names import Parts
+from gdfs.tree.node import Node
+from gdfs.tree.place import Place, host_of, locate
+from gdfs.tree.resolve import Tree
+
+if TYPE_CHECKING:
+    from gdfs.game import Game
+    from gdfs.mod.transaction import Transaction
+
+StrPath = str | os.PathLike[str]
+
+
+class Opened:
+    """With no mods there is no Game, and nothing of mods is imported."""
+
+    def __init__(self, place: Place, game: Game | None = None) -> None:
+        self.place, self._game = place, game
+        self._batches: dict[int, Transaction] = {}  # by thread
+        self.close = weakref.finalize(self, game.close if game else place.source.close)
+
+    @staticmethod
+    def with_mods(
+        path: StrPath, tree: Tree, mods: Sequence[StrPath], writable: bool, force: bool, merge: bool
+    ) -> Opened:
+        from gdfs.game import Game
+        from gdfs.jobs import status
+
+        place = locate(host_of(Path(os.path.abspath(path))), tree)
+        opened = Opened(place, game := Game(place, mods, writable=writable, force=force, merge=merge))
+        if refusal := game.snapshot.refusal:
+            opened.close()
+            raise GdfsError(refusal)
+        _warn(status.warnings(game.snapshot))
+        return opened
+
+    def _check_open(self) -> None:
+        if not self.close.alive:
+            raise ValueError(f"{self.place.path} is closed")
+
+    def find(self, path: Parts, is_whole: bool) -> Node:
+        """`is_whole` where its bytes are wanted, and not just its kind or its names."""
+        self._check_open()
+        if change := self._batches.get(threading.get_ident()):
+            return self.place.tree.find(change.root_for(path, is_whole), path)
+        return self.place.tree.find(
+            self._game.catch_up().root if self._game else self.place.source.root, path
+        )
+
+    def reader(self, data: Blob) -> BlobReader:
+        reader = _Reader(data)
+        reader.snapshot = self._game and self._game.snapshot
+        return reader
+
+    def check_writable(self, label: str) -> Game:
+        self._check_open()
+        if not (self._game and self._game.is_writable):
+            raise io.UnsupportedOperation(
+                f"{label}: open the game with mods=[...] and writable=True to write"
+            )
+        return self._game
+
+    @contextmanager
+    def editing(self, label: str) -> Iterator[Transaction]:
+        game, thread = self.check_writable(label), threading.get_ident()
+        if thread in self._batches:
+            yield self._batches[thread]
+            return
+        with game.edit() as change:
+            self._batches[thread] = change
+            try:
+                yield change
+            finally:
+                del self._batches[thread]
+        _warn(change.warnings)
+
+    @contextmanager
+    def batch(self, label: str) -> Iterator[None]:
+        with self.editing(label):
+            yield
+
+    def build(self, out: StrPath) -> None:
+        from gdfs.game import Game
+        from gdfs.jobs.build import Build
+
+        self._check_open()
+        change = self._batches.get(threading.get_ident())
+        job = Build(change.outcome() if change else (self._game or Game(self.place)).catch_up(), Path(out))
+        job.write_game(no_progress)
+        _warn(job.warnings)
+
+
+class _Reader(BlobReader):
+    snapshot: object  # which keeps the mods' files that it reads
+
+
+def _warn(lines: Iterable[str]) -> None:
+    for line in lines:
+        warnings.warn(line, GdfsWarning, stacklevel=5)

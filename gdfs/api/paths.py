@@ -1,0 +1,283 @@
+"""Paths that run through discs and containers, in the manner of pathlib."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
+from pathlib import PurePath, PurePosixPath
+from typing import IO, Any, Literal, NamedTuple, overload
+
+from gdfs.api.opened import Opened, StrPath
+from gdfs.core.blob import Blob
+from gdfs.core.errors import os_error
+from gdfs.core.names import Parts
+from gdfs.tree.node import File, Node
+from gdfs.tree.place import locate
+from gdfs.tree.resolve import Tree
+
+
+class Stat(NamedTuple):
+    st_size: int
+    st_mtime_ns: int
+
+    @property
+    def st_mtime(self) -> float:
+        return self.st_mtime_ns / 1e9
+
+
+def open(
+    path: StrPath,
+    *,
+    views: bool = True,
+    closed: Sequence[str] = (),
+    mods: Sequence[StrPath] = (),
+    writable: bool = False,
+    force: bool = False,
+    merge: bool = False,
+) -> GamePath:
+    """A folder, a disc, a container, or anything inside one: `gdfs.open("game/pl00.dat/001.md")`.
+
+    The other arguments are the mount's options. The `mods` are of the host's file or folder that the path
+    runs through. With `writable`, the last of them takes the writes.
+    """
+    tree = Tree(views, [closed] if isinstance(closed, str) else closed)
+    mods = [mods] if isinstance(mods, str | os.PathLike) else mods
+    if not (mods or writable):
+        place = locate(path, tree)
+        return GamePath(Opened(place), place.parts)
+    opened = Opened.with_mods(path, tree, mods, writable, force, merge)
+    found = GamePath(opened, opened.place.parts) / os.path.relpath(
+        os.path.abspath(path), opened.place.source.path
+    )
+    if not found.exists():
+        found.close()
+        raise os_error(errno.ENOENT, os.fspath(path))
+    return found
+
+
+class GamePath:
+    """A path from `gdfs.open`. It raises pathlib's errors, and GdfsError for a refused save."""
+
+    def __init__(self, opened: Opened, parts: Parts) -> None:
+        self._opened = opened
+        self._parts = parts
+
+    def close(self) -> None:
+        """Let go of the game's files. That ends this path and all that came from the same `gdfs.open`."""
+        self._opened.close()
+
+    def __enter__(self) -> GamePath:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __truediv__(self, relative: StrPath) -> GamePath:
+        parts, path = self._parts, PurePath(relative)
+        for part in path.parts:
+            parts = () if part == path.anchor else parts[:-1] if part == ".." else (*parts, part)
+        return GamePath(self._opened, parts)
+
+    def __str__(self) -> str:
+        return str(self._opened.place.top.joinpath(*self._parts))
+
+    def __repr__(self) -> str:
+        return f"GamePath({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GamePath) and str(self) == str(other)
+
+    def __lt__(self, other: GamePath) -> bool:
+        return str(self) < str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    @property
+    def name(self) -> str:
+        return self._parts[-1] if self._parts else self._opened.place.top.name
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def parent(self) -> GamePath:
+        """The host file or folder that was opened is its own parent."""
+        return self / ".."
+
+    def exists(self) -> bool:
+        try:
+            self._node()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
+
+    def is_dir(self) -> bool:
+        return self.exists() and self._node().is_folder
+
+    def is_file(self) -> bool:
+        return self.exists() and not self._node().is_folder
+
+    def stat(self) -> Stat:
+        node = self._node(is_whole=self.is_file())
+        return Stat(0 if node.is_folder else node.data.size, node.mtime)
+
+    def relative_to(self, other: GamePath | StrPath) -> PurePosixPath:
+        return PurePosixPath(*PurePath(str(self)).relative_to(os.path.abspath(str(other))).parts)
+
+    def iterdir(self) -> Iterator[GamePath]:
+        listing = self._opened.place.tree.listing(self._folder(), self._parts)
+        return (GamePath(self._opened, (*self._parts, name)) for name in listing)
+
+    def glob(self, pattern: str) -> Iterator[GamePath]:
+        return iter(dict.fromkeys(self._matches(PurePath(pattern).parts)))
+
+    def rglob(self, pattern: str) -> Iterator[GamePath]:
+        return self.glob(f"**/{pattern}")
+
+    @overload
+    def open(self, mode: Literal["rb"] = "rb") -> io.BufferedReader: ...
+
+    @overload
+    def open(
+        self, mode: str, *, encoding: str = ..., errors: str = ..., newline: str | None = ...
+    ) -> IO[Any]: ...
+
+    def open(
+        self, mode: str = "rb", *, encoding: str = "utf-8", errors: str = "strict", newline: str | None = None
+    ) -> IO[Any]:
+        """What is written is saved when the file is closed, unless an exception ends its `with`."""
+        kind = mode.replace("b", "", 1) if "b" in mode else mode.replace("t", "", 1)
+        if kind not in ("r", "w", "a", "x", "r+", "w+", "a+", "x+"):
+            raise ValueError(f"invalid mode: {mode!r}")
+        file: io.BufferedReader | _Saving
+        if kind == "r":
+            file = io.BufferedReader(self._opened.reader(self._data()))
+        else:
+            self._opened.check_writable(str(self))
+            if kind[0] == "x" and self.exists():
+                raise os_error(errno.EEXIST, str(self))
+            self.parent._folder()
+            is_kept = kind[0] == "r" or (kind[0] == "a" and self.exists())
+            file = _Saving(self, self.read_bytes() if is_kept else b"")
+            file.seek(0, io.SEEK_END if kind[0] == "a" else io.SEEK_SET)
+        return file if "b" in mode else _Text(file, encoding, errors, newline)
+
+    def read_bytes(self) -> bytes:
+        return self._data().read()
+
+    def read_text(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return self.read_bytes().decode(encoding, errors)
+
+    def write_bytes(self, data: bytes | bytearray | memoryview) -> int:
+        """Saves over an entry, a view or a whole container. A new name is added."""
+        content = Blob.of(bytes(memoryview(data)))
+        with self._opened.editing(str(self)) as change:
+            change.save(self._parts, content, may_add=True)
+        return content.size
+
+    def write_text(self, data: str, encoding: str = "utf-8", errors: str = "strict") -> int:
+        self.write_bytes(data.encode(encoding, errors))
+        return len(data)
+
+    def unlink(self, missing_ok: bool = False) -> None:
+        """Deletes a file, or a container with all that is in it."""
+        with self._opened.editing(str(self)) as change:
+            if missing_ok and not self.exists():
+                return
+            if (node := self._node()).is_folder and not isinstance(node, File):
+                raise os_error(errno.EISDIR, str(self))
+            change.delete(self._parts)
+
+    def rmdir(self) -> None:
+        with self._opened.editing(str(self)) as change:
+            if self._folder().entries():
+                raise os_error(errno.ENOTEMPTY, str(self))
+            change.delete(self._parts)
+
+    def mkdir(self, mode: int = 0o777, parents: bool = False, exist_ok: bool = False) -> None:
+        with self._opened.editing(str(self)) as change:
+            if not (exist_ok and self.is_dir()):
+                change.make_folders(self._parts[:-1] if parents else ())
+                change.mkdir(self._parts)
+
+    def rename(self, target: GamePath | StrPath) -> GamePath:
+        """Within one container, to a name that is free. Text is a path from this one's folder."""
+        new = target if isinstance(target, GamePath) else self.parent / target
+        with self._opened.editing(str(self)) as change:
+            change.move(self._parts, new._parts)
+        return new
+
+    def batch(self) -> AbstractContextManager[None]:
+        """All the writes in it are kept or none is, and each container is repacked once."""
+        return self._opened.batch(str(self))
+
+    def build(self, out: StrPath) -> None:
+        """Write the modded image or folder that was opened, as `gdfs build` does."""
+        self._opened.build(out)
+
+    def _matches(self, pattern: Parts) -> Iterator[GamePath]:
+        if not pattern:
+            yield self
+        elif self.is_dir():
+            if pattern[0] == "**":
+                yield from self._matches(pattern[1:])
+            for child in self.iterdir():
+                if pattern[0] == "**":
+                    yield from child._matches(pattern)
+                elif fnmatchcase(child.name, pattern[0]):
+                    yield from child._matches(pattern[1:])
+
+    def _node(self, is_whole: bool = False) -> Node:
+        try:
+            return self._opened.find(self._parts, is_whole)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise os_error(error.errno or errno.ENOENT, str(self)) from None
+
+    def _data(self) -> Blob:
+        if (node := self._node(is_whole=True)).is_folder:
+            raise os_error(errno.EISDIR, str(self))
+        return node.data
+
+    def _folder(self) -> Node:
+        node = self._node()
+        if not node.is_folder:
+            raise os_error(errno.ENOTDIR, str(self))
+        return node
+
+
+class _Saving(io.BytesIO):
+    def __init__(self, path: GamePath, content: bytes) -> None:
+        super().__init__(content)
+        self.path: GamePath | None = path
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.path = None if kind else self.path
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        path, self.path = self.path, None
+        try:
+            if path:
+                path.write_bytes(self.getvalue())
+        finally:
+            super().close()
+
+
+class _Text(io.TextIOWrapper):
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and isinstance(self.buffer, _Saving):
+            self.buffer.path = None
+        self.close()

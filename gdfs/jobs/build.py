@@ -1,0 +1,85 @@
+"""The modded game as real files, or as a patch."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from io import FileIO
+from pathlib import Path
+
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import GdfsError
+from gdfs.core.export import Progress, create_file, replacing, write_all
+from gdfs.core.names import Parts
+from gdfs.formats.images.compressed import SUFFIXES
+from gdfs.jobs import status, vcdiff
+from gdfs.mod.snapshot import Snapshot
+from gdfs.tree.node import File, Node
+
+
+class Build:
+    """Of one snapshot, whatever is saved meanwhile."""
+
+    def __init__(self, snapshot: Snapshot, out: Path) -> None:
+        self._snapshot, self._place = snapshot, snapshot.place
+        self._out = Path(os.path.realpath(out))
+        self._check_target(self._out)
+        snapshot.check()
+        self.warnings = status.warnings(snapshot)
+        self._original, self._modded = snapshot.original, snapshot.node
+        self._files = dict(_files(self._modded))
+        self.size = sum(data.size for data in self._files.values() if data)
+
+    def write_game(self, progress: Progress) -> None:
+        out, is_file = self._out, isinstance(self._modded, File)
+        if out.exists() and (out.is_dir() == is_file or (out.is_dir() and any(out.iterdir()))):
+            raise GdfsError(f"{out}: it exists, and is not {'a file' if is_file else 'an empty folder'}")
+        if out.suffix.lower() in SUFFIXES:
+            self.warnings.append(f"{out}: it is a plain image, whatever its name; call it {out.stem}.iso")
+        with ExitStack() as finishing:
+            for file, updated in self._siblings():
+                beside = out.with_name(file.name)
+                if updated is not file.stored or not self._place.overlaps(beside):
+                    self._check_target(beside)
+                    create_file(str(finishing.enter_context(replacing(beside))), updated)
+            top = finishing.enter_context(replacing(out))
+            for path, data in self._files.items():
+                if data is None:
+                    top.joinpath(*path).mkdir()
+                else:
+                    create_file(str(top.joinpath(*path)), data, progress)
+
+    def write_patch(self, progress: Progress) -> None:
+        if not isinstance(self._original, File) or not isinstance(self._modded, File):
+            raise GdfsError(
+                f"{self._place.path}: a patch is made for one file; give the disc image as the source"
+            )
+        for file, updated in self._siblings():
+            if updated is not file.stored:
+                self.warnings.append(f"{file.name} must change too; make the patch from the disc image")
+        with replacing(self._out) as temporary, FileIO(temporary, "x") as patch:
+            write_all(patch, vcdiff.encode(self._original.stored, self._modded.stored, progress))
+
+    def _siblings(self) -> list[tuple[File, Blob]]:
+        """The files that the source needs beside it, and their bytes as the edits leave them."""
+        changed = {names.fold(name): data for name, data in self._snapshot.siblings.items()}
+        files = self._place.source.siblings() if self._place.is_on_the_host else []
+        return [(file, changed.get(names.fold(file.name), file.stored)) for file in files]
+
+    def _check_target(self, target: Path) -> None:
+        if self._place.overlaps(target):
+            raise GdfsError(f"{target}: it is part of the source, which gdfs never changes; write elsewhere")
+        if any(target.is_relative_to(top) for top in self._snapshot.mods):
+            raise GdfsError(f"{target}: it lies inside a mod folder; write elsewhere")
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise GdfsError(f"{target}: it is neither a file nor a folder")
+
+
+def _files(node: Node, path: Parts = ()) -> Iterator[tuple[Parts, Blob | None]]:
+    """Containers stay whole. A folder has None, and comes before what it holds."""
+    if isinstance(node, File) or not node.is_folder:
+        yield path, node.stored if isinstance(node, File) else node.data
+        return
+    yield path, None
+    for name, child in node.entries().items():
+        yield from _files(child, (*path, name))

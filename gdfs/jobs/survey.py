@@ -1,0 +1,107 @@
+"""Questions about a source: what a file is, what is damaged, and what holds a byte."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import GdfsError, Unsupported, cause_of
+from gdfs.core.hostfile import HostFile
+from gdfs.core.names import Parts
+from gdfs.formats.base import Context
+from gdfs.tree.node import Beside, File, Node
+from gdfs.tree.place import Place
+from gdfs.tree.views import ViewFile
+
+
+class Fault(NamedTuple):
+    path: Parts
+    cause: str
+    is_damage: bool = True  # or else only a warning
+
+
+def facts(node: Node) -> dict[str, str | int | None]:
+    """What `gdfs info` says."""
+    found: dict[str, str | int | None] = {"type": "folder" if node.is_folder else "file"}
+    if isinstance(node, ViewFile):
+        return found | {"size": node.data.size, "view_of": node.source.name}
+    if not isinstance(node, File):
+        return found | ({"entries": len(node.entries())} if node.is_folder else _extent(node.data))
+    kind, codec, _, problem, _ = node.identity
+    found["format"] = kind.label if kind else None
+    found |= kind.facts() if kind else {}
+    if not kind:
+        found["reason"] = cause_of(problem) if problem else "it matches no format that gdfs opens"
+    if node.is_folder:
+        found["entries"] = len(node.entries())
+    if kind and (faults := kind.faults(node.context)):
+        found["damage"] = "; ".join(faults)
+    found |= _extent(node.stored)
+    if codec:
+        found |= {"compression": codec.label, "stored_size": node.stored.size, "size": node.data.size}
+    return found
+
+
+def _extent(data: Blob) -> dict[str, str | int | None]:
+    """What lies inside compressed data has no offset in the host file."""
+    first = next(data.each_piece(), data)
+    if not isinstance(first.source, HostFile):
+        return {"size": data.size, "offset": None}
+    return {"size": data.size, "offset": first.offset, "host_file": first.source.path}
+
+
+def faults(node: Node, path: Parts = (), context: Context | None = None) -> Iterator[Fault]:
+    """All that is damaged or odd in `node` and under it. A file that is simply no container is neither."""
+    try:
+        if isinstance(node, File):
+            yield from _own_faults(node, path, context if context and not node.is_folder else node.context)
+        children = node.entries()
+    except Exception as error:
+        yield Fault(path, cause_of(error))
+        return
+    for name, child in children.items():
+        yield from faults(child, (*path, name), Beside(name, node))
+
+
+def _own_faults(file: File, path: Parts, context: Context) -> Iterator[Fault]:
+    identity = file.identity
+    if not file.stored.is_whole:
+        yield Fault(path, "it is cut off: its bytes lie past the end of the file that holds it")
+    elif identity.is_damaged and identity.problem:
+        yield Fault(path, cause_of(identity.problem))
+    elif identity.unpacked and identity.unpacked.size:
+        identity.unpacked.read(identity.unpacked.size - 1)  # only unpacking it all shows that it is sound
+    if kind := identity.format:
+        kind.views(context)  # a listing passes over a failure here in silence
+        # Such a file takes any bytes, so what keeps it from having a view is no damage to the game.
+        yield from (Fault(path, cause, file.is_folder) for cause in kind.faults(context))
+        yield from (Fault(path, cause, False) for cause in kind.cautions(context))
+
+
+def holder(place: Place, offset: int) -> Parts:
+    """The deepest entry that holds a byte of an image."""
+    image = place.node
+    if not isinstance(image, File):
+        raise GdfsError(f"{place.path}: it is not a disc image or another container file")
+    if not 0 <= offset < image.stored.size:
+        raise GdfsError(f"{place.path}: it has {image.stored.size} bytes, so there is no offset {offset}")
+    if not image.is_folder:
+        problem = image.identity.problem
+        raise GdfsError(
+            f"{place.path}: {problem if isinstance(problem, Unsupported) else 'it has no entries'}"
+        )
+    found = _deepest(image, image.stored.slice(offset, offset + 1))
+    if not found:
+        raise GdfsError(f"{place.path}: no entry holds byte {offset}; it is in a table or a gap")
+    return found
+
+
+def _deepest(folder: Node, byte: Blob) -> Parts:
+    for name, node in folder.entries().items():
+        if isinstance(node, File):
+            if any(
+                p.source is byte.source and 0 <= byte.offset - p.offset < p.size for p in node.stored.pieces()
+            ):
+                return (name, *_deepest(node, byte))
+        elif below := _deepest(node, byte):
+            return (name, *below)
+    return ()

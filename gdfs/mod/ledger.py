@@ -1,0 +1,135 @@
+"""Files with a JSON line for each fact, so that a save appends one line, and git can merge them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from gdfs.core.errors import GdfsError
+from gdfs.core.names import Parts
+from gdfs.mod.disk import MAX_JSON, MAX_PATH_DEPTH, Disk
+
+UNCHECKED = ""  # in place of a hash
+
+
+class Record(NamedTuple):
+    """One line. A later line of the same kind and path takes its place. docs/mods.md lists the kinds."""
+
+    kind: str
+    path: Parts
+    depth: int = 0  # of a change of shape: how much of the path is its container's
+    origin: Parts = ()
+    sha256: str | None = UNCHECKED  # of the game's own bytes there; None where it has none
+    is_stacked: bool = False  # its paths are as earlier mods left them, not as the game has them
+    text: str = ""
+    is_gone: bool = False
+
+    @property
+    def key(self) -> Hashable:
+        return self.kind, self.path, self.depth
+
+    def line(self) -> bytes:
+        fields: dict[str, object] = {
+            "kind": self.kind,
+            "in": "/".join(self.path[: self.depth]),
+            "from": "/".join(self.origin[self.depth :]),
+            "path": "/".join(self.path[self.depth :]),
+        }
+        if self.is_gone:
+            fields |= {"from": "", "gone": True}
+        else:
+            fields |= {"sha256": self.sha256, "stacked": self.is_stacked, "text": self.text}
+        return (
+            json.dumps({key: value for key, value in fields.items() if value or value is None}).encode()
+            + b"\n"
+        )
+
+
+def parse(lines: bytes, where: str, first_number: int = 1) -> Iterator[Record]:
+    for number, line in enumerate(lines.removeprefix(b"\xef\xbb\xbf").split(b"\n"), first_number):
+        try:
+            if line.strip():
+                yield _record(json.loads(line))
+        except (ValueError, RecursionError, AttributeError, KeyError, TypeError):
+            raise GdfsError(f"{where}: gdfs did not write line {number}; mend or remove that line") from None
+
+
+def _record(fields: Any) -> Record:
+    container, path, origin = (_parts(fields.get(key, "")) for key in ("in", "path", "from"))
+    kind, sha256, text = fields["kind"], fields.get("sha256", UNCHECKED), fields.get("text", "")
+    if not (path and isinstance(kind, str) and isinstance(sha256, str | None) and isinstance(text, str)):
+        raise ValueError
+    if len(container) + max(len(path), len(origin)) > MAX_PATH_DEPTH:
+        raise ValueError
+    is_stacked, is_gone = bool(fields.get("stacked")), bool(fields.get("gone"))
+    origin = origin and (*container, *origin)
+    return Record(kind, (*container, *path), len(container), origin, sha256, is_stacked, text, is_gone)
+
+
+def _parts(text: str) -> Parts:
+    return tuple(text.split("/")) if text else ()
+
+
+def lines_for(removed: Iterable[Record], added: Iterable[Record]) -> bytes:
+    new = list(added)
+    keys = {record.key for record in new}
+    gone = [record._replace(is_gone=True) for record in removed if record.key not in keys]
+    return b"".join(record.line() for record in [*gone, *new])
+
+
+class Log:
+    """One such file, and how much of it has been read."""
+
+    def __init__(self, disk: Disk, path: Parts) -> None:
+        self._disk, self.path, self.where = disk, path, disk.path(path)
+        self.seen = bytearray()
+        self._stamp: Hashable = None
+
+    def has_changed(self) -> bool:
+        return stamp_of(self.where) != self._stamp
+
+    def forget(self) -> None:
+        self.seen, self._stamp = bytearray(), object()
+
+    def news(self) -> tuple[bytes, bool]:
+        """What is new, and whether that follows on from what was read before. If not, it is all there is."""
+        stamp, whole = stamp_of(self.where), b""
+        if stamp is not None:
+            with open(self.where, "rb") as file:
+                whole = file.read(MAX_JSON)
+        follows = whole.startswith(self.seen) and self.seen.endswith(b"\n")
+        new = whole[len(self.seen) :] if follows else whole
+        self.seen, self._stamp = bytearray(whole), stamp
+        return new, follows
+
+    def append(self, lines: bytes) -> None:
+        """Whole or not at all."""
+        is_current = not self.has_changed()
+        with open(self.where, "a+b", buffering=0) as file:
+            if end := file.seek(0, os.SEEK_END):
+                file.seek(end - 1)
+                lines = lines if file.read(1) == b"\n" else b"\n" + lines
+            try:
+                done = 0
+                while done < len(lines):
+                    done += file.write(lines[done:])
+            except OSError:
+                file.truncate(end)
+                raise
+        if is_current:
+            self.seen += lines
+            self._stamp = stamp_of(self.where)
+
+    def replace(self, lines: bytes) -> None:
+        self._disk.write(self.path, lines)
+        self.seen, self._stamp = bytearray(lines), stamp_of(self.where)
+
+
+def stamp_of(path: str) -> Hashable:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,0 +1,55 @@
+"""Telling a mod that was made for another release of the game, by the hashes of what its edits replaced."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from gdfs.core.errors import GdfsError
+from gdfs.core.names import RAW, Parts
+from gdfs.mod.ledger import UNCHECKED, Record
+from gdfs.mod.manifest import State
+from gdfs.overlay.encoder import digest
+from gdfs.tree.node import Node
+from gdfs.tree.place import Place
+from gdfs.tree.resolve import lookup
+from gdfs.tree.views import ViewFile
+
+
+def hash_of_original(source: Node, path: Parts) -> str | None:
+    """For a view, that is the hash of its source: how gdfs draws a view may change, and the game will not."""
+    node = lookup(source, path[: path.index(RAW)] if RAW in path else path)
+    return digest((node.source if isinstance(node, ViewFile) else node).data) if node else None
+
+
+def strangers(source: Node, state: State, since: State, known: Iterable[Parts] = ()) -> list[Parts]:
+    """Where a mod was made on other bytes. `known` is that answer for `since`, and only news is looked at."""
+    paths = {*known, *(item.path for item in since.edits.lacking(state.edits))}
+    paths.update(record.path for record in since.hashes.lacking(state.hashes))
+    records: list[Record] = [
+        record for path in paths if state.edits.get(path) and (record := state.hashes.get(path))
+    ]
+    if state.shapes is not since.shapes or known:
+        checked = set(since.shapes)
+        records += [shape for shape in state.shapes if shape not in checked or shape.path in paths]
+    return sorted(record.path for record in records if not _fits(source, record))
+
+
+def _fits(source: Node, record: Record) -> bool:
+    return record.sha256 in (UNCHECKED, hash_of_original(source, record.origin or record.path))
+
+
+def refusal(top: Path, paths: list[Parts]) -> str:
+    more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+    return (
+        f"{top}: this mod was made for another release of the game, which differs at "
+        f"{'/'.join(paths[0])}{more}; add --force to apply it anyway"
+    )
+
+
+def check_apart(place: Place, mods: list[Path]) -> None:
+    """The mods' paths are real ones."""
+    for layer, top in enumerate(mods):
+        if place.overlaps(top) or Path(os.path.realpath(place.source.path)).is_relative_to(top):
+            raise GdfsError(f"{top}: a mod folder cannot hold the source, or lie inside it")
+        if any(top.is_relative_to(other) or other.is_relative_to(top) for other in mods[:layer]):
+            raise GdfsError(f"{top}: it is given twice, or one mod folder lies inside another")

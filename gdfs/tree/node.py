@@ -1,0 +1,313 @@
+"""Places in the tree. A node never changes: a file is identified, and a container listed, on first use."""
+
+from __future__ import annotations
+
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from gdfs.core import names
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.cache import Cache
+from gdfs.core.errors import Damaged, unreadable
+from gdfs.core.limits import MAX_EXPANSION, MAX_OVERLAP
+from gdfs.formats import registry
+from gdfs.formats.base import Branch, Container, Context, Listing, Opener, check_depth
+from gdfs.formats.registry import Identity
+
+MAX_LISTED = 100_000  # entries kept in memory: all of a retail disc
+
+
+class Children(dict[str, "Node"]):
+    """A folder's entries, which are not changed once they are shown."""
+
+    __slots__ = ("_indexes",)
+
+    def __init__(self, nodes: Mapping[str, Node] | None = None) -> None:
+        super().__init__(nodes or {})
+        self._indexes: list[dict[str, list[str]]] = []  # by name and by stem, made when first wanted
+
+    def replacing(self, nodes: Mapping[str, Node]) -> Children:
+        """Other nodes under the same names."""
+        children = Children(self)
+        children.update(nodes)
+        children._indexes = self._indexes
+        return children
+
+    def spelling(self, name: str) -> str | None:
+        """The key that is `name`, in another letter case if need be."""
+        if name in self:
+            return name
+        found = self._index(0).get(names.fold(name))
+        return found[0] if found else None
+
+    def namesakes(self, name: str) -> list[str]:
+        """The keys that could have a view of this name: it starts with them or their stem, and a dot."""
+        found: list[str] = []
+        while name := names.fold(name).rpartition(".")[0]:
+            found += self._index(0).get(name, ())
+            found += self._index(1).get(name, ())
+        return found
+
+    def _index(self, which: int) -> dict[str, list[str]]:
+        if not self._indexes:
+            by_name, by_stem = defaultdict(list), defaultdict(list)
+            for name in self:
+                by_name[key := names.fold(name)].append(name)
+                by_stem[key.rpartition(".")[0]].append(name)
+            self._indexes[:] = by_name, by_stem
+        return self._indexes[which]
+
+
+NO_CHILDREN = Children()
+
+
+class Node:
+    __slots__ = ("mtime", "name")
+
+    name: str
+    mtime: int  # in nanoseconds
+    is_costly = False  # to size
+
+    @property
+    def is_folder(self) -> bool:
+        return False
+
+    @property
+    def data(self) -> Blob:
+        """What reading it gives. For a container, that is its unpacked bytes."""
+        return EMPTY
+
+    def entries(self) -> Children:
+        return NO_CHILDREN
+
+    def entries_to_list(self) -> Children:
+        """The same, for a caller who is about to look at each of them."""
+        return self.entries()
+
+    @property
+    def file_size(self) -> int | None:
+        """None for a folder."""
+        return None if self.is_folder else self.data.size
+
+
+class Leaf(Node):
+    """Bytes that are shown as they are."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self, name: str, mtime: int, data: Blob) -> None:
+        self.name, self.mtime, self._data = name, mtime, data
+
+    @property
+    def data(self) -> Blob:
+        return self._data
+
+
+class Folder(Node):
+    __slots__ = ("_entries",)
+
+    def __init__(self, name: str, mtime: int, entries: Mapping[str, Node] = NO_CHILDREN) -> None:
+        self.name, self.mtime = name, mtime
+        self._entries = entries if isinstance(entries, Children) else Children(entries)
+
+    @property
+    def is_folder(self) -> bool:
+        return True
+
+    def entries(self) -> Children:
+        return self._entries
+
+
+class Around(Folder):
+    """The root of a source that is one plain file, so that its views have a place."""
+
+    __slots__ = ()
+
+    def __init__(self, file: Node) -> None:
+        super().__init__(file.name, file.mtime, {file.name: file})
+
+
+class Beside(Context):
+    """The context of a file in a folder. `edited` gives an entry with its edits, if the folder lacks them."""
+
+    def __init__(self, name: str, folder: Node, edited: Callable[[str], Node] | None = None) -> None:
+        self.name, self._folder, self._edited = name, folder, edited
+
+    def names(self) -> Sequence[str]:
+        return list(self._folder.entries())
+
+    def sibling(self, name: str) -> Blob | None:
+        entries = self._folder.entries()
+        node = (spelling := entries.spelling(name)) and (self._edited or entries.get)(spelling)
+        return node.data if isinstance(node, File) else None
+
+
+class Site(NamedTuple):
+    """What the files of one folder know of their surroundings."""
+
+    folder: Node = Folder("", 0)
+    depth: int = 0
+    overlap: float = 1.0
+    expansion: float = 1.0
+
+
+class File(Node):
+    """Stored bytes, which turn out to be a folder if they are a container."""
+
+    __slots__ = ("__weakref__", "_identity", "_is_leaf", "_listing", "opener", "site", "slot", "stored")
+
+    has_raw = True
+    saved_views: Mapping[names.Parts, Node] = {}  # as they were saved, by their path from its own folder
+
+    def __init__(
+        self,
+        name: str,
+        mtime: int,
+        stored: Blob,
+        site: Site,
+        slot: int = 0,
+        opener: Opener | None = None,
+        identity: Identity | None = None,
+    ) -> None:
+        self.name, self.mtime, self.stored, self.site = name, mtime, stored, site
+        self.slot, self.opener, self._identity = slot, opener, identity
+        self._listing: Children | None = None
+        self._is_leaf = False  # known by its magic to be no container, and not compressed
+
+    def holding(self, stored: Blob, mtime: int) -> File:
+        """Other bytes in this file's place."""
+        return File(self.name, mtime, stored, self.site, self.slot, self.opener)
+
+    @property
+    def context(self) -> Context:
+        """Its surroundings as they were stored, by which a container names its entries."""
+        return Beside(self.name, self.site.folder)
+
+    @property
+    def identity(self) -> Identity:
+        if self._identity is None:
+            self._identity = self._identify()
+        return self._identity
+
+    def _identify(self) -> Identity:
+        try:
+            found = registry.identify(self.stored, self.opener)
+            if found.unpacked or isinstance(found.format, Container):
+                self._site_within(found)
+        except Exception as error:  # one file must not fail its folder
+            return Identity(problem=error.with_traceback(None), is_damaged=True)
+        return found
+
+    def _site_within(self, found: Identity) -> Site:
+        """Limits are kept over all levels, because nesting multiplies what each level allows."""
+        _, depth, overlap, expansion = self.site
+        if found.unpacked:
+            expansion *= max(1, found.unpacked.size / self.stored.size)
+            if expansion > MAX_EXPANSION:
+                raise Damaged(
+                    f"compression inside compression expands it past the limit of {MAX_EXPANSION} times"
+                )
+        if not isinstance(found.format, Container):
+            return self.site
+        check_depth(depth + 1)
+        data = found.format.data
+        present = data.size if data.is_whole else sum(piece.size for piece in data.pieces() if piece.is_whole)
+        overlap *= max(1, found.format.claimed_bytes / present)
+        if overlap > MAX_OVERLAP:
+            raise Damaged(
+                f"its entries overlap, and claim its bytes past the limit of {MAX_OVERLAP} times over"
+            )
+        return Site(self, depth + 1, overlap, expansion)
+
+    @property
+    def container(self) -> Container | None:
+        return found if self.is_folder and isinstance(found := self.identity.format, Container) else None
+
+    @property
+    def is_folder(self) -> bool:
+        if self._is_leaf:
+            return False
+        found = (self._identity or self.identity).format
+        return found is not None and isinstance(found, Container)
+
+    @property
+    def data(self) -> Blob:
+        stored = self.stored
+        if self._is_leaf:
+            return stored
+        if not stored.is_whole:
+            return Blob.missing(stored.size)  # a part of a file could pass for all of it
+        return (self._identity or self.identity).unpacked or stored
+
+    @property
+    def file_size(self) -> int | None:
+        return self.stored.size if self._is_leaf else super().file_size
+
+    def entries(self) -> Children:
+        listing = self._listing
+        if listing is None:
+            if not (container := self.container):
+                return NO_CHILDREN
+            try:
+                items = container.entries(self.context)
+            except Exception as error:
+                raise unreadable(error) from error
+            listing = Children()
+            _fill(listing, items, self.mtime, self._site_within(self.identity), container.has_safe_names)
+            self._listing = listing
+        if not _listed.get(key := weakref.ref(self)):
+            _listed.put(key, (key, len(listing)))
+        return listing
+
+    def entries_to_list(self) -> Children:
+        """Most are told by their magic to be plain files, and that is quicker to ask of all at once."""
+        entries, source = self.entries(), self.stored.source
+        files = [
+            file
+            for file in entries.values()
+            if type(file) is File
+            and not (file._is_leaf or file._identity)
+            and file.stored.source is source
+            and file.stored.size >= 4
+        ]
+        magics = source.read_each([file.stored.offset for file in files], 4) if files else None
+        for file, magic in zip(files, magics or (), strict=False):
+            file._is_leaf = magic in registry.FILE_MAGIC
+        return entries
+
+
+def _forget_listing(listed: tuple[weakref.ref[File], int]) -> None:
+    if file := listed[0]():
+        file._listing = None
+
+
+# So that memory does not grow with a disc's size. No one listing evicts all the others.
+_listed: Cache[tuple[weakref.ref[File], int]] = Cache(
+    MAX_LISTED, lambda listed: min(listed[1] + 4, MAX_LISTED // 4), _forget_listing
+)
+
+
+def shown_names(listing: Listing, has_safe_names: bool) -> list[str]:
+    if has_safe_names:
+        return [item.name for item in listing]
+    return names.safe_names((item.slot, item.name) for item in listing)
+
+
+def _fill(children: Children, listing: Listing, mtime: int, site: Site, has_safe_names: bool) -> None:
+    for name, item in zip(shown_names(listing, has_safe_names), listing, strict=True):
+        own_mtime = mtime if item.mtime is None else item.mtime
+        if isinstance(item, Branch):
+            folder = children[name] = Folder(name, own_mtime, Children())
+            below = site._replace(folder=folder, depth=site.depth + 1)
+            _fill(folder.entries(), item.children, own_mtime, below, has_safe_names)
+        else:
+            children[name] = File(name, own_mtime, item.data, site, item.slot, item.opener)
+
+
+def folder_of(like: Node, listing: Listing) -> Folder:
+    """Loose files, whose names are taken as they are."""
+    folder = Folder(like.name, like.mtime, Children())
+    _fill(folder.entries(), listing, like.mtime, Site(folder), has_safe_names=True)
+    return folder
