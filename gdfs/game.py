@@ -18,6 +18,7 @@ from gdfs.mod.disk import LOCAL, WORK
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.journal import acquire, file_lock
 from gdfs.mod.manifest import State
+from gdfs.mod.opening import open_mod
 from gdfs.mod.presence import Presence, User
 from gdfs.mod.snapshot import Snapshot
 from gdfs.mod.stack import Stacked
@@ -69,7 +70,7 @@ class Game:
                 User(os.getpid(), str(place.path), tops, force, merge, point, is_writer)
             )
         try:
-            self.mods: list[Mod] = [_open_mod(top, layer) for layer, top in enumerate(self._tops)]
+            self.mods: list[Mod] = [open_mod(top, layer) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
             self._new_source()
@@ -255,10 +256,6 @@ class Game:
         others = self._others()
         self.last_mod.prune(min([self._oldest(), *(since for _, since in others)]))
         return others
-
-
-def _open_mod(top: Path, layer: int) -> Mod:
-    return ModFolder(top, layer)
 
 
 def _changes(old: Snapshot, new: Snapshot, has_source_changed: bool) -> Iterator[Parts]:
