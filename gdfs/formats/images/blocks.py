@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import groupby
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from gdfs.core.blob import Blob, Source
 from gdfs.core.cache import Cache
@@ -25,7 +26,20 @@ _LONG_READ = 32 * 1024
 _ITEM_OVERHEAD = 256
 _MAX_FRAMING = 1024
 
-_T = TypeVar("_T")
+_pools: dict[int, ThreadPoolExecutor] = {}
+
+
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return _pools.get(workers) or _pools.setdefault(workers, ThreadPoolExecutor(workers))
+
+
+def _finish_decoding() -> None:
+    while _pools:
+        _pools.popitem()[1].shutdown()
+
+
+if hasattr(os, "register_at_fork"):  # a mount's daemon forks after it has read from its source
+    os.register_at_fork(before=_finish_decoding)
 
 
 def check_present(stored: Blob, size: int) -> None:
@@ -49,7 +63,8 @@ class Blocks(Source):
         self._span = max(1, _SPAN // block_size)  # in blocks
         self._cache: Cache[bytes] = Cache(CACHE_SIZE, lambda data: len(data) + _ITEM_OVERHEAD)
         self._spans_at_once = max(1, min(8, CACHE_SIZE // 2 // (self._span * block_size)))
-        self._decoding = threading.Lock()
+        self._lock = threading.Lock()
+        self._started: dict[range, Future[None]] = {}
         self._streak = self._last_end = 0  # only a hint, so threads may race for it
 
     @abstractmethod
@@ -72,12 +87,14 @@ class Blocks(Source):
 
     def read(self, offset: int, size: int) -> bytes:
         follows = size >= _LONG_READ and abs(offset - self._last_end) <= _SPAN
-        self._streak, self._last_end = size + (self._streak if follows else 0), offset + size
+        streak = self._streak = size + (self._streak if follows else 0)
+        end = self._last_end = offset + size
         parts = []
-        end = offset + size
         while offset < end:
-            blocks, data = self._holding(offset // self.block_size)
+            blocks, data = self._holding(offset // self.block_size, min(self._spans_at_once, streak // _SPAN))
             skip = offset - blocks.start * self.block_size
+            if not skip and len(data) == size == end - offset:
+                return data
             parts.append(memoryview(data)[skip : skip + end - offset])
             offset += len(parts[-1])
         return b"".join(parts)
@@ -91,31 +108,40 @@ class Blocks(Source):
             start = end
         return lines
 
-    def _holding(self, block: int) -> tuple[range, bytes]:
+    def _holding(self, block: int, spans_ahead: int) -> tuple[range, bytes]:
         """Decoded blocks, of which this is one."""
         span, alone = self._spans(block, 1)[0], range(block, block + 1)
-        is_costly = self._streak >= _SPAN or self.block_size >= _SPAN
-        with self._decoding if is_costly else nullcontext():  # the kernel reads ahead in parallel
-            for blocks in span, alone:
-                if data := self._cache.get(blocks):
-                    return blocks, data
-            if self._streak >= _SPAN and self._cache.get(span) is None:
-                ahead = self._spans(block, min(self._spans_at_once, self._streak // _SPAN))
-                for blocks, data in zip(ahead, self._each(self._cached_or_decoded, ahead), strict=True):
-                    self._cache.put(blocks, data)
-                if data := self._cache.get(span):
-                    return span, data
-            return alone, self._cache.put(alone, self._decoded(alone))
+        if spans_ahead or self._span == 1:  # costly, so threads that want the same span share the work
+            self._await(self._spans(block, max(1, spans_ahead)))
+        if data := self._cache.get(span):
+            return span, data
+        return alone, self._cache.get(alone) or self._cache.put(alone, self._decoded(alone))
+
+    def _await(self, spans: list[range]) -> None:
+        """Only for the first. The others are decoded while the reader is busy with it."""
+        with self._lock:
+            for span in spans:
+                if span not in self._started and self._cache.get(span) is None:
+                    self._started[span] = self._workers().submit(self._fill, span)
+            first = self._started.get(spans[0])
+        if first:
+            first.result()
+
+    def _fill(self, span: range) -> None:
+        try:
+            self._cache.put(span, self._decoded(span))
+        except Unreadable:
+            self._cache.put(span, b"")  # so its sound blocks are read one by one
+        finally:
+            with self._lock:
+                del self._started[span]
+
+    def _workers(self) -> ThreadPoolExecutor:
+        return _pool(min(4, os.cpu_count() or 1) if self.is_parallel else 1)
 
     def _spans(self, block: int, count: int) -> list[range]:
         starts = range(block - block % self._span, self.count, self._span)[:count]
         return [range(start, min(start + self._span, self.count)) for start in starts]
-
-    def _cached_or_decoded(self, span: range) -> bytes:
-        """Empty if it is damaged, so that its sound blocks are read one by one."""
-        with suppress(Unreadable):
-            return self._cache.get(span) or self._decoded(span)
-        return b""
 
     def _decoded(self, blocks: range) -> bytes:
         try:
@@ -126,21 +152,11 @@ class Blocks(Source):
             raise Unreadable("a block of the image has the wrong length")
         return data
 
-    def _each(self, work: Callable[[range], _T], spans: Sequence[range]) -> list[_T]:
-        """No thread outlives the call, because a mount's daemon forks after it has read from its source."""
-        workers = min(len(spans), os.cpu_count() or 1) if self.is_parallel else 1
-        if workers == 1:
-            return list(map(work, spans))
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(work, spans))
-
     def _causes(self) -> Iterator[str]:
         """For each block, why it cannot be read, or nothing."""
         for first in range(0, self.count, self._span * self._spans_at_once):
             spans = self._spans(first, self._spans_at_once)
-            for span, cause in zip(spans, self._each(self._cause, spans), strict=True):
+            for span, cause in zip(spans, self._workers().map(self._cause, spans), strict=True):
                 yield from (cause and self._cause(range(block, block + 1)) for block in span)
 
     def _cause(self, blocks: range) -> str:

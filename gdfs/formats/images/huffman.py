@@ -21,11 +21,16 @@ class Bits:
 
     def __init__(self, data: bytes) -> None:
         self.data, self.position = data, 0
+        self._at_hand = self._end = 0
 
     def peek(self, count: int) -> int:
-        at, skip = divmod(self.position, 8)
-        word = int.from_bytes(self.data[at : at + 3].ljust(3, b"\0"), "big")
-        return word >> 24 - skip - count & (1 << count) - 1
+        """This is the inner loop, so it keeps a few bytes at hand as one number."""
+        if (spare := self._end - self.position - count) < 0:
+            at = self.position // 8
+            self._at_hand = int.from_bytes(self.data[at : at + 32].ljust(32, b"\0"), "big")
+            self._end = 8 * (at + 32)
+            spare = self._end - self.position - count
+        return self._at_hand >> spare & (1 << count) - 1
 
     def read(self, count: int) -> int:
         value = self.peek(count)

@@ -17,7 +17,7 @@ from gdfs.formats.images.compressed import plain_image
 from gdfs.formats.images.foreign import ForeignImage
 from tests.formats.images import specimens
 from tests.formats.images.specimens import CHUNK, cd_chd, signed, track
-from tests.support import run
+from tests.support import run, sha256
 
 SPECIMENS = specimens.with_plain_images()
 IMAGES = specimens.images()
@@ -137,6 +137,22 @@ def test_many_threads_and_a_small_cache(long_image, monkeypatch):
     reads = [(chance.randrange(len(plain)), chance.choice([9, 50_000, 3 * MIB])) for _ in range(150)]
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(lambda read: data.read(*read) == plain[read[0] : sum(read)], reads))
+
+
+def test_a_child_reads_on_after_a_fork(long_image, tmp_path):
+    stored, plain = long_image
+    (tmp_path / "image").write_bytes(stored)
+    script = """if True:
+        import hashlib, os, signal, sys
+        from gdfs.core.blob import Blob
+        from gdfs.formats.images.compressed import plain_image
+        data = plain_image(Blob.of(open(sys.argv[1], "rb").read())).data
+        data.read(0, 4 << 20)
+        if os.fork() == 0:
+            signal.alarm(20)
+            print(hashlib.sha256(data.read()).hexdigest())
+    """
+    assert run(sys.executable, "-c", script, tmp_path / "image").stdout.strip() == sha256(plain)
 
 
 def test_memory_stays_bounded():

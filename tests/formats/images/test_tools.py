@@ -153,6 +153,21 @@ def test_what_chdman_writes_of_an_iso_as_a_cd(tmp_path, codecs_used):
     assert (tmp_path / "game.bin").read_bytes() == plain
 
 
+def test_what_chdman_writes_of_a_cd_with_a_pregap_and_audio(tmp_path):
+    plain = mixture()
+    raw = b"".join((bytes(24) + data).ljust(2352, b"\0") for data in cut(plain, 2048))
+    cue = b"""FILE "in.bin" BINARY
+        TRACK 01 MODE2/2352
+        INDEX 00 00:00:00
+        INDEX 01 00:00:03
+        TRACK 02 AUDIO
+        INDEX 01 00:02:00
+    """
+    write_files(tmp_path, {"in.bin": raw, "in.cue": cue})
+    run("chdman", "createcd", "-i", "in.cue", "-o", "out", cwd=tmp_path)
+    assert plain_of(tmp_path / "out") == plain[3 * 2048 : 150 * 2048]
+
+
 def test_the_advice_for_a_chd_with_a_parent(tmp_path):
     old = mixture()
     write_files(tmp_path, {"old": old, "new": b"new" + old[3:]})
