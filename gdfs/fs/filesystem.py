@@ -6,7 +6,7 @@ import errno
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import islice
 
 from gdfs.core import names
@@ -188,11 +188,34 @@ class FileSystem:
     def rename(self, old: Parts, new: Parts) -> None:
         self._check_writable(old)
         self._check_parent(new)
-        if self.stat(old).is_folder:
-            self._pending.rename_folder(old, new)
-            return
+        is_folder = self.stat(old).is_folder
         if old == new:
             return
+        with suppress(FileNotFoundError):
+            if self.stat(new).is_folder != is_folder:
+                raise os_error(errno.ENOTDIR if is_folder else errno.EISDIR, "/".join(new))
+            if is_folder and self.list(new):
+                raise os_error(errno.ENOTEMPTY, "/".join(new))
+        (self._rename_folder if is_folder else self._rename_file)(old, new)
+
+    def _rename_folder(self, old: Parts, new: Parts) -> None:
+        if is_within(new, old):
+            raise os_error(errno.EINVAL, "/".join(new))
+        inside = [file for path, file in sorted(self._open.copy().items()) if is_within(path, old)]
+        with ExitStack() as locks:
+            for file in inside:
+                locks.enter_context(file.lock)
+            self._pending.rename_folder(old, new)
+            for file in inside:
+                self._rekey(file, (*new, *file.path[len(old) :]))
+
+    def _rekey(self, file: OpenFile, path: Parts) -> None:
+        with self._lock:
+            if self._open.get(file.path) is file:
+                self._open[path] = self._open.pop(file.path)
+                file.path = path
+
+    def _rename_file(self, old: Parts, new: Parts) -> None:
         file, replaced = self._use(old, None), self._open.get(new)
         try:
             with file.lock:
@@ -200,9 +223,7 @@ class FileSystem:
                     raise file.failure
                 content = file.content()
                 self._orphaning(replaced, lambda: self._pending.rename(old, new, content))
-                with self._lock:
-                    del self._open[old]
-                    self._open[new], file.path = file, new
+                self._rekey(file, new)
                 file.show_the_tree()
         finally:
             self._let_go(file)
@@ -318,7 +339,7 @@ class Handle:
             return
         with file.lock:
             try:
-                if file.writers == 1 and (file.draft or not file.is_refused):
+                if file.writers == 1 and (file.draft or not file.refusal):
                     file.save()
             finally:
                 file.writers -= 1

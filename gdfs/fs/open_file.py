@@ -24,7 +24,7 @@ class OpenFile:
         self.users = self.writers = 0
         self.draft: Draft | None = None  # made on the first change
         self.failure: OSError | None = None  # of a write, which leaves the draft unfit to save
-        self.is_refused = False  # it shows bytes that were not saved, until its writers have gone
+        self.refusal: Exception | None = None  # it shows bytes that were not saved, until its writers go
         self.is_orphan = False  # it goes on showing its version, whatever becomes of its name
         self._has_new_data = self._is_rewritten = False
         self._following = threading.Lock()
@@ -55,7 +55,7 @@ class OpenFile:
         if self._snapshot is self._game.snapshot:
             return
         with self._following:
-            if not (self.draft or self.is_refused or self.is_orphan):
+            if not (self.draft or self.refusal or self.is_orphan):
                 snapshot = self._game.snapshot
                 node = self._pending.find(snapshot, self.path)
                 if node and not node.is_folder and (not self.writers or self._differs(node)):
@@ -80,7 +80,7 @@ class OpenFile:
             with self._following:
                 self._show(snapshot, node)
                 self.drop_draft()
-                self.failure, self.is_refused = None, False
+                self.failure = self.refusal = None
 
     def drop_draft(self) -> None:
         draft, self.draft, self._has_new_data, self._is_rewritten = self.draft, None, False, False
@@ -97,7 +97,7 @@ class OpenFile:
         """Whether it will show something else once its writers have gone."""
         node = self._pending.find(self._game.snapshot, self.path)
         is_repacked = node and (node.is_folder or self._content.identity != self._basis.identity)
-        return bool(self.draft or self.is_refused or is_repacked)
+        return bool(self.draft or self.refusal or is_repacked)
 
     def write(self, offset: int, data: memoryview) -> None:
         with self._changing(None) as draft:
@@ -137,10 +137,10 @@ class OpenFile:
 
     def save(self) -> None:
         """Hold its lock. A failure is recorded, and raised."""
-        if self.is_orphan or not (self.draft or self.failure or self.is_refused):
+        if self.is_orphan or not (self.draft or self.failure or self.refusal):
             return
-        if not self.draft and self.is_refused:  # the first error may have gone to a child that ignored it
-            raise self.failure or PackError("the save was refused")
+        if not self.draft and self.refusal:  # the first error may have gone to a child that ignored it
+            raise self.refusal
         try:
             if self.failure:
                 raise self.failure
@@ -153,7 +153,7 @@ class OpenFile:
                 self._settle(file, held)
         except (GdfsError, OSError) as error:
             kept = worth_keeping(self.draft, error)
-            self.is_refused = True
+            self.refusal = error
             if kept:
                 self._content, self._held = kept.data, kept.hold()
             self._pending.refuse(self.path, error, kept)
@@ -174,7 +174,7 @@ class OpenFile:
         node = self._pending.find(snapshot, self.path)
         with self._following:
             self._content, self._basis = saved.data, node.data if node else saved.data
-            self._held, self._snapshot, self.is_refused = held, snapshot, False
+            self._held, self._snapshot, self.refusal = held, snapshot, None
             self.drop_draft()
 
 

@@ -161,7 +161,12 @@ class Pending:
             change.note(Record(HIDDEN, path))
 
     def restore(self, path: Parts) -> None:
-        if self._game.snapshot.state.notes.at(path):
+        """For a file that is created. A container stays hidden until the bytes that replace it are saved."""
+        snapshot = self._game.snapshot
+        if (node := self.packed(snapshot, path)) and node.is_folder:
+            if not (isinstance(node, File) and node.has_raw):
+                _refuse(path, "that name is a folder's, which is removed but still packed")
+        elif snapshot.state.notes.at(path):
             with self._editing() as change:
                 change.forget_pending(path)
 
