@@ -1,6 +1,8 @@
 """Offsets and alignment, and making room for a changed entry by shifting what follows it."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from operator import add
 from struct import pack
 from typing import NamedTuple
 
@@ -57,55 +59,89 @@ def split_at(starts: Iterable[tuple[int, int]], size: int) -> dict[int, tuple[in
 
 def shift(data: Blob, extents: Extents, changes: Changes, alignment: int, origin: int = 0) -> Layout:
     """Replace entries where they lie, and shift what follows by whole multiples of `alignment`."""
-    shifted = Shifted(data, extents, changes, alignment, origin)
+    shifted = Shifter(data, extents, alignment, origin).shift(changes)
     return Layout(shifted.patched({}), shifted.starts)
 
 
-class Shifted:
-    """What `shift` works out, for a caller that has a table to patch: the parts are then joined only once."""
+class Shifted(NamedTuple):
+    """For a caller that has a table to patch: the parts are then joined only once."""
 
-    def __init__(
-        self, data: Blob, extents: Extents, changes: Changes, alignment: int, origin: int = 0
-    ) -> None:
-        runs = shared_runs(extents)
-        limits = [run.start for run in runs[1:]] + [data.size]
-        parts: list[Blob] = []
-        starts: dict[int, int] = {}
-        copied = growth = 0
-        for (start, end, slots), limit in zip(runs, limits, strict=False):
-            for slot in slots:
-                starts[slot] = extents[slot][0] + growth
-            for slot in slots:
-                new = changes.get(slot)
-                if new is None or (len(slots) > 1 and new.has_same_bytes(data.slice(*extents[slot]))):
-                    continue
-                room_end = min(end + (origin - end) % alignment, limit)
-                if len(slots) > 1:  # the others keep the shared bytes
-                    cut_start = cut_end = room_end
-                else:
-                    cut_start, cut_end = start, end if new.size == end - start else room_end
-                before = (origin - cut_start - growth) % alignment if cut_start == cut_end and new.size else 0
-                ends_unpadded = cut_end == data.size and (cut_end - origin) % alignment
-                after = 0 if ends_unpadded else (cut_end - cut_start - before - new.size) % alignment
-                if cut_start != copied:
-                    parts.append(data.slice(copied, cut_start))
-                if before:
-                    parts.append(Blob.zeros(before))
-                parts.append(new)
-                if after:
-                    parts.append(Blob.zeros(after))
-                starts[slot] = cut_start + growth + before
-                growth += before + new.size + after - (cut_end - cut_start)
-                copied = cut_end
-        self.starts, self.size = starts, data.size + growth
-        check_offset(self.size)
-        self._parts = [*parts, data.slice(copied)]
+    parts: list[Blob]
+    starts: dict[int, int]
+    size: int
 
     def patched(self, patches: Mapping[int, bytes]) -> Blob:
-        head, *rest = self._parts
+        head, *rest = self.parts
         if all(at + len(patch) <= head.size for at, patch in patches.items()):
             return Blob.join([head.overwrite(patches), *rest])
-        return Blob.join(self._parts).overwrite(patches)
+        return Blob.join(self.parts).overwrite(patches)
+
+
+class _Cut(NamedTuple):
+    """The bytes that give way to a new entry, and what takes their place."""
+
+    new: Blob
+    start: int
+    end: int
+    before: int  # zeros
+    parts: list[Blob]
+    growth: int
+
+
+class Shifter:
+    """What `shift` does. A container keeps one, because each save repacks it with nearly the same changes."""
+
+    def __init__(self, data: Blob, extents: Extents, alignment: int, origin: int = 0) -> None:
+        self._data, self._extents, self._alignment, self._origin = data, extents, alignment, origin
+        self._runs = shared_runs(extents)
+        self._limits = [run.start for run in self._runs[1:]] + [data.size]
+        self._slots = [slot for run in self._runs for slot in run.slots]
+        self._starts = [extents[slot][0] for slot in self._slots]
+        self._run_of = [index for index, run in enumerate(self._runs) for _ in run.slots]
+        self._order = {slot: position for position, slot in enumerate(self._slots)}
+        self._cuts: dict[int, _Cut] = {}
+
+    def shift(self, changes: Changes) -> Shifted:
+        data, order, known = self._data, self._order, self._cuts
+        parts: list[Blob] = []
+        growth_after = [0] * (len(self._runs) + 1)
+        own_starts = {}
+        copied = growth = 0
+        for position in sorted([order[slot] for slot in changes if slot in order]):
+            slot, index = self._slots[position], self._run_of[position]
+            new, cut = changes[slot], known.get(slot)
+            if not (cut and cut.new is new) and not (cut := self._cut(slot, index, new, growth)):
+                continue
+            _, start, end, before, own_parts, own_growth = cut
+            if start != copied:
+                parts.append(data.slice(copied, start))
+            parts += own_parts
+            own_starts[slot] = start + growth + before
+            growth_after[index + 1] += own_growth
+            growth, copied = growth + own_growth, end
+        check_offset(data.size + growth)
+        shifts = map(list(accumulate(growth_after)).__getitem__, self._run_of)
+        starts = dict(zip(self._slots, map(add, self._starts, shifts), strict=True))
+        return Shifted([*parts, data.slice(copied)], starts | own_starts, data.size + growth)
+
+    def _cut(self, slot: int, index: int, new: Blob, growth: int) -> _Cut | None:
+        data, alignment, origin = self._data, self._alignment, self._origin
+        start, end, slots = self._runs[index]
+        room_end = min(end + (origin - end) % alignment, self._limits[index])
+        if len(slots) == 1:
+            end = end if new.size == end - start else room_end
+        elif new.has_same_bytes(data.slice(*self._extents[slot])):
+            return None
+        else:
+            start = end = room_end  # the others keep the shared bytes
+        before = (origin - start - growth) % alignment if start == end and new.size else 0
+        ends_unpadded = end == data.size and (end - origin) % alignment
+        after = 0 if ends_unpadded else (end - start - before - new.size) % alignment
+        parts = [part for part in (Blob.zeros(before), new, Blob.zeros(after)) if part.size]
+        cut = _Cut(new, start, end, before, parts, before + new.size + after - (end - start))
+        if start != end:  # or else it depends on what came before
+            self._cuts[slot] = cut
+        return cut
 
 
 def unsized_alignment(extents: Extents, at_most: int = 64) -> int:

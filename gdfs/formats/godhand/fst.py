@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
+from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
 
@@ -80,19 +81,11 @@ class Fst:
 
     def with_sizes(self, sizes: Mapping[int, int]) -> Blob:
         """The game takes a file's size from here. One too large for the field keeps its record."""
-        fields = {
-            at + 1: _size_field(size)
-            for index, size in sizes.items()
-            if size <= MAX_SIZE
-            for at in self._records_of.get(index, ())
-        }
-        if not fields:
-            return self._data
-        start = min(fields)
-        span = bytearray(self._bytes[start : max(fields) + SIZE.size])
-        for at, field in fields.items():
-            span[at - start : at - start + SIZE.size] = field
-        return self._data.overwrite({start: bytes(span)})
+        patched = bytearray(self._bytes)
+        for index, size in sizes.items():
+            for at in self._records_of.get(index, ()) if size <= MAX_SIZE else ():
+                patched[at + 1 : at + 1 + SIZE.size] = _size_field(size)
+        return self._data if patched == self._bytes else self._data.overwrite({0: bytes(patched)})
 
     def reshaped(
         self, before: Shape, wanted: Listing, indexes: Mapping[int, int], sizes: Sequence[int]
@@ -163,5 +156,6 @@ def _tables(root: list[_Record]) -> bytes:
     return little_words([HEADER.size, HEADER.size + len(strings)]) + strings + rows
 
 
+@lru_cache(maxsize=4096)  # each save writes those of all the edited files again
 def _size_field(size: int) -> bytes:
     return SIZE.pack(*divmod(-(-size // 16), 1 << 16))

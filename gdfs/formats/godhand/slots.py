@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from array import array
+from functools import cached_property
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
@@ -12,7 +13,7 @@ from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.formats.base import NEW, Branch, Changes, Container, Context, Entry, Listing, Packed
 from gdfs.formats.layout import (
-    Shifted,
+    Shifter,
     align,
     check_offset,
     common_alignment,
@@ -59,8 +60,7 @@ class SlotTable(Container):
 
     def repack(self, changes: Changes, context: Context) -> Packed:
         extents = self.extents()
-        alignment = unsized_alignment(extents, self._largest_alignment())
-        shifted = Shifted(self.data, extents, changes, alignment, origin=self.first_start())
+        shifted = Shifter(self.data, extents, self.padding_multiple(), self.first_start()).shift(changes)
         sizes = {slot: changes[slot].size if slot in changes else b - a for slot, (a, b) in extents.items()}
         offsets = self._offsets_of(shifted.starts, sizes, shifted.size, len(self.offsets))
         return Packed(shifted.patched({self.offsets_at: little_words(offsets)}))
@@ -76,6 +76,10 @@ class SlotTable(Container):
         return offsets
 
     def padding_multiple(self) -> int:
+        return self._padding_multiple
+
+    @cached_property
+    def _padding_multiple(self) -> int:
         return unsized_alignment(self.extents(), self._largest_alignment())
 
     def _largest_alignment(self) -> int:

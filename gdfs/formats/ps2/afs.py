@@ -1,6 +1,6 @@
 """AFS, CRI's archive: an offset and a size for each entry, and perhaps a table of names."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Mapping, Set
 from itertools import compress, count, repeat
 from operator import add
 from struct import Struct
@@ -9,7 +9,7 @@ from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
 from gdfs.formats.base import NEW, Changes, Container, Context, Entry, Listing, Packed, check_count
 from gdfs.formats.godhand.fst import MAX_SIZE, Fst
-from gdfs.formats.layout import Shifted, align, check_offset, check_whole, common_alignment, little_words
+from gdfs.formats.layout import Shifted, Shifter, align, check_offset, check_whole, common_alignment, little_words
 from gdfs.formats.listings import Shape, encoded_name, reopened
 from gdfs.formats.ps2.afs_names import MAX_NAME, RECORD, NameTable
 
@@ -24,6 +24,8 @@ class Afs(Container):
     label = "AFS"
     magic = (b"AFS\0",)
     opens_when_cut_off = True
+    _shifter: tuple[set[int], Shifter] | None = None  # for when these empty entries are filled
+    _last_fst: tuple[Hashable, Fst] | None = None
 
     def __init__(self, data: Blob) -> None:
         super().__init__(data)
@@ -34,7 +36,7 @@ class Afs(Container):
         self._offsets, self._sizes = table[0::2], table[1::2]
         if not any(table):
             raise NotThisFormat("an AFS with no entries")
-        self._first = min((at for at, size in self._pairs() if size), default=data.size)
+        self._first = min(compress(self._offsets, self._sizes), default=data.size)
         if self._first < self._table_end:
             raise Damaged(f"an entry starts at byte {self._first}, inside the table")
         if max(map(add, self._offsets, self._sizes)) <= data.size:
@@ -49,7 +51,9 @@ class Afs(Container):
         """The table of paths that God Hand keeps beside its main archive."""
         try:
             table = context.sibling(FST_NAME) if context.name.lower() == "_data.afs" else None
-            return Fst(table, self._count) if table else None
+            if table and not (self._last_fst and self._last_fst[0] == table.identity):
+                self._last_fst = table.identity, Fst(table, self._count)
+            return self._last_fst[1] if table and self._last_fst else None
         except (FormatError, OSError) as error:
             return error
 
@@ -102,14 +106,17 @@ class Afs(Container):
 
         The name table has the slot after the last. Also gives the entries' new offsets and sizes.
         """
-        extents = self._extents(changes, table)
-        if table:
-            extents[self._count] = table.start, table.end
-        check_whole(self.data, extents)
-        shifted = Shifted(self.data, extents, changes, self._alignment())
-        offsets = [shifted.starts.get(slot, at) for slot, at in enumerate(self._offsets)]
-        sizes = [changes[slot].size if slot in changes else size for slot, size in enumerate(self._sizes)]
-        return shifted, offsets, sizes
+        filled = {slot for slot in changes if slot < self._count and not self._sizes[slot]}
+        if not self._shifter or self._shifter[0] != filled:
+            extents = self._extents(changes, table)
+            if table:
+                extents[self._count] = table.start, table.end
+            check_whole(self.data, extents)
+            self._shifter = filled, Shifter(self.data, extents, self._alignment())
+        shifted, sizes = self._shifter[1].shift(changes), [*self._sizes, 0]
+        for slot, new in changes.items():
+            sizes[slot] = new.size
+        return shifted, list(map(shifted.starts.get, range(self._count), self._offsets)), sizes[:-1]
 
     def _alignment(self) -> int:
         return common_alignment(compress(self._offsets, self._sizes), SECTOR)
