@@ -3,6 +3,7 @@
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH=$PATH:/usr/sbin:/sbin:/usr/games # Debian keeps ldconfig and Dolphin off some users' PATH
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -10,13 +11,14 @@ as_root() {
 
 is_present() {
     case $1 in
-        lib*.so.*) PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F "$1 " >/dev/null ;;
+        lib*.so.*) ldconfig -p | grep -F "$1 " >/dev/null ;;
+        /*) [ -e "$1" ] ;;
         venv) python3 -c 'import ensurepip' 2>/dev/null ;;
         *) command -v "$1" >/dev/null ;;
     esac
 }
 
-# Each argument is WHAT:DEBIAN:FEDORA, a program or a library and the packages that bring it.
+# Each argument is WHAT:DEBIAN:FEDORA, a program, a library or a file, and the packages that bring it.
 need() {
     local debian=() fedora=() wanted what in_debian in_fedora
     for wanted in "$@"; do
@@ -40,16 +42,16 @@ need() {
     fi
 }
 
-# The arguments are extras from setup.cfg.
+# The arguments, if any, are extras from setup.cfg.
 install_gdfs() {
     need venv:python3-venv:python3 fusermount3:fuse3 libfuse.so.2:libfuse2:fuse-libs
     [ -x .venv/bin/pip ] || python3 -m venv .venv
     local extra stamp
-    for extra in "$@"; do
-        stamp=.venv/installed-$extra
+    for extra in "" "$@"; do
+        stamp=.venv/installed${extra:+-$extra}
         if ! cmp -s setup.cfg "$stamp"; then
-            echo "Installing gdfs[$extra] into .venv"
-            .venv/bin/pip install --quiet --disable-pip-version-check --editable ".[$extra]"
+            echo "Installing gdfs${extra:+[$extra]} into .venv"
+            .venv/bin/pip install --quiet --disable-pip-version-check --editable ".${extra:+[$extra]}"
             cp setup.cfg "$stamp"
         fi
     done

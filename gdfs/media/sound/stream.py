@@ -9,9 +9,8 @@ from collections.abc import Callable, Hashable, Sequence
 from struct import unpack_from
 from typing import NamedTuple
 
-from cachetools import LRUCache
-
 from gdfs.core.blob import Blob, Source
+from gdfs.core.cache import Cache
 from gdfs.media.sound.wav import SAMPLE_SIZE, Track
 
 History = Sequence[tuple[int, int]]  # for each channel: its last sample, and the one before
@@ -19,8 +18,7 @@ History = Sequence[tuple[int, int]]  # for each channel: its last sample, and th
 BLOCK_SAMPLES = 1 << 18  # over all channels
 
 # 16 MiB at most. It is apart from the shared cache, which an album would empty.
-_blocks: LRUCache[Hashable, bytes] = LRUCache(32)
-_using_blocks = threading.Lock()
+_blocks: Cache[bytes] = Cache(32)
 
 
 class Codec(NamedTuple):
@@ -59,23 +57,17 @@ class _Stream(Source):
         return b"".join(parts)
 
     def _block(self, index: int) -> bytes:
-        if (block := self._kept(index)) is not None:
+        if (block := _blocks.get((self.key, index))) is not None:
             return block
         while (reached := len(self._histories) - 1) < index:
             self._decode(reached)
         return self._decode(index)
 
-    def _kept(self, index: int) -> bytes | None:
-        with _using_blocks:
-            return _blocks.get((self.key, index))
-
     def _decode(self, index: int) -> bytes:
         with self._decoding:  # the kernel reads ahead in parallel, and the work is wanted once
-            if (block := self._kept(index)) is None:
+            if (block := _blocks.get((self.key, index))) is None:
                 history = self._histories[index]
-                block = self._samples(index, history) if history else b""
-                with _using_blocks:
-                    _blocks[self.key, index] = block
+                block = _blocks.put((self.key, index), self._samples(index, history) if history else b"")
             if index == len(self._histories) - 1:
                 self._histories.append(self._history_after(block))
             return block

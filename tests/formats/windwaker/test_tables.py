@@ -227,6 +227,7 @@ TRICKY_TEXTS = [
 ]
 
 
+@pytest.mark.heavy
 def test_a_round_trip_through_libreoffice(tmp_path):
     drops = cube.actor_table([(name, [n] * 26) for n, name in enumerate(TRICKY_NAMES)])
     floats = cube.actor("Bk", 0x1E5, (0.1, -0.0, 123456.79)), cube.actor("=1+1", 0, (1e-7, 3e20, -1 / 3))

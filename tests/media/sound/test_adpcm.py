@@ -3,9 +3,9 @@ from random import Random
 
 import numpy as np
 import pytest
-from cachetools import LRUCache
 
 from gdfs.core.blob import Blob
+from gdfs.core.cache import Cache
 from gdfs.media.sound import adpcm, adpcm_encoder, stream
 from gdfs.media.sound.adpcm import Filter
 from gdfs.media.sound.wav import Track
@@ -81,7 +81,7 @@ class Summing:
 def small_blocks(monkeypatch):
     """Of ten frames, with room for three."""
     monkeypatch.setattr(stream, "BLOCK_SAMPLES", 40)
-    monkeypatch.setattr(stream, "_blocks", LRUCache(3))
+    monkeypatch.setattr(stream, "_blocks", Cache(3))
 
 
 STORED = bytes(Random(1).choices(range(30), k=2000))
