@@ -60,27 +60,33 @@ class Journal:
             if not any(target[:depth] in sources for depth in range(len(target))):
                 disk.check_parents(target, make=True)
         is_written = not may_be_partial and len(plan.leave) + len(plan.arrive) + len(plan.lines) > 1
-        if is_written:
-            lines = {name: text.decode() for name, text in plan.lines.items()}
-            disk.write(_LEAVING, json.dumps(plan._replace(lines=lines)._asdict()).encode())  # type: ignore[arg-type]
-        ends = {name: _size_of(self._logs[name].where) for name in plan.lines}
-        done: list[Move] = []
+        ends: dict[str, int] = {}
+        begun: list[Move] = []
         try:
+            if is_written:
+                disk.write(_LEAVING, _stored(plan))
             for name, text in plan.lines.items():
-                self._logs[name].append(text)
+                ends[name] = self._logs[name].append(text)
             for move in *plan.leave, *[(_LEAVING, _ARRIVING)] * is_written, *plan.arrive:
+                begun.append(move)
                 disk.move(*move)
-                done.append(move)
-        except (OSError, GdfsError):
-            for source, target in reversed(done):
-                disk.move(target, source)
-            for name, end in ends.items():
-                with suppress(FileNotFoundError):
-                    os.truncate(self._logs[name].where, end)
-            disk.remove(_LEAVING)
+        except BaseException:  # Ctrl-C too, after which the caller discards the files that were to arrive
+            if begun and os.path.lexists(disk.path(begun[-1][0])):
+                begun.pop()
+            if not (plan.arrive and begun[-1:] == [plan.arrive[-1]]):  # which may have replaced a file
+                self._undo(begun, ends)
             raise
         if is_written:
-            disk.remove(_ARRIVING)
+            with suppress(OSError):  # the commit stands, and finishing it again does no harm
+                disk.remove(_ARRIVING)
+
+    def _undo(self, moves: Sequence[Move], ends: Mapping[str, int]) -> None:
+        for source, target in reversed(moves):
+            if os.path.lexists(self._disk.path(target)):
+                self._disk.move(target, source)
+        for name, end in ends.items():
+            os.truncate(self._logs[name].where, end)
+        self._disk.remove(_LEAVING)
 
     def _finish(self) -> None:
         disk = self._disk
@@ -126,8 +132,9 @@ def acquire(lock: BaseFileLock, seconds: float) -> bool:
     return True
 
 
-def _size_of(path: str) -> int:
-    return os.path.getsize(path) if os.path.exists(path) else 0
+def _stored(plan: Plan) -> bytes:
+    lines = {name: text.decode() for name, text in plan.lines.items()}
+    return json.dumps(plan._asdict() | {"lines": lines}).encode()
 
 
 def _move(stored: Any) -> Move:

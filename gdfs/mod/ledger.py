@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, get_args
 
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.mod.disk import MAX_JSON, MAX_PATH_DEPTH, Disk
+from gdfs.overlay.edits import ShapeKind
 
 UNCHECKED = ""  # in place of a hash
+
+_CONFLICT_MARKS = b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>"
+_TORN = re.compile(rb"(\{[^\0]*(?<![}\s\0])\s*)?\0*")  # what a kill or a power cut leaves of a last line
+_DECLARATIONS = tuple(b'{"kind": "%s"' % kind.encode() for kind in get_args(ShapeKind))
 
 
 class Record(NamedTuple):
@@ -48,7 +54,15 @@ class Record(NamedTuple):
 
 
 def parse(lines: bytes, where: str, first_number: int = 1) -> Iterator[Record]:
-    for number, line in enumerate(lines.removeprefix(b"\xef\xbb\xbf").split(b"\n"), first_number):
+    *whole, last = lines.removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    # A declaration has a journal, which mends it. If it is torn even so, the mod has lost something.
+    if last.startswith(_DECLARATIONS) or not _TORN.fullmatch(last):
+        whole.append(last)
+    for number, line in enumerate(whole, first_number):
+        if line.startswith(_CONFLICT_MARKS):
+            raise GdfsError(
+                f"{where}: line {number} marks a conflict; keep the lines of both sides, and remove the marks"
+            )
         try:
             if line.strip():
                 yield _record(json.loads(line))
@@ -63,7 +77,9 @@ def _record(fields: Any) -> Record:
         raise ValueError
     if len(container) + max(len(path), len(origin)) > MAX_PATH_DEPTH:
         raise ValueError
-    is_stacked, is_gone = bool(fields.get("stacked")), bool(fields.get("gone"))
+    is_stacked, is_gone = fields.get("stacked", False), fields.get("gone", False)
+    if not (isinstance(is_stacked, bool) and isinstance(is_gone, bool)):
+        raise ValueError
     origin = origin and (*container, *origin)
     return Record(kind, (*container, *path), len(container), origin, sha256, is_stacked, text, is_gone)
 
@@ -104,27 +120,38 @@ class Log:
         self.seen, self._stamp = bytearray(whole), stamp
         return new, follows
 
-    def append(self, lines: bytes) -> None:
-        """Whole or not at all."""
+    def append(self, lines: bytes) -> int:
+        """Whole or not at all. Gives the size to go back to, to undo it."""
         is_current = not self.has_changed()
         with open(self.where, "a+b", buffering=0) as file:
-            if end := file.seek(0, os.SEEK_END):
-                file.seek(end - 1)
-                lines = lines if file.read(1) == b"\n" else b"\n" + lines
+            end, last = file.seek(0, os.SEEK_END), _unended_line(file)
+            if last and _TORN.fullmatch(last):
+                end, is_current = file.truncate(end - len(last)), False
+            elif last:
+                lines = b"\n" + lines
             try:
                 done = 0
                 while done < len(lines):
                     done += file.write(lines[done:])
-            except OSError:
+            except BaseException:
                 file.truncate(end)
                 raise
         if is_current:
             self.seen += lines
             self._stamp = stamp_of(self.where)
+        return end
 
     def replace(self, lines: bytes) -> None:
         self._disk.write(self.path, lines)
         self.seen, self._stamp = bytearray(lines), stamp_of(self.where)
+
+
+def _unended_line(file: BinaryIO) -> bytes:
+    file.seek(max(0, file.tell() - 1))
+    if file.read(1) in b"\n":
+        return b""
+    file.seek(0)
+    return file.read(MAX_JSON).rpartition(b"\n")[2]
 
 
 def stamp_of(path: str) -> Hashable:

@@ -1,0 +1,3 @@
+from tests.fs.conftest import disc, mod
+
+__all__ = ["disc", "mod"]
