@@ -6,27 +6,31 @@ from pathlib import Path
 from typing import NoReturn
 
 from gdfs import __version__
+from gdfs.cli.grammar import Program
 
 _SOURCE = "a disc image, a container, or a folder of game files"
-_PATH = "may run through containers: game.iso/_DATA.AFS/pl/pl00.dat/001.md"
+_PATH = "may run through containers: game.iso/data/hero.arc/skin.tex"
+_INSIDE = "in the mount"
+_FILE = "its new bytes; - for standard input"
 
 
-def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
-        prog="gdfs", description="God Hand and Wind Waker discs, as folders you can edit."
-    )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and the FUSE binding")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+def build_parser() -> Program:
+    program = Program("gdfs", "Game discs, as folders you can edit.")
+    program.add_argument("--version", action=_Version, nargs=0, help="show the version and the FUSE binding")
+    for add_commands in _mounting, _browsing, _editing, _playing, _sharing, _setting_up:
+        add_commands(program)
+    return program
 
-    def command(name: str, handler: str, summary: str, **positionals: str) -> ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        sub.set_defaults(handler=handler)
-        for argument, explanation in positionals.items():
-            sub.add_argument(argument, metavar=argument.upper(), help=explanation)
-        return sub
 
-    sub = command(
-        "mount", "mounting.mount", "show a source as folders", source=_SOURCE, mountpoint="made if missing"
+def _mounting(program: Program) -> None:
+    program.heading("mount a game")
+    sub = program.command(
+        "mounting.mount",
+        "show a source as folders",
+        "game.iso mnt",
+        "game.iso mnt --mod their-mod.zip --mod my-mod",
+        source=_SOURCE,
+        mountpoint="made if missing",
     )
     _mod_options(sub, has_default=False)
     sub.add_argument("--writable", action="store_true", help="save edits to a mod folder that gdfs chooses")
@@ -36,104 +40,190 @@ def build_parser() -> ArgumentParser:
     )
     sub.add_argument("--list-raw", action="store_true", help="list the root's .raw, for file choosers")
     _tree_options(sub)
-    command(
-        "unmount", "mounting.unmount", "end a mount, or clear a dead one", mountpoint="where it is mounted"
+
+    program.command(
+        "mounting.unmount", "end a mount, or clear a dead one", "mnt", mountpoint="where it is mounted"
     )
 
-    sub = command("ls", "browsing.ls", "list a folder or a container")
+
+def _browsing(program: Program) -> None:
+    program.heading("look inside, with no mount")
+    sub = program.command("browsing.ls", "list a folder or a container", "-l game.iso/data")
     sub.add_argument("path", metavar="PATH", nargs="?", default=".", help=_PATH)
     sub.add_argument("-l", dest="long", action="store_true", help="with kinds, sizes and times")
     sub.add_argument("-R", dest="recursive", action="store_true", help="all the way down")
     _tree_options(sub)
     _json_option(sub)
     _reading_options(sub)
-    sub = command("cat", "browsing.cat", "write entries to standard output")
+
+    sub = program.command(
+        "browsing.cat", "write entries to standard output", "game.iso/data/hero.arc/skin.tex > skin.tex"
+    )
     sub.add_argument("paths", metavar="PATH", nargs="+", help=_PATH)
     sub.add_argument(
         "--as-packed", action="store_true", help="a view worked out again from what the game will get"
     )
     _reading_options(sub)
-    sub = command(
-        "extract", "browsing.extract", "copy what a mount would show", source=_SOURCE, out="a folder"
+
+    sub = program.command(
+        "browsing.extract",
+        "copy what a mount would show",
+        "game.iso out --views",
+        source=_SOURCE,
+        out="a folder",
     )
     sub.add_argument("--views", action="store_true", help="with the PNG, CSV and other views")
     sub.add_argument("--overwrite", "--force", action="store_true", help="replace files that are in OUT")
     _closed_option(sub)
     _reading_options(sub, has_force=False)
-    _json_option(
-        sub := command("info", "browsing.info", "say what a file is, and where its bytes are", path=_PATH)
+
+    sub = program.command(
+        "browsing.info", "say what a file is, and where its bytes are", "game.iso/data/hero.arc", path=_PATH
     )
+    _json_option(sub)
     _reading_options(sub)
-    _json_option(sub := command("check", "browsing.check", "look for damage everywhere", source=_SOURCE))
+
+    sub = program.command("browsing.check", "look for damage everywhere", "game.iso", source=_SOURCE)
+    _json_option(sub)
     _reading_options(sub)
-    sub = command(
-        "where", "browsing.where", "name the deepest entry that holds a byte", image="a disc or container"
+
+    sub = program.command(
+        "browsing.where",
+        "name the deepest entry that holds a byte",
+        "game.iso 0x2440",
+        image="a disc or container",
     )
     sub.add_argument("offset", metavar="OFFSET", type=_offset, help="in decimal, or hex after 0x")
 
-    sub = command("status", "modding.status", "list a mod's edits, and what went wrong", source=_SOURCE)
-    _mod_options(sub)
-    _json_option(sub)
-    sub = command(
-        "revert", "editing.revert", "undo the edits at or under a path", source=_SOURCE, path="in the mount"
+
+def _editing(program: Program) -> None:
+    program.heading("change a mod")
+
+    def command(handler: str, summary: str, *examples: str, **positionals: str) -> ArgumentParser:
+        sub = program.command(handler, summary, *examples, source=_SOURCE, **positionals)
+        _mod_options(sub)
+        return sub
+
+    _json_option(
+        command("modding.status", "list a mod's edits, and what went wrong", "game.iso --mod my-mod", "mnt")
     )
-    _mod_options(sub)
-    _mod_options(
-        command("build", "modding.build", "write the modded game", source=_SOURCE, out="an image or folder")
+    command(
+        "editing.put",
+        "save a file over an entry or a view",
+        "game.iso data/hero.arc/skin.tex skin.tex --mod my-mod",
+        path=_INSIDE,
+        file=_FILE,
     )
-    _mod_options(
-        command(
-            "patch", "modding.patch", "write the mod as a patch", source="an image", out="an .xdelta file"
-        )
+    command(
+        "editing.add",
+        "add an entry, and any folders on the way",
+        "game.iso data/hero.arc/hat.tex hat.tex --mod my-mod",
+        path=_INSIDE,
+        file=_FILE,
     )
-    file = "its new bytes; - for standard input"
-    _mod_options(
-        command(
-            "put",
-            "editing.put",
-            "save a file over an entry or a view",
-            source=_SOURCE,
-            path="in the mount",
-            file=file,
-        )
+    command(
+        "editing.rm",
+        "delete an entry or a folder",
+        "game.iso data/hero.arc/hat.tex --mod my-mod",
+        path=_INSIDE,
     )
-    _mod_options(
-        command(
-            "add",
-            "editing.add",
-            "add an entry, and any folders on the way",
-            source=_SOURCE,
-            path="in the mount",
-            file=file,
-        )
+    command(
+        "editing.mv",
+        "rename or move within one container",
+        "game.iso data/hero.arc data/rival.arc --mod my-mod",
+        old=_INSIDE,
+        new="its new path",
     )
-    _mod_options(
-        command("rm", "editing.rm", "delete an entry or a folder", source=_SOURCE, path="in the mount")
-    )
-    _mod_options(
-        command(
-            "mv",
-            "editing.mv",
-            "rename or move within one container",
-            source=_SOURCE,
-            old="in the mount",
-            new="its new path",
-        )
-    )
-    sub = command(
-        "commit",
-        "editing.commit",
-        "make real the new, removed and renamed names that a mount shows",
+    sub = command("editing.commit", "make real the new, removed and renamed names that a mount shows", "mnt")
+    sub.add_argument("paths", metavar="PATH", nargs="*", help="default: all but editors' litter")
+    command("editing.revert", "undo the edits at or under a path", "game.iso data --mod my-mod", path=_INSIDE)
+
+
+def _playing(program: Program) -> None:
+    program.heading("play")
+    sub = program.command(
+        "playing.run",
+        "run an emulator on the modded game, with no copy of it",
+        "game.iso --mod their-mod.zip --mod my-mod -- emulator --fullscreen",
         source=_SOURCE,
     )
-    sub.add_argument("paths", metavar="PATH", nargs="*", help="default: all but editors' litter")
+    sub.add_argument(
+        "command", metavar="COMMAND", nargs="+", help="after --; the modded image's path is its last argument"
+    )
+    sub.takes_a_command = True
     _mod_options(sub)
-    command("demo", "demo.demo", "write an invented sample game", dir="made if missing")
-    return parser
+
+    sub = program.command(
+        "modding.build",
+        "write the modded game",
+        "game.iso modded.iso --mod my-mod",
+        source=_SOURCE,
+        out="an image or folder",
+    )
+    _mod_options(sub)
+
+
+def _sharing(program: Program) -> None:
+    program.heading("share mods, and adopt other people's")
+    sub = program.command(
+        "sharing.diff",
+        "name the deepest entries that differ, and exit with 1 if any do",
+        "game.iso modded.iso",
+        "game.iso --mod my-mod",
+        source=_SOURCE,
+    )
+    sub.add_argument("new", metavar="NEW", nargs="?", help="another such (default: SOURCE with its mods)")
+    _mod_options(sub)
+    _json_option(sub)
+
+    sub = program.command(
+        "sharing.import_",
+        "turn a mod that was made some other way into edits",
+        "game.iso modded.iso --mod their-mod",
+        "game.iso out --complete --mod my-mod",
+        source=_SOURCE,
+        thing="a modded image, one file or container, a folder or zip of loose files, or an xdelta patch",
+    )
+    sub.add_argument(
+        "--complete",
+        action="store_true",
+        help="the folder is whole: add its new files, and delete what it lacks",
+    )
+    _mod_options(sub)
+
+    sub = program.command(
+        "sharing.zip_",
+        "write the last mod as a zip, which --mod reads",
+        "game.iso my-mod.zip --mod my-mod",
+        source=_SOURCE,
+        out="a .zip file",
+    )
+    _mod_options(sub)
+
+    sub = program.command(
+        "modding.patch",
+        "write the mod as a patch",
+        "game.iso my-mod.xdelta --mod my-mod",
+        source="an image",
+        out="an .xdelta file",
+    )
+    _mod_options(sub)
+
+
+def _setting_up(program: Program) -> None:
+    program.heading("get started")
+    program.command("demo.demo", "write an invented sample game", "demo", dir="made if missing")
+    sub = program.command(
+        "completion.completion",
+        "print a script with which a shell completes commands and options",
+        "bash > ~/.local/share/bash-completion/completions/gdfs",
+        "zsh > ~/.zfunc/_gdfs",
+    )
+    sub.add_argument("shell", metavar="SHELL", choices=["bash", "zsh", "tcsh"], help="bash, zsh or tcsh")
 
 
 def _mod_options(parser: ArgumentParser, has_default: bool = True, has_force: bool = True) -> None:
-    explanation = "a mod folder; of several, later ones win and the last takes the writes"
+    explanation = "a mod folder or zip; of several, later ones win and the last takes the writes"
     if has_default:
         explanation += " (default: the one that --writable uses)"
     parser.add_argument(

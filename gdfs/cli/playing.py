@@ -1,0 +1,135 @@
+"""`gdfs run`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gdfs.cli.opening import game_of
+from gdfs.cli.output import complain, warn
+from gdfs.core.errors import GdfsError, cause_of
+from gdfs.core.names import RAW, Parts
+from gdfs.jobs import status
+from gdfs.mod.snapshot import Snapshot
+from gdfs.mount import mountpoint
+from gdfs.tree.node import File
+
+_NOT_RUNNABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128  # as shells have them
+_PATIENCE = 5  # in seconds, for the mount's process to end
+_ENDINGS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
+]
+
+
+def run(arguments: Namespace) -> int:
+    with game_of(arguments) as game:
+        (snapshot := game.snapshot).check()
+        for line in status.warnings(snapshot):
+            warn(line)
+        options = [f"--mod={top}" for top in snapshot.mods]
+        options += ["--force"] * snapshot.force + ["--merge"] * arguments.merge
+        source, image = snapshot.place.path, _image_in(snapshot)
+    relay = _Relay()
+    for number in _ENDINGS:
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, relay)
+    with _mounted(source, options) as point:
+        try:
+            return relay.run([*arguments.command, str(point.joinpath(*image))])
+        finally:
+            relay.is_ending = True
+
+
+def _image_in(snapshot: Snapshot) -> Parts:
+    """A game that is a folder is the mount itself."""
+    if isinstance(snapshot.root, File):
+        return RAW, snapshot.root.name
+    return () if snapshot.is_folder else (snapshot.node.name,)
+
+
+class _Relay:
+    """Passes signals on to the command, so that the mount outlasts it."""
+
+    def __init__(self) -> None:
+        self._command: subprocess.Popen[bytes] | None = None
+        self.is_ending = False
+
+    def __call__(self, number: int, frame: object) -> None:
+        if self.is_ending:
+            return
+        if not self._command:
+            self.is_ending = True
+            sys.exit(_SIGNALLED + number)
+        if not (number == signal.SIGINT and _is_in_the_foreground()):  # an emulator takes a second as "kill"
+            self._command.send_signal(number)
+
+    def run(self, command: Sequence[str]) -> int:
+        try:
+            self._command = subprocess.Popen(command)
+        except OSError as error:
+            complain(f"{command[0]}: {cause_of(error)}")
+            return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+        code = self._command.wait()
+        return _SIGNALLED - code if code < 0 else code
+
+
+def _is_in_the_foreground() -> bool:
+    """Then the terminal sends Ctrl-C to the command too."""
+    if sys.platform == "win32":
+        return True
+    with suppress(OSError), open(os.ctermid(), "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
+@contextmanager
+def _mounted(source: Path, options: Sequence[str]) -> Iterator[Path]:
+    point = mountpoint.resolve(tempfile.mkdtemp(prefix="gdfs-run-")) / "game"
+    program = [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-m", "gdfs"]
+    with tempfile.TemporaryFile("w+", errors="replace") as said:
+        daemon = subprocess.Popen(
+            [*program, "mount", "--foreground", "-o", "ro", *options, source, point],
+            stdin=subprocess.DEVNULL,
+            stdout=said,
+            stderr=said,
+            start_new_session=True,  # out of Ctrl-C's reach
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        try:
+            while not mountpoint.is_gdfs_mount(point):
+                if daemon.poll() is not None:
+                    said.seek(0)
+                    *_, last = "the mount ended before it answered", *said.read().splitlines()
+                    raise GdfsError(last.removeprefix("gdfs: "))
+                time.sleep(0.01)
+            yield point
+        finally:
+            _end(daemon, point)
+
+
+def _end(daemon: subprocess.Popen[bytes], point: Path) -> None:
+    try:
+        if mountpoint.is_gdfs_mount(point):
+            mountpoint.unmount(point)
+            daemon.wait(_PATIENCE)
+    except GdfsError:
+        warn("a program still had the game open, and has lost it; run one that stays in the foreground")
+    except subprocess.TimeoutExpired:
+        pass
+    for stop in daemon.terminate, daemon.kill:
+        stop()
+        with suppress(subprocess.TimeoutExpired):
+            daemon.wait(_PATIENCE)
+    if mountpoint.is_gdfs_mount(point):  # it is dead by now, so nothing can keep it
+        mountpoint.unmount(point)
+    for folder in point, point.parent:
+        with suppress(OSError):
+            folder.rmdir()
