@@ -1,65 +1,136 @@
 """A mod's declared changes of shape, kept as their net effect: a name that is moved twice is moved once.
 
 What is added or moved to is named as the mod leaves it. What is deleted or moved from is named as it was
-before the mod, within its container.
+before the mod, within its container. A container itself is always named as the mod leaves it.
 """
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-from gdfs.core.names import Parts, is_within
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
+from typing import NamedTuple
+
+from gdfs.core.cache import Cache
+from gdfs.core.names import Parts, folded
+from gdfs.core.trie import Trie
 from gdfs.mod.ledger import Record
 
-Shapes = tuple[Record, ...]
+Change = tuple[list[Record], list[Record]]  # the records that go, and those that come
 
 
-def origin_of(shapes: Sequence[Record], path: Parts, depth: int) -> Parts | None:
-    """What an entry of the container at `path[:depth]` was called before the mod; None if the mod adds it."""
-    arrivals = [s for s in shapes if s.depth == depth and s.kind != "delete" and is_within(path, s.path)]
-    if not (nearest := max(arrivals, key=lambda shape: len(shape.path), default=None)):
+class _End(NamedTuple):
+    """Where a record makes a name, or takes one away."""
+
+    path: Parts  # folded
+    record: Record
+    is_arrival: bool
+
+
+class Shapes:
+    """The records, found by path in any letter case. It never changes."""
+
+    def __init__(self, records: tuple[Record, ...], ends: Trie[_End]) -> None:
+        self.records, self._ends = records, ends
+        _recent.put(id(records), self)
+
+    @staticmethod
+    def of(records: tuple[Record, ...]) -> Shapes:
+        return _recent.get(id(records)) or Shapes(records, Trie[_End]().changed((), _ends_of(records)))
+
+    def changed(self, gone: Iterable[Record], come: Iterable[Record]) -> Shapes:
+        """What comes goes last, as its line will in the ledger."""
+        old, new = set(gone), tuple(come)
+        if not (old or new):
+            return self
+        kept = tuple(filterfalse(old.__contains__, self.records)) if old else self.records
+        return Shapes(kept + new, self._ends.changed(_ends_of(old), _ends_of(new)))
+
+    def is_added(self, path: Parts) -> bool:
+        return any(end.record.kind == "add" for end in self._ends.at(folded(path)).items)
+
+    def origin_of(self, path: Parts, depth: int) -> Parts | None:
+        """What an entry of the container at `path[:depth]` was called before the mod; None if it is new."""
+        for end in reversed(self._on_the_way(path)):
+            if end.is_arrival and end.record.depth == depth:
+                return (*end.record.origin, *path[len(end.path) :]) if end.record.origin else None
         return path
-    return (*nearest.origin, *path[len(nearest.path) :]) if nearest.origin else None
 
+    def home_of(self, record: Record) -> Parts:
+        """Where what it deletes or moves would be without it; or the deleted folder that would hold that."""
+        origin = record.origin or record.path
+        for end in reversed(self._on_the_way(origin[:-1])):
+            if not end.is_arrival and (folder := end.record).depth == record.depth:
+                return (*folder.path, *origin[len(end.path) :]) if folder.origin else self.home_of(folder)
+        return origin
 
-def deleting(shapes: Shapes, path: Parts, depth: int) -> Shapes:
-    def remaining() -> Iterator[Record]:
-        for shape in shapes:
-            if not lies_in(shape, path):
-                yield shape
-            elif shape.depth == depth and shape.kind == "move" and shape.path != path:
-                yield Record("delete", shape.origin, depth)
+    def within(self, path: Parts) -> list[Record]:
+        """Those that make something at `path` or under it, or that change a container there."""
+        ends = self._ends.at(folded(path))
+        return list(dict.fromkeys(e.record for e in ends if e.is_arrival or e.record.depth >= len(path)))
 
-    origin = origin_of(shapes, path, depth)
-    return (*remaining(), Record("delete", origin, depth)) if origin else tuple(remaining())
+    def leading_to(self, path: Parts) -> tuple[Record, ...]:
+        """As few records as leave the same entry at `path`."""
+        arrivals = [end.record for end in self._on_the_way(path) if end.is_arrival]
+        was = [(*move.origin, *path[len(move.path) :]) for move in arrivals if move.origin]
+        leaving = [end.record for old in (path, *was) for end in self._on_the_way(old) if not end.is_arrival]
+        deletes = [_deletion(record) for record in leaving if record not in arrivals]
+        return *arrivals, *dict.fromkeys(deletes)
 
+    def deleting(self, path: Parts, depth: int) -> Change:
+        gone = self.within(path)
+        moved_in = [r for r in gone if r.origin and r.depth == depth and len(r.path) > len(path)]
+        come = list(map(_deletion, moved_in))
+        if origin := self.origin_of(path, depth):
+            come.append(Record("delete", origin, depth))
+            inside = (end.record for end in self._ends.at(folded(origin)) if end.record.kind == "delete")
+            gone += [
+                r for r in inside if r.depth == depth and folded(self.home_of(r)[: len(path)]) == folded(path)
+            ]
+        return gone, come
 
-def moving(shapes: Shapes, old: Parts, new: Parts, depth: int) -> Shapes:
-    """What changes comes last, as its line will in the ledger."""
+    def moving(self, old: Parts, new: Parts, depth: int) -> Change:
+        def renamed(path: Parts) -> Parts:
+            return *new, *path[len(old) :]
 
-    def renamed(path: Parts) -> Parts:
-        return *new, *path[len(old) :]
-
-    kept = [shape for shape in shapes if not lies_in(shape, old)]
-    moved = []
-    if not any(shape.path == old and lies_in(shape, old) for shape in shapes):
-        moved.append(Record("move", new, depth, origin_of(shapes, old, depth) or ()))
-    for shape in shapes:
-        if lies_in(shape, old):
-            is_nested = shape.depth > depth
-            origin = renamed(shape.origin) if is_nested and shape.origin else shape.origin
-            moved.append(
-                Record(
-                    shape.kind, renamed(shape.path), shape.depth + is_nested * (len(new) - len(old)), origin
+        come, gone = [], sorted(self.within(old), key=self.records.index)
+        for record in gone:
+            if record.depth > depth:
+                origin = record.origin and renamed(record.origin)
+                come.append(
+                    Record(record.kind, renamed(record.path), record.depth + len(new) - len(old), origin)
                 )
-            )
-    return *kept, *(shape for shape in moved if not _is_home(shape, kept))
+            elif len(record.path) > len(old) or not record.origin:
+                come.append(Record(record.kind, renamed(record.path), depth, record.origin))
+        was, folder = self.origin_of(old, depth), self.origin_of(new[:-1], depth)
+        if was and (folder is None or was != (*folder, new[-1])):  # or else it is back where it was
+            come.insert(0, Record("move", new, depth, was))
+        return gone, come
+
+    def _on_the_way(self, path: Parts) -> list[_End]:
+        found: list[_End] = []
+        trie = self._ends
+        for name in folded(path):
+            trie = trie.at((name,))
+            found += trie.items
+        return found
 
 
-def lies_in(shape: Record, path: Parts) -> bool:
-    """Whether it makes something that is at `path` or under it, or is within a container that is."""
-    return is_within(shape.path[: shape.depth] if shape.kind == "delete" else shape.path, path)
+_recent: Cache[Shapes] = Cache(8)  # by the id of the records, which each keeps alive
 
 
-def _is_home(move: Record, others: Sequence[Record]) -> bool:
-    """Moved back to where it would be anyway."""
-    folder = origin_of(others, move.path[:-1], move.depth)
-    return move.kind == "move" and folder is not None and move.origin == (*folder, move.path[-1])
+def in_ledger_order(records: tuple[Record, ...], written: tuple[Record, ...]) -> tuple[Record, ...]:
+    """One that went and came back keeps its old line, and the order decides the order of new entries."""
+    ordered = *filter(set(records).__contains__, written), *filterfalse(set(written).__contains__, records)
+    return records if ordered == records else ordered
+
+
+def _ends_of(records: Iterable[Record]) -> Iterator[_End]:
+    for record in records:
+        yield _End(folded(record.path), record, record.kind != "delete")
+        if record.origin:
+            yield _End(folded(record.origin), record, False)
+
+
+def _deletion(record: Record) -> Record:
+    """Of what it deletes or moves."""
+    return record._replace(kind="delete", path=record.origin or record.path, origin=())

@@ -62,7 +62,7 @@ class Stacked:
                         item for item in items if (item.declared or item) != (deletion.declared or deletion)
                     ]
             for record in state.shapes:
-                moved = _moved(own := _shaping(record, layer), () if record.is_stacked else self._steps)
+                moved = _moved(own := shaping_of(record, layer), () if record.is_stacked else self._steps)
                 if isinstance(moved, Overridden):
                     clashes += [moved] * (own.kind != "delete")
                 else:
@@ -161,7 +161,7 @@ def _followed(path: Parts, steps: Iterable[_Step]) -> Parts | Shaping:
     return path
 
 
-def _shaping(record: Record, layer: int) -> Shaping:
+def shaping_of(record: Record, layer: int) -> Shaping:
     depth = record.depth
     return Shaping(
         cast(ShapeKind, record.kind), record.path[:depth], record.path[depth:], record.origin[depth:], layer

@@ -1,0 +1,1 @@
+"""What a transaction can do to a mod. Each step is a function of a `Trial`."""

@@ -1,0 +1,53 @@
+"""Which of a mod's files are of one entry: itself, all under it and its views, in any letter case."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import compress
+from operator import methodcaller
+from unicodedata import normalize
+
+from gdfs.core.names import Parts, fold, folded
+from gdfs.mod.trial import Trial
+from gdfs.overlay.edits import Edit
+from gdfs.tree.node import Node
+from gdfs.tree.resolve import lookup, view_named
+
+
+def edits_of(trial: Trial, path: Parts) -> list[Edit]:
+    tries = [trial.state.edits]
+    for depth, name in enumerate(path):
+        is_last = depth == len(path) - 1
+        tries = [
+            trie.children[key]
+            for trie in tries
+            for key in _starting_with(_stem(name) if is_last else fold(name), trie.children)
+            if fold(key) == fold(name) or (is_last and _is_view(trial.tried.root, key, path))
+        ]
+    return [edit for trie in tries for edit in trie]
+
+
+def covers(root: Node, path: Parts, other: Parts) -> bool:
+    if len(other) < len(path) or folded(other[: len(path)]) == folded(path):
+        return len(other) >= len(path)
+    return folded(other[: len(path) - 1]) == folded(path[:-1]) and _is_view(root, other[len(path) - 1], path)
+
+
+def _is_view(root: Node, name: str, path: Parts) -> bool:
+    """Whether `name`, beside `path`, is one of its views."""
+    if not fold(name).startswith(_stem(path[-1]) + "."):
+        return False
+    if not (folder := lookup(root, path[:-1])) or folder.entries().spelling(name):
+        return False
+    if found := view_named(folder, name):
+        return found[0] is not folder and fold(found[0].name) == fold(path[-1])
+    return fold(name).startswith(fold(path[-1]) + ".")
+
+
+def _stem(name: str) -> str:
+    return fold(name.rpartition(".")[0] or name)
+
+
+def _starting_with(start: str, names: Iterable[str]) -> Iterator[str]:
+    """Folds as `fold` does, but with no Python run for each of what may be thousands of names."""
+    keys = map(str.casefold, map(partial(normalize, "NFD"), names))
+    return compress(names, map(methodcaller("startswith", start), keys))
