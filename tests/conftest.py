@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -6,6 +7,7 @@ from gdfs.demo.games import demo_files
 from tests.support import PROJECT, SHARED, write_files
 
 collect_ignore_glob = [] if SHARED.is_dir() else ["*_samples.py"]
+collect_ignore = [] if sys.platform == "win32" else ["windows"]
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +15,8 @@ def own_home(tmp_path_factory, monkeypatch):
     """No test touches the user's log, data or settings."""
     home = tmp_path_factory.mktemp("home")
     for variable in "HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME":
+        monkeypatch.setenv(variable, str(home))
+    for variable in "WIN_PD_OVERRIDE_LOCAL_APPDATA", "WIN_PD_OVERRIDE_APPDATA":
         monkeypatch.setenv(variable, str(home))
     monkeypatch.setenv("PYTHONPATH", str(PROJECT))
     monkeypatch.delenv("GDFS_BINDING", raising=False)

@@ -96,6 +96,8 @@ def run(*command, check=True, **options):
         "errors": "surrogateescape",
         "timeout": TIMEOUT,
     } | options
+    if options["text"]:
+        options = {"encoding": "utf-8"} | options
     result = subprocess.run([os.fspath(part) for part in command], **options)
     assert not check or result.returncode == 0, (result.stdout, result.stderr)
     return result
@@ -138,7 +140,7 @@ def files_in(top):
     """Without a mod folder's own `.gdfs`."""
     found = (path for path in top.rglob("*") if path.is_file())
     return {
-        str(name): (top / name).read_bytes()
+        name.as_posix(): (top / name).read_bytes()
         for path in found
         if (name := path.relative_to(top)).parts[0] != ".gdfs"
     }

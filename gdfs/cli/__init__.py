@@ -1,11 +1,13 @@
 """The `gdfs` command."""
 
+import errno
 import os
+import stat
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from gdfs.cli.output import complain
+from gdfs.cli.output import complain, use_utf_8
 from gdfs.cli.parser import build_parser
 from gdfs.core.errors import GdfsError, describe
 
@@ -13,21 +15,27 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.platform == "win32":
+        use_utf_8()
     arguments = build_parser().parse_args(argv)
     module, function = arguments.handler.split(".")  # each command imports only what it needs
     try:
         status = getattr(import_module(f"gdfs.cli.{module}"), function)(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader has all that it wants
-        _drop_pending_output()
-        return 0
     except (GdfsError, OSError) as error:
-        complain(describe(error))
+        if not (has_all := _is_closed_pipe(error)):  # otherwise the reader has all that it wants
+            complain(describe(error))
         _drop_pending_output()
-        return 1
+        return 0 if has_all else 1
     except KeyboardInterrupt:
         return _INTERRUPTED
     return int(status or 0)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def _drop_pending_output() -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,8 @@ from gdfs.tree.place import Place, locate
 from gdfs.tree.resolve import Tree, raw_folder
 
 if TYPE_CHECKING:
+    from gdfs.game import Game
+    from gdfs.mount.adapter import Options
     from gdfs.mount.daemon import Filesystem
 
 
@@ -28,21 +32,32 @@ def mount(arguments: Namespace) -> None:
     for folder in mods:
         _check_apart(target, "a mod folder", folder)
     binding.load()
-    mountpoint.check_device()
-
-    from gdfs.mount import daemon
-
     pairs = (option.partition("=") for text in arguments.options for option in text.split(",") if option)
-    options: dict[str, str | bool] = {key: value if equals else True for key, equals, value in pairs}
-    mountpoint.prepare(target, may_hide_files="nonempty" in options)
-    if binding.load().major == 3:  # it has no such option, and never minds
-        options.pop("nonempty", None)
+    options: Options = {key: value if equals else True for key, equals, value in pairs}
     if not mods or mods[-1].is_file():
         options["ro"] = True
     if arguments.writable:
         say(f"Edits go to {mods[-1]}")
+
+    def make_game() -> Game:
+        return _game(place, mods, target, "ro" not in options, arguments)
+
+    if sys.platform == "win32":
+        from gdfs.mount import winfsp
+
+        complain("mounting on Windows is experimental: it has not yet run on real Windows")
+        complain(f"keep this window open, since only it can show a refused save; Ctrl-C unmounts {target}")
+        winfsp.run(make_game, target, options)
+        return
+
+    from gdfs.mount import daemon
+
+    mountpoint.check_device()
+    mountpoint.prepare(target, may_hide_files="nonempty" in options)
+    if binding.load().major == 3:  # it has no such option, and never minds
+        options.pop("nonempty", None)
     run = daemon.run_in_foreground if arguments.foreground else daemon.run_in_background
-    run(lambda: _filesystem(place, mods, target, "ro" not in options, arguments), target, options)
+    run(lambda: _filesystem(place, make_game if mods else None), target, options)
 
 
 def _check_apart(target: Path, role: str, other: Path) -> None:
@@ -63,17 +78,22 @@ def _mod_folders(arguments: Namespace, place: Place) -> list[Path]:
     return folders
 
 
-def _filesystem(
-    place: Place, mods: list[Path], target: Path, is_writable: bool, arguments: Namespace
-) -> Filesystem:
-    if not mods:
+def _filesystem(place: Place, make_game: Callable[[], Game] | None) -> Filesystem:
+    if not make_game:
         from gdfs.mount.read_only import read_only
 
         return read_only(place)
-    from gdfs.game import Game
-    from gdfs.jobs import status
     from gdfs.mount.modded import Modded
 
+    return Modded(make_game())
+
+
+def _game(place: Place, mods: list[Path], target: Path, is_writable: bool, arguments: Namespace) -> Game:
+    from gdfs.game import Game
+    from gdfs.jobs import status
+
+    if not mods:
+        return Game(place)
     game = Game(
         place,
         mods,
@@ -94,7 +114,7 @@ def _filesystem(
         complain(
             f"each modded image is {RAW}/NAME in its folder, as in {target.joinpath('NAME', RAW, 'NAME')}"
         )
-    return Modded(game)
+    return game
 
 
 def unmount(arguments: Namespace) -> None:

@@ -1,10 +1,18 @@
 """All text goes out through here, so that none from a game file can steer the terminal."""
 
+import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from gdfs.core.names import printable
+
+
+def use_utf_8() -> None:
+    """Windows gives redirected output a code page that has no Japanese."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def say(line: str) -> None:

@@ -1,7 +1,10 @@
 """Writing blobs and trees out to the host's disk."""
 
+import errno
 import os
 import shutil
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
@@ -11,10 +14,14 @@ from gdfs.core.blob import Blob
 from gdfs.core.hostfile import HostFile
 from gdfs.core.limits import MIB
 
+if sys.platform == "win32":
+    from gdfs.core import win32
+
 Progress = Callable[[int], object]  # is told of each run of bytes that was written
 
 _STEP = 32 * MIB
 _WORTH_A_KERNEL_COPY = 16 * 1024
+_PAUSES = 0.01, 0.05, 0.2, 0.5, 1  # in seconds
 
 
 def no_progress(count: int) -> None:
@@ -56,13 +63,42 @@ def create_file(path: str, data: Blob, progress: Progress = no_progress) -> None
             raise
 
 
+if sys.platform == "win32":
+
+    def replace(source: str, target: str) -> None:
+        """Over an empty folder too. A virus scanner opens each new file for a moment, so this waits."""
+        if os.path.isdir(source) and os.path.isdir(target):
+            os.rmdir(target)
+        for pause in _PAUSES:
+            with suppress(PermissionError):
+                return os.replace(source, target)
+            time.sleep(pause)
+        return os.replace(source, target)
+
+    def _check_replaceable(path: Path) -> None:
+        """Before gigabytes are written in vain."""
+        for pause in _PAUSES:
+            if not win32.is_in_use(str(path)):
+                return
+            HostFile.let_all_close()
+            time.sleep(pause)
+        raise OSError(errno.EBUSY, "another program has it open; close it there, or write elsewhere", path)
+
+else:
+    replace = os.replace
+
+    def _check_replaceable(path: Path) -> None:
+        pass
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A name at which to make a file or folder, which then takes `path`'s place in one step."""
     temporary = path.with_name(f".gdfs-{os.getpid()}-{path.name[:100]}.part")
     try:
+        _check_replaceable(path)
         yield temporary
-        temporary.replace(path)
+        replace(str(temporary), str(path))
     except OSError as error:
         error.filename = str(error.filename or path).replace(str(temporary), str(path))
         raise

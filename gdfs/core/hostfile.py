@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterable
@@ -12,6 +13,9 @@ from contextlib import suppress
 
 from gdfs.core.blob import Blob, Source
 from gdfs.core.cache import Cache
+
+if sys.platform == "win32":
+    from gdfs.core import win32
 
 MAX_OPEN_FILES = 32
 
@@ -147,6 +151,11 @@ class HostFile(Source):
 
 class QuietFile(io.FileIO):
     """Closes when its last reader lets go, so that no read can meet a reused descriptor."""
+
+    if sys.platform == "win32":  # where a file that is opened in the usual way cannot be renamed
+
+        def __init__(self, path: str, mode: str = "r") -> None:
+            super().__init__(path, mode, opener=win32.open_shared)
 
     def __del__(self) -> None:
         self.close()

@@ -15,6 +15,7 @@ from typing import Any
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
+from gdfs.core.export import replace
 from gdfs.core.hostfile import HostFile, QuietFile
 from gdfs.core.limits import MAX_DEPTH, MIB
 from gdfs.core.names import Parts
@@ -66,7 +67,7 @@ class ModFile(HostFile):
 
     def _open_by_name(self) -> io.FileIO:
         for path in self._disk.places_of(self):
-            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
                 if self.matches(os.fstat((file := QuietFile(path)).fileno())):
                     return file
         return QuietFile(self.path)  # which fails, now or when it is read
@@ -187,7 +188,7 @@ class Disk:
         if os.path.isdir(self.path(target)) and not os.path.islink(self.path(target)):
             for folder, _, _ in os.walk(self.path(target), topdown=False):
                 os.rmdir(folder)
-        os.replace(self.path(source), self.path(target))
+        replace(self.path(source), self.path(target))
         self._prune(source)
 
     def check_parents(self, path: Parts, make: bool = False) -> None:

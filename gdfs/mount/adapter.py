@@ -35,13 +35,14 @@ _binding = load()
 IS_LIBFUSE_3 = _binding.major == 3
 ROOT_NODE = 1
 FOREVER = 10**7  # in seconds
-_Stat = _binding.module.c_stat
+Stat = _binding.module.c_stat
 
 _FILL_WITH_ATTRIBUTES = 2  # FUSE_FILL_DIR_PLUS
 _READDIRPLUS_AUTO = 1 << 14
+_WANT = 6  # which word of libfuse 2's fuse_conn_info that is
 _SETTINGS_OF_LIBFUSE_3 = {"use_ino", "direct_io", "readdir_ino"}  # which were options of libfuse 2
 _FOLDER, _FILE = stat.S_IFDIR | 0o755, stat.S_IFREG | 0o644
-_UID, _GID = os.getuid(), os.getgid()
+_UID, _GID = (0, 0) if sys.platform == "win32" else (os.getuid(), os.getgid())
 _Memory = ctypes.c_ubyte * (1 << 30)
 
 
@@ -71,7 +72,7 @@ def fill_names(
     buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None = None
 ) -> None:
     """From `offset` on, until the buffer is full. With None, libfuse takes all of it and keeps it."""
-    status, prefix, flags = _Stat(), folder.rstrip(b"/") + b"/", (0,) * IS_LIBFUSE_3
+    status, prefix, flags = Stat(), folder.rstrip(b"/") + b"/", (0,) * IS_LIBFUSE_3
     reference = ctypes.pointer(status)
     for index in range(offset or 0, len(listing)):
         name, node = listing[index]
@@ -84,7 +85,7 @@ def fill_with_attributes(
     buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int
 ) -> None:
     """The same on libfuse 3, where that saves a request for each. What is costly to size is left out."""
-    status, prefix, mtime = _Stat(st_nlink=1, st_uid=_UID, st_gid=_GID), folder.rstrip(b"/") + b"/", None
+    status, prefix, mtime = Stat(st_nlink=1, st_uid=_UID, st_gid=_GID), folder.rstrip(b"/") + b"/", None
     reference = ctypes.pointer(status)
     for index in range(offset, len(listing)):
         name, node = listing[index]
@@ -145,16 +146,23 @@ class KernelCache:
         self._library.fuse_lowlevel_notify_inval_entry(session, number, name, length)
 
 
+def way_out() -> Callable[[], None]:
+    """Ask in a callback. Any thread can then end the mount with the result."""
+    library = _binding.module._libfuse
+    return partial(library.fuse_exit, ctypes.c_void_p(library.fuse_get_context().contents.fuse))
+
+
 def serve(
     callbacks: Callbacks,
     mountpoint: str,
     options: Options,
     on_start: Callable[[Pointer], None],
-    sees_requests: bool,
+    sees_requests: bool = False,
+    wants: int = 0,
 ) -> None:
     """Returns once it is unmounted. If it could not be mounted, `on_start` was never called.
 
-    That is given libfuse 3's settings, or None.
+    That is given libfuse 3's settings, or None. `wants` are capabilities to ask of libfuse 2 or WinFsp.
     """
 
     def init(connection: Pointer, config: Pointer = None) -> None:
@@ -163,6 +171,8 @@ def serve(
                 setattr(config.contents, name, 1)
             connection.contents.want &= ~_READDIRPLUS_AUTO
             connection.contents.max_write = min(connection.contents.max_write, 1 << 20)
+        elif wants:
+            ctypes.cast(connection, ctypes.POINTER(ctypes.c_uint))[_WANT] |= wants
         on_start(config)
 
     class Fuse(_binding.module.FUSE):  # type: ignore[name-defined,misc]
@@ -170,7 +180,9 @@ def serve(
 
     callbacks = {**callbacks, "init": init}
     for name, callback in callbacks.items():
-        setattr(Fuse, name if hasattr(Fuse, name) else f"{name}_fuse_3", staticmethod(callback))
+        setattr(
+            Fuse, name if hasattr(Fuse, name) else f"{name}_fuse_{_binding.major}", staticmethod(callback)
+        )
     operations = SimpleNamespace(use_ns=True, **callbacks)  # the bindings look here for what to leave unset
     options = {"fsname": "gdfs", "subtype": "gdfs", "use_ino": True, **options, "foreground": True}
     if sys.platform == "linux" and (sees_requests or not IS_LIBFUSE_3):

@@ -1,4 +1,4 @@
-"""The choice between fusepy on libfuse 2 and mfusepy on libfuse 3. No other module makes it."""
+"""The choice between fusepy and mfusepy, and of the library under it. No other module makes it."""
 
 import ctypes
 import os
@@ -14,8 +14,12 @@ from gdfs.core.errors import GdfsError
 _CANDIDATES = {"mfusepy": (3, ("libfuse3.so.3", "libfuse3.so.4")), "fusepy": (2, ("libfuse.so.2",))}
 _MODULES = {"mfusepy": "mfusepy", "fusepy": "fuse"}
 _ADVICE = {
-    "mfusepy": "install libfuse 3 (Debian, Ubuntu: `sudo apt install fuse3`) and gdfs's `fuse3` extra",
+    "mfusepy": "install libfuse 3 (Debian, Ubuntu: `sudo apt install fuse3`; Fedora: fuse3)",
     "fusepy": "install libfuse 2 (Debian, Ubuntu: `sudo apt install fuse3 libfuse2`; Fedora: fuse-libs)",
+}
+_ELSEWHERE = {
+    "win32": "WinFsp was not found; install it from https://winfsp.dev/rel/ (only mounting needs it)",
+    "darwin": "no FUSE was found; install macFUSE or FUSE-T (gdfs is untested on macOS)",
 }
 
 
@@ -25,22 +29,22 @@ class Binding(NamedTuple):
     module: Any
 
     def __str__(self) -> str:
-        return f"{self.name} on libfuse {self.major}"
+        if sys.platform == "win32":
+            return f"{self.name} on WinFsp, experimental"
+        return f"{self.name} on libfuse {self.major}{'' if sys.platform == 'linux' else ', untested'}"
 
 
 @cache
 def load() -> Binding:
     """GDFS_BINDING=fusepy or mfusepy overrides the choice. FUSE_LIBRARY_PATH names the library's file."""
-    if sys.platform == "win32":
-        raise GdfsError("mounting does not work on Windows; use WSL 2, or the commands that need no mount")
-    wanted = os.environ.get("GDFS_BINDING")
+    wanted = "fusepy" if sys.platform == "win32" else os.environ.get("GDFS_BINDING")
     if wanted and wanted not in _CANDIDATES:
         raise GdfsError(f"GDFS_BINDING is {wanted}, and must be fusepy or mfusepy")
     for name in [wanted] if wanted else _CANDIDATES:
         if binding := _try(name):
             return binding
-    advice = _ADVICE[wanted] if wanted else ", or ".join(reversed(_ADVICE.values()))
-    raise GdfsError(f"libfuse was not found; {advice}")
+    advice = _ADVICE[wanted] if wanted else ", or ".join(_ADVICE.values())
+    raise GdfsError(_ELSEWHERE.get(sys.platform, f"libfuse was not found; {advice}"))
 
 
 def _try(name: str) -> Binding | None:
@@ -53,11 +57,11 @@ def _try(name: str) -> Binding | None:
         if not library:
             return None
         os.environ["FUSE_LIBRARY_PATH"] = library
-    elif major == 3:
-        return None
+    else:  # both speak libfuse 2 there, and on macOS only mfusepy finds FUSE-T
+        major = 2
     try:
         return Binding(name, major, import_module(_MODULES[name]))
-    except OSError:
+    except (OSError, AttributeError):  # the second, for a library of another version
         return None
 
 

@@ -9,21 +9,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Protocol
 
-from platformdirs import user_log_path
-
-from gdfs.core import names
 from gdfs.core.errors import GdfsError, describe
-from gdfs.core.limits import MIB
 from gdfs.mount.adapter import Callbacks, Options, Pointer, serve
-
-log = logging.getLogger("gdfs")
+from gdfs.mount.logs import log, log_path, start_log
 
 _READY = b"\0"
-_MAX_LOG = 4 * MIB
 
 
 class Filesystem(Protocol):
@@ -40,12 +33,8 @@ class Filesystem(Protocol):
     def close(self) -> None: ...
 
 
-def log_path() -> Path:
-    return user_log_path("gdfs", appauthor=False) / "gdfs.log"
-
-
 def run_in_foreground(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
-    _start_log(mountpoint, [logging.StreamHandler(os.fdopen(os.dup(2), "w"))])
+    start_log(mountpoint, [logging.StreamHandler(os.fdopen(os.dup(2), "w"))])
     _run(make(), mountpoint, options, lambda: None)
     sys.stderr.flush()
     os._exit(0)  # threads that wait for libfuse, or for the system's notices, cannot be ended
@@ -74,7 +63,7 @@ def run_in_background(make: Callable[[], Filesystem], mountpoint: Path, options:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in 0, 1:
             os.dup2(nowhere, descriptor)
-        _start_log(mountpoint, [])
+        start_log(mountpoint, [])
         filesystem = make()  # which may have progress to show, and warnings
         sys.stderr.flush()
         os.dup2(nowhere, 2)
@@ -142,21 +131,3 @@ class _Complaints:
         with suppress(BlockingIOError):
             return " ".join(os.fsdecode(os.read(self._heard, 4096)).split())
         return ""
-
-
-class _Formatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return names.printable(super().formatMessage(record))
-
-
-def _start_log(mountpoint: Path, handlers: list[logging.Handler]) -> None:
-    with suppress(OSError):  # a mount is worth more than its log
-        path = log_path()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handlers.append(RotatingFileHandler(path, maxBytes=_MAX_LOG, backupCount=1, encoding="utf-8"))
-    for handler in handlers:
-        layout = "%(asctime)s %(levelname)s %(mount)s: %(message)s"
-        handler.setFormatter(_Formatter(layout, defaults={"mount": mountpoint}))
-        log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    logging.raiseExceptions = False

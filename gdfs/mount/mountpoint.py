@@ -9,12 +9,17 @@ from pathlib import Path
 
 from gdfs.core.errors import GdfsError, cause_of
 
+if sys.platform == "win32":
+    from gdfs.mount import drive
+
 DEVICE = "/dev/fuse"
 _MOUNT_TABLE = Path("/proc/self/mounts")
 
 
 def resolve(given: str) -> Path:
     """Works on a dead mount too."""
+    if sys.platform == "win32":
+        return drive.resolve(given)
     return Path(os.path.realpath(given))
 
 
@@ -54,6 +59,9 @@ def _install_line(path: Path) -> str:
 
 
 def unmount(path: Path) -> None:
+    if sys.platform == "win32":
+        drive.unmount(path)
+        return
     import shutil
     import subprocess
 
@@ -71,6 +79,8 @@ def unmount(path: Path) -> None:
 
 
 def is_gdfs_mount(path: Path) -> bool:
+    if sys.platform == "win32":
+        return drive.is_gdfs_mount(path)
     return _kind(path) == "fuse.gdfs"
 
 
@@ -85,7 +95,7 @@ def _is_dead(path: Path) -> bool:
 def _kind(path: Path) -> str | None:
     """The type of the filesystem that is mounted at `path`."""
     if not _MOUNT_TABLE.exists():
-        return "fuse.gdfs" if os.name == "posix" and (os.path.ismount(path) or _is_dead(path)) else None
+        return "fuse.gdfs" if os.path.ismount(path) or _is_dead(path) else None
     escaped = re.sub(rb"[ \t\n\\]", lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
     mounts = (line.split(b" ") for line in reversed(_MOUNT_TABLE.read_bytes().split(b"\n")) if line)
     return next((fields[2].decode() for fields in mounts if fields[1] == escaped), None)

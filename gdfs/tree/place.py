@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gdfs.core.errors import os_error
 from gdfs.core.names import Parts
 from gdfs.tree.node import Around, File, Folder, Node
-from gdfs.tree.resolve import Tree
+from gdfs.tree.resolve import Tree, spelled
 from gdfs.tree.source import HostSource
 
 
@@ -69,6 +69,8 @@ def locate(path: str | os.PathLike[str], tree: Tree, fence: Path | None = None) 
     parts = whole.relative_to(top).parts
     if top != host and source.file:
         parts = (source.file.name, *parts[1:])  # a compressed image has the plain one's name
+    if os.name == "nt":  # where letter case does not matter
+        parts = spelled(source.root, parts)
     place = Place(source, tree, top, parts)
     try:
         tree.find(source.root, place.parts)
