@@ -1,6 +1,7 @@
 """Bytes on their way into the mod folder."""
 
 import os
+from contextlib import suppress
 
 from gdfs.core.blob import Blob
 from gdfs.core.export import write_all, write_blob
@@ -56,4 +57,5 @@ class Draft:
     def discard(self) -> None:
         """Harmless once it has been moved."""
         self.close()
-        self._disk.remove(self.path)
+        with suppress(OSError):  # the save may stand already, and the next mount clears what is left
+            self._disk.remove(self.path)

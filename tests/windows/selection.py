@@ -1,4 +1,4 @@
-"""A pytest plugin for scripts/test-windows. It leaves out what needs_linux.txt lists, and lets nothing skip."""
+"""The plugin of scripts/test-windows. It leaves out what needs_linux.txt lists, and lets nothing skip."""
 
 from pathlib import Path
 
