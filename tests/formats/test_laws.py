@@ -1,14 +1,16 @@
 """What must hold for every format."""
 
+from contextlib import contextmanager, suppress
 from random import Random
 
 import pytest
 
 from gdfs.core.blob import Blob, Source
-from gdfs.core.errors import PackError, Unreadable
+from gdfs.core.errors import PackError, Unreadable, cause_of
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.formats import registry as formats
+from gdfs.formats.base import Branch, Context
 from gdfs.formats.images.foreign import ForeignImage
 from gdfs.formats.windwaker.stage import RECORD_SIZES
 from gdfs.jobs import survey
@@ -16,12 +18,14 @@ from gdfs.tree.node import File, Folder
 from gdfs.tree.resolve import Tree
 from gdfs.tree.views import ViewFile
 from tests.formats import specimens
+from tests.formats.shapes import by_path
 from tests.formats.specimens import payload
 from tests.support import contents, edited, faults, is_padded, opened
 
 CONTAINERS = specimens.containers()
 EVERYTHING = CONTAINERS | specimens.documents()
 STORES_SIZES = ("afs", "iso", "gamecube", "rarc", "yaz0", "stage", "actor", "item")
+UNEXPECTED = cause_of(Exception()).partition(" (")[0]
 
 
 def walk(data):
@@ -38,15 +42,39 @@ def entries(data):
     }
 
 
+def check_expected(cause):
+    """The tree makes damage of any exception, but a format may not lean on that."""
+    assert cause and UNEXPECTED not in cause, cause
+
+
+@contextmanager
+def refusing(*kinds):
+    """Like `suppress`, for a failure that a format meant."""
+    try:
+        yield
+    except kinds as error:
+        check_expected(cause_of(error))
+
+
 def read_all_there_is(data):
-    """Laws 1 and 3. The fuzzer calls this too."""
-    list(survey.faults(opened(data)))
+    """Each file has the size that it shows, or is unreadable. Gives how many were read."""
+    for fault in survey.faults(opened(data)):
+        check_expected(fault.cause)
+    count = 0
     for _, node in walk(data):
-        try:
+        with refusing(Unreadable):
             if not node.is_folder and node.data.size < 1 << 24:
                 assert len(node.data.read()) == node.data.size
-        except Unreadable:
-            pass
+                count += 1
+    return count
+
+
+def savable_views(data):
+    return {
+        "/".join(path).removeprefix("file/"): node
+        for path, node in walk(data)
+        if isinstance(node, ViewFile) and node.view.apply
+    }
 
 
 def corrupt(data, random):
@@ -62,6 +90,9 @@ def corrupt(data, random):
         at += random.randrange(4) if len(word) == 1 else 0
         changed[at : at + len(word)] = word
     return bytes(changed)
+
+
+WITH_VIEWS = [name for name, data in EVERYTHING.items() if savable_views(data)]
 
 
 def test_every_format_has_a_specimen():
@@ -80,8 +111,9 @@ def test_a_sound_file_has_no_faults_and_exact_sizes(name):
 @pytest.mark.parametrize("name", EVERYTHING)
 def test_corruption_gives_entries_or_a_format_error(name):
     random = Random(name)
-    for _ in range(40 if name == "iso" else 200):
-        read_all_there_is(corrupt(EVERYTHING[name], random))
+    broken = [corrupt(EVERYTHING[name], random) for _ in range(40 if name == "iso" else 200)]
+    outcomes = {(read_all_there_is(data), type(opened(data).identity.format)) for data in broken}
+    assert len(outcomes) > 1
 
 
 @pytest.mark.parametrize("name", CONTAINERS)
@@ -90,17 +122,11 @@ def test_an_edit_of_a_corrupt_file_is_packed_or_refused(name):
     packed = 0
     for _ in range(30 if name == "iso" else 150):
         data = corrupt(CONTAINERS[name], random)
-        try:
-            if (
-                paths := sorted(entries(data))
-                if opened(data).stored.size < 1 << 22 and not faults(data)
-                else []
-            ):
-                path = random.choice(paths)
-                edited(data, {path: random.choice([entries(data)[path], payload(96, random)])})
-                packed += 1
-        except PackError:
-            pass
+        if faults(data) or not (files := entries(data)):
+            continue
+        path = random.choice(sorted(files))
+        with refusing(PackError):
+            packed += edited(data, {path: payload(random.choice([len(files[path]), 96]), random)}) != data
     assert packed
 
 
@@ -135,18 +161,48 @@ def test_listing_reads_only_tables(name):
 def test_unchanged_entries_give_the_same_bytes(name):
     data = CONTAINERS[name]
     assert edited(data, entries(data)) == data
-    for path, content in entries(data).items():
-        assert edited(data, {path: content}) == data
+    # The overlay drops such edits before any format sees them, so the format is asked directly too.
+    container = opened(data).identity.format
+    if name == "bank":
+        container = container.views(Context("file"))[0].container
+    files = [item for item in by_path(container.entries(Context())).values() if not isinstance(item, Branch)]
+    assert files
+    for some in [files, *([file] for file in files)]:
+        packed = container.repack({file.slot: Blob.of(file.data.read()) for file in some}, Context())
+        assert packed.data.read() == container.data.read(), [file.name for file in some]
 
 
-@pytest.mark.parametrize("name", EVERYTHING)
+def test_every_format_that_saves_views_is_under_their_laws():
+    kinds = {
+        type(node.source.identity.format).__name__
+        for name in WITH_VIEWS
+        for node in savable_views(EVERYTHING[name]).values()
+    }
+    pictures, tables = "Tim Bti MenuPicture J3d", "Records ActorTable ItemTable Dialogue EventSequence"
+    assert kinds >= {*pictures.split(), *tables.split(), "Model", "Adx"}
+
+
+@pytest.mark.parametrize("name", WITH_VIEWS)
 def test_unchanged_views_give_the_same_bytes(name):
-    for path, node in walk(EVERYTHING[name]):
-        if isinstance(node, ViewFile):
-            assert (
-                edited(EVERYTHING[name], {"/".join(path).removeprefix("file/"): node.data.read()})
-                == EVERYTHING[name]
-            )
+    data = EVERYTHING[name]
+    for path, node in savable_views(data).items():
+        shown = node.data.read()
+        packed = node.view.apply(Blob.of(shown))  # directly, as the overlay may see that there is no need
+        assert (packed.data.read(), list(packed.warnings)) == (node.source.data.read(), []), path
+        assert edited(data, {path: shown}) == data, path
+
+
+@pytest.mark.parametrize("name", WITH_VIEWS)
+def test_a_corrupt_view_is_saved_or_refused(name):
+    random, views, refused = Random(name), list(savable_views(EVERYTHING[name]).values()), 0
+    for _ in range(40):
+        node, packed = random.choice(views), None
+        with suppress(PackError):
+            packed = node.view.apply(Blob.of(corrupt(node.data.read(), random)))
+        if packed:
+            assert node.source.holding(packed.data, 0).identity.format
+        refused += not packed
+    assert refused
 
 
 def replacement(name, path, old, random):

@@ -32,6 +32,8 @@ SPECIMENS = {
 ALL = {"add", "delete", "move", "folder"}
 ABLE = {
     "gamecube": ALL,
+    "iso": ALL,
+    "stage": ALL - {"folder"},
     "rarc": ALL,
     "yaz0": ALL,
     "afs with": ALL,
@@ -40,6 +42,10 @@ ABLE = {
     "efm": {"add", "delete"},
     **dict.fromkeys(["dat", "map", "em"], ALL - {"folder"}),
 }
+
+
+def able(name):
+    return next((actions for start, actions in ABLE.items() if name.startswith(start)), set())
 
 
 def new_name(old_names, random):
@@ -53,7 +59,7 @@ def new_name(old_names, random):
             f"{random.randrange(5, 7):04}.bin",
             f"new{random.randrange(99)}.bin",
             f"NEW{random.randrange(99)}",
-            random.choice(["TRES.bin", "ACT0.bin", "表.bin", "n" * 300, "é"]),
+            random.choice(["TRES.bin", "ACT0.bin", "ACT1.bin", "表.bin", "n" * 300, "é"]),
         ]
     )
 
@@ -119,27 +125,28 @@ def test_a_new_shape_reads_back_and_nothing_else_changes(name):
                     assert found[path.lower()] == content, path
                 else:
                     assert is_padded(found[path.lower()], content), path
-    assert worked.keys() >= next((able for start, able in ABLE.items() if name.startswith(start)), set())
+    assert worked.keys() >= able(name)
 
 
-@pytest.mark.parametrize("name", [name for name in SPECIMENS if name.startswith(tuple(ABLE))])
+@pytest.mark.parametrize("name", [name for name in SPECIMENS if able(name)])
 def test_the_same_shape_gives_the_same_bytes(name):
     assert Reshaping(*SPECIMENS[name]).done().data == SPECIMENS[name][0]
 
 
-@pytest.mark.parametrize("name", SPECIMENS)
+@pytest.mark.parametrize("name", [name for name in SPECIMENS if "folder" in able(name)])
 def test_a_slot_tells_a_folder_from_the_others(name):
-    slots = [
-        item.slot for item in by_path(Reshaping(*SPECIMENS[name]).wanted).values() if type(item) is Branch
-    ]
-    assert len(set(slots)) == len(slots)
+    job, top = Reshaping(*SPECIMENS[name]), "files/" * name.startswith("gamecube")
+    for folder in f"{top}NEW", f"{top}NEXT":
+        job.add(folder).add(f"{folder}/A.BIN", payload(5))
+    slots = [item.slot for item in by_path(job.done().wanted).values() if type(item) is Branch]
+    assert len(set(slots)) == len(slots) > 1
 
 
-@pytest.mark.parametrize("name", [name for name in SPECIMENS if name.startswith(tuple(ABLE))])
+@pytest.mark.parametrize("name", [name for name in SPECIMENS if able(name)])
 def test_a_corrupt_file_is_reshaped_or_refused(name):
     random, (data, *beside) = Random(name), SPECIMENS[name]
     reshaped = 0
-    for _ in range(150):
+    for _ in range(40 if name == "iso" else 150):
         broken = corrupt(data, random)
         if not isinstance(opened(broken).identity.format, Container) or faults(broken):
             continue

@@ -1,11 +1,13 @@
 """A little fighter who walks, and a yard to walk in."""
 
 from gdfs.demo import ps2_packers as ps2
+from gdfs.demo import tunes
 from gdfs.demo.figure import fighter, yard
 
 
 def files() -> dict[str, bytes]:
-    moves = [("mot", fighter.walk()), ("mot", fighter.cheer())]
+    timing = tunes.sequence(speed=[(0, 16, 1.0)], sound=[(16, 1, 0, 0, 0)])  # of the cheer
+    moves = [("mot", fighter.walk()), ("mot", fighter.cheer()), ("seq", timing)]
     scenery = ps2.dat([("tm3", yard.bank()), *(("scr", model) for model in yard.models())])
     return {
         "loose/em01.dat": ps2.dat([("tm3", fighter.bank()), ("md", fighter.model()), *moves]),

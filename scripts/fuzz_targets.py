@@ -1,0 +1,226 @@
+"""What the fuzzer runs. Whatever the bytes, each must end in a result or in a refusal that gdfs meant."""
+
+import json
+import pkgutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from random import Random
+from struct import pack, unpack_from
+from typing import NamedTuple
+from zlib import crc32
+
+import gdfs
+from gdfs.core.blob import Blob
+from gdfs.core.errors import FormatError, GdfsError, PackError, Unreadable
+from gdfs.demo import ps2_packers as ps2
+from gdfs.formats import registry
+from gdfs.formats.base import Container
+from gdfs.formats.images.compressed import plain_image
+from gdfs.formats.images.foreign import ForeignImage
+from gdfs.game import Game
+from gdfs.jobs import status
+from gdfs.tree.place import locate
+from gdfs.tree.resolve import Tree
+from tests.formats import specimens
+from tests.formats.images import specimens as images
+from tests.formats.shapes import Reshaping, by_path
+from tests.formats.test_laws import EVERYTHING, entries, read_all_there_is, refusing, savable_views
+from tests.formats.test_reshaping import SPECIMENS, able, change_something
+from tests.support import edited, faults, opened, pixels_of, png_of, write_files
+
+# What gdfs imports late is imported now, while imports are being instrumented.
+for _package in gdfs.formats, gdfs.media:
+    for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
+        import_module(_module.name)
+
+MAX_READ = 1 << 20
+SECTOR, SECTOR_HEAD = 2048, 512
+
+
+class Target(NamedTuple):
+    run: Callable[[bytes], None]
+    seeds: list[bytes]
+
+
+def any_file(data: bytes) -> None:
+    """Read all of it, then replace an entry and save a view."""
+    read_all_there_is(data)
+    random = Random(len(data))
+    with refusing(PackError, Unreadable):
+        if paths := sorted(entries(data)):
+            edited(data, {random.choice(paths): specimens.payload(4 * 36 * 32, random)})
+    with refusing(PackError, Unreadable):
+        if views := savable_views(data):
+            node = views[random.choice(sorted(views))]
+            if node.data.size < MAX_READ:
+                shown = node.data.read()
+                saved = png_of(pixels_of(shown)[::-1].copy()) if node.name.endswith(".png") else shown
+                node.view.apply(Blob.of(saved)).data.read(0, MAX_READ)
+
+
+def reshaping(data: bytes, *beside: object) -> None:
+    if not isinstance(opened(data).identity.format, Container) or faults(data):
+        return
+    with refusing(PackError, Unreadable):
+        job = Reshaping(data, *beside)
+        if (expected := job.tree()) and not any("/" in item.name for item in by_path(job.wanted).values()):
+            change_something(job, expected, Random(crc32(data)))
+            packed = job.container.reshape(job.wanted, job.context)
+            type(job.container)(packed.data).data.read(0, MAX_READ)
+
+
+_ISO = EVERYTHING["iso"]
+_TABLE_SECTORS = [at for at in range(0, len(_ISO), SECTOR) if any(_ISO[at : at + SECTOR])]
+
+
+def iso(heads: bytes) -> None:
+    """An image is mostly blank, so the input is only the start of each sector that is not."""
+    image = bytearray(_ISO)
+    for index, at in enumerate(_TABLE_SECTORS):
+        head = heads[SECTOR_HEAD * index :][:SECTOR_HEAD]
+        image[at : at + len(head)] = head
+    any_file(bytes(image))
+    reshaping(bytes(image))
+
+
+_ARCHIVE, _ARCHIVE_NAME, _SIBLINGS = SPECIMENS["afs with an FST"]
+
+
+def fst(data: bytes) -> None:
+    (name,) = _SIBLINGS
+    any_file(ps2.afs([_ARCHIVE, data], [_ARCHIVE_NAME.encode(), name.encode()]))
+    reshaping(_ARCHIVE, _ARCHIVE_NAME, {name: data})
+
+
+def compressed_image(data: bytes) -> None:
+    with refusing(FormatError, Unreadable):
+        if image := plain_image(Blob.of(images.signed(data) if data[:3] in (b"RVZ", b"WIA") else data)):
+            image.data.read(0, MAX_READ)
+            image.data.read(max(0, image.data.size - SECTOR))
+
+
+def saving(
+    suffix: str, unwrap: Callable[[bytes], bytes] = bytes, wrap: Callable[[bytes], bytes] = bytes
+) -> Target:
+    """The first byte picks the view, and the rest is saved over it."""
+    views = [
+        node
+        for data in EVERYTHING.values()
+        for node in savable_views(data).values()
+        if node.name.endswith(suffix)
+    ]
+
+    def save(data: bytes) -> None:
+        node, packed = views[data[0] % len(views) if data else 0], None
+        with refusing(PackError):
+            packed = node.view.apply(Blob.of(wrap(data[1:])))
+        if packed:
+            assert node.source.holding(packed.data, 0).identity.format, "gdfs cannot open what it saved"
+
+    return Target(save, [bytes([n]) + unwrap(node.data.read()) for n, node in enumerate(views)])
+
+
+def with_checksums(png: bytes) -> bytes:
+    """Or no change would get past them."""
+    mended, at = bytearray(png), 8
+    while at + 12 <= len(png) and (end := at + 8 + unpack_from(">I", png, at)[0]) + 4 <= len(png):
+        mended[end : end + 4], at = pack(">I", crc32(png[at + 4 : end])), end + 4
+    return bytes(mended)
+
+
+def glb_chunks(glb: bytes) -> bytes:
+    """Without their lengths, so that the JSON can grow and shrink."""
+    end = 20 + unpack_from("<I", glb, 12)[0]
+    return glb[20:end] + b"\0" + glb[end + 8 :]
+
+
+def glb_of(chunks: bytes) -> bytes:
+    text, _, data = chunks.partition(b"\0")
+    text, data = text + b" " * (-len(text) % 4), data + bytes(-len(data) % 4)
+    body = pack("<I4s", len(text), b"JSON") + text + pack("<I4s", len(data), b"BIN\0") + data
+    return pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+
+GAME = {"a.arc": EVERYTHING["rarc"], "b.dat": EVERYTHING["dat"]}
+EDITS = {"a.arc/z.bin": b"changed", "a.arc/new.bin": b"added", "b.dat/000.md": b"changed"}
+MANIFEST = {".gdfs/manifest.json": b'{"version": 2}'}
+
+
+def open_with(files: dict[str, bytes], mod: str) -> None:
+    with tempfile.TemporaryDirectory() as top, suppress(GdfsError, OSError):
+        write_files(Path(top), {f"game/{name}": data for name, data in GAME.items()} | files)
+        with Game(locate(Path(top, "game"), Tree()), [Path(top, mod)], force=True) as game:
+            list(status.warnings(game.snapshot))
+            for _, node in Tree().walk(game.snapshot.root):
+                node.data.read(0, MAX_READ)
+
+
+def mod_records(names: list[str], data: bytes) -> None:
+    for name in names:
+        files = EDITS | MANIFEST | {f".gdfs/{name}": data, ".gdfs/local/work/a": b""}
+        open_with({f"mod/{path}": content for path, content in files.items()}, "mod")
+
+
+def lines(*records: dict[str, object]) -> bytes:
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
+
+
+LEDGER = lines(
+    {"kind": "replace", "path": "a.arc/z.bin", "sha256": "0" * 64},
+    {"kind": "add", "in": "a.arc", "path": "new.bin", "sha256": None},
+    {"kind": "move", "in": "a.arc", "from": "a/x.bin", "path": "x.bin", "stacked": True},
+    {"kind": "delete", "in": "b.dat", "path": "002.mot"},
+    {"kind": "delete", "in": "b.dat", "path": "003.seq", "gone": True},
+)
+NOTES = lines(
+    {"kind": "hidden", "path": "b.dat"}, {"kind": "refused", "path": "a", "from": "b", "text": "why"}
+)
+VERSION_1 = [
+    b'{"version": 1, "replaced": {"a": null}, "removed": ["a"], "refused": {"a": ["why", "where"]}}',
+    b'[[[".gdfs", "local", "work", "a"], ["b", "c"]]]',
+]
+
+_GROUPS = {
+    "dat": "TaggedDat WikiMap Emd Efm Emm Event",
+    "tables": "ActorTable ItemTable",
+    "tim": "Tim Bank MenuPicture",
+    "model": "Model Motion",
+    "sound": "Adx Afc SoundBank",
+}
+
+
+def _parsers() -> dict[str, Target]:
+    """Each format of the registry, so that a new one is fuzzed as soon as it has a specimen."""
+    targets: dict[str, Target] = {}
+    for kind in registry.FORMATS:
+        seeds = [data for data in EVERYTHING.values() if type(opened(data).identity.format) is kind]
+        name = next((name for name, kinds in _GROUPS.items() if kind.__name__ in kinds.split()), None)
+        if kind is not ForeignImage:
+            targets.setdefault(name or kind.__name__.lower(), Target(any_file, [])).seeds.extend(seeds)
+    return targets
+
+
+TARGETS = _parsers() | {
+    "iso": Target(iso, [b"".join(_ISO[at : at + SECTOR_HEAD] for at in _TABLE_SECTORS)]),
+    "fst": Target(fst, list(_SIBLINGS.values())),
+    "images": Target(compressed_image, list(images.images().values())),
+    "reshaping": Target(
+        reshaping, [data for name, (data, *_) in SPECIMENS.items() if able(name) and name != "iso"]
+    ),
+    "png": saving(".png", wrap=with_checksums),
+    "csv": saving(".csv"),
+    "json": saving(".json"),
+    "wav": saving(".wav"),
+    "glb": saving(".glb", glb_chunks, glb_of),
+    "ledger": Target(partial(mod_records, ["edits.jsonl", "local/notes.jsonl"]), [LEDGER, NOTES]),
+    "manifest": Target(
+        partial(
+            mod_records, ["manifest.json", "local/notes.json", "local/journal.json", "local/journal-2.json"]
+        ),
+        VERSION_1,
+    ),
+}
