@@ -1,10 +1,11 @@
 """What the fuzzer runs. Whatever the bytes, each must end in a result or in a refusal that gdfs meant."""
 
+import io
 import json
 import pkgutil
 import tempfile
+import zipfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -33,7 +34,7 @@ from tests.formats.test_reshaping import SPECIMENS, able, change_something
 from tests.support import edited, faults, opened, pixels_of, png_of, write_files
 
 # What gdfs imports late is imported now, while imports are being instrumented.
-for _package in gdfs.formats, gdfs.media:
+for _package in gdfs.formats, gdfs.media, gdfs.mod:
     for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
         import_module(_module.name)
 
@@ -151,7 +152,7 @@ MANIFEST = {".gdfs/manifest.json": b'{"version": 2}'}
 
 
 def open_with(files: dict[str, bytes], mod: str) -> None:
-    with tempfile.TemporaryDirectory() as top, suppress(GdfsError, OSError):
+    with tempfile.TemporaryDirectory() as top, refusing(GdfsError, OSError):
         write_files(Path(top), {f"game/{name}": data for name, data in GAME.items()} | files)
         with Game(locate(Path(top, "game"), Tree()), [Path(top, mod)], force=True) as game:
             list(status.warnings(game.snapshot))
@@ -163,6 +164,17 @@ def mod_records(names: list[str], data: bytes) -> None:
     for name in names:
         files = EDITS | MANIFEST | {f".gdfs/{name}": data, ".gdfs/local/work/a": b""}
         open_with({f"mod/{path}": content for path, content in files.items()}, "mod")
+
+
+def zipped_mod(data: bytes) -> None:
+    open_with({"mod.zip": data}, "mod.zip")
+
+
+def zip_of(files: dict[str, bytes], method: int, folder: str = "") -> bytes:
+    with zipfile.ZipFile(out := io.BytesIO(), "w", method) as archive:
+        for path, data in files.items():
+            archive.writestr(folder + path, data)
+    return out.getvalue()
 
 
 def lines(*records: dict[str, object]) -> bytes:
@@ -217,6 +229,13 @@ TARGETS = _parsers() | {
     "wav": saving(".wav"),
     "glb": saving(".glb", glb_chunks, glb_of),
     "ledger": Target(partial(mod_records, ["edits.jsonl", "local/notes.jsonl"]), [LEDGER, NOTES]),
+    "zip": Target(
+        zipped_mod,
+        [
+            zip_of(EDITS | MANIFEST | {".gdfs/edits.jsonl": LEDGER}, zipfile.ZIP_STORED),
+            zip_of(EDITS, zipfile.ZIP_DEFLATED, "my mod/"),
+        ],
+    ),
     "manifest": Target(
         partial(
             mod_records, ["manifest.json", "local/notes.json", "local/journal.json", "local/journal-2.json"]

@@ -1,7 +1,6 @@
 """Encoded views and recompressed archives: kept on disk, and made on every core."""
 
 import os
-import pty
 import shutil
 from itertools import count
 
@@ -144,7 +143,7 @@ def test_the_workers_encode_as_this_process_does(pack, first, monkeypatch):
 
 def test_a_progress_bar_shows_on_a_terminal_while_there_is_work(pack):
     def shown():
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         support.run("stty", "rows", "24", "cols", "80", stdin=theirs)
         support.gdfs("status", pack.game, "--mod", pack.mod, capture_output=False, stderr=theirs)
         os.write(theirs, b"end")

@@ -64,7 +64,7 @@ class GameCubeDisc(Container):
             self._extents[DOL] = dol_at, dol_at + _dol_size(data.slice(dol_at))
         except (Damaged, OSError):  # it lay in the part that is cut off, and its size with it
             self._extents[DOL] = dol_at, dol_at + 0x100
-        _, _, count = self._table.unpack(RECORD)
+        count = max(1, self._table.unpack(RECORD)[2])  # the root is there, even if it does not count itself
         check_count(count, RECORD.size * count, self._table)
         self._records = list(RECORD.iter_unpack(self._table.read(0, RECORD.size * count)))
         self._names = self._table.read(RECORD.size * count, 1 << 24)

@@ -196,3 +196,8 @@ def test_the_table_grows_over_a_deleted_file():
     image = cube.disc({"first": bytes(200), "second": b"kept"})
     job = Reshaping(image).delete("files/first").add("files/" + "n" * 100, b"").done()
     assert (job.data[0x424:0x428], job.tree()["files/second"]) == (image[0x424:0x428], b"kept")
+
+
+def test_a_root_that_does_not_count_itself_takes_files():
+    empty = disc_of(0x4000, []).data.overwrite({0x2588: words([0])}).read()
+    assert Reshaping(empty).add("files/a.bin", b"new").done().tree()["files/a.bin"] == b"new"
