@@ -1,4 +1,4 @@
-"""God Hand and Wind Waker discs, as folders. Start from `gdfs.open`."""
+"""Game discs, as folders that can be edited. Start from `gdfs.open`."""
 
 from gdfs.api.paths import GamePath, Stat, open
 from gdfs.core.errors import GdfsError, GdfsWarning

@@ -3,7 +3,7 @@
 import os.path
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 Parts = tuple[str, ...]  # a path, from the root of a tree
 
@@ -23,6 +23,10 @@ def decode(stored: bytes) -> str:
 def fold(name: str) -> str:
     """Equal for names that Windows or macOS would take for one."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFD", name).casefold()
+
+
+def fold_each(names: Collection[str]) -> list[str]:
+    return list(map(str.lower if "".join(names).isascii() else fold, names))
 
 
 def folded(path: Parts) -> Parts:

@@ -1,6 +1,7 @@
 """From the paths that FUSE gives to nodes, quickly."""
 
 import errno
+from collections.abc import Mapping
 from functools import lru_cache
 
 from gdfs.core.errors import os_error
@@ -15,22 +16,24 @@ class Paths:
 
     def __init__(self, tree: Tree, root: Node) -> None:
         self._tree, self._root = tree, root
-        self.find = lru_cache(256)(self._find)
         self.listing = lru_cache(32)(self._listing)
-        self._folder = lru_cache(256)(self._find_folder)
+        self._folder = lru_cache(64)(self._find_folder)
 
-    def _find(self, path: bytes) -> Node:
-        parent, _, name = path.rpartition(b"/")
-        if not name:
+    def find(self, path: bytes) -> Node:
+        parent, _, encoded = path.rpartition(b"/")
+        if not encoded:
             return self._root
-        folder, parts = self._folder(parent)
-        if node := self._tree.child(folder, parts, name.decode("utf-8", "surrogateescape")):
+        folder, parts, entries = self._folder(parent)
+        name = encoded.decode("utf-8", "surrogateescape")
+        if node := entries.get(name) or self._tree.child(folder, parts, name):
             return node
         raise os_error(errno.ENOENT, "")
 
-    def _find_folder(self, path: bytes) -> tuple[Node, Parts]:
-        return self._find(path), to_parts(path)
+    def _find_folder(self, path: bytes) -> tuple[Node, Parts, Mapping[str, Node]]:
+        """With those of its entries that are shown as they are."""
+        folder = self.find(path)
+        return folder, to_parts(path), {} if self._tree.closed else folder.entries()
 
     def _listing(self, path: bytes) -> Listing:
-        folder, parts = self._folder(path.rstrip(b"/"))
+        folder, parts, _ = self._folder(path.rstrip(b"/"))
         return to_listing(folder, self._tree.listing(folder, parts))

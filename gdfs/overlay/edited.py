@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from gdfs.core.blob import Blob
 from gdfs.core.names import Parts
 from gdfs.formats.base import Format
-from gdfs.overlay.edits import Edits
+from gdfs.overlay.edits import Edits, Item
 from gdfs.tree.node import Children, File, Folder, Node
 
 
@@ -40,6 +40,10 @@ class EditedFile(File):
     @property
     def data(self) -> Blob:
         return self._content
+
+    def items(self) -> Iterator[Item]:
+        """The edits that made it."""
+        return (item for edits in self.causes for item in edits)
 
     def entries(self) -> Children:
         return super().entries() if self._entries is None else self._entries

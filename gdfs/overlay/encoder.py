@@ -131,8 +131,10 @@ class Encoder:
         data_key = _data_key(key, result)
 
         def fetch() -> bytes:
-            if len(data := on_disk.get(data_key) or make(context).data.read()) != size:
-                raise Unreadable("it no longer encodes as it did; mount it again")
+            if (data := on_disk.get(data_key)) is None:
+                if len(data := make(context).data.read()) != size:
+                    raise Unreadable("it no longer encodes as it did; mount it again")
+                on_disk.put(data_key, data)
             return data
 
         return Packed(computed(data_key, fetch, size), result.warnings)

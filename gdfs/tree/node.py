@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import weakref
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from gdfs.core import names
@@ -22,42 +23,47 @@ MAX_LISTED = 100_000  # entries kept in memory: all of a retail disc
 class Children(dict[str, "Node"]):
     """A folder's entries, which are not changed once they are shown."""
 
-    __slots__ = ("_indexes",)
+    __slots__ = ("_index",)
 
     def __init__(self, nodes: Mapping[str, Node] | None = None) -> None:
         super().__init__(nodes or {})
-        self._indexes: list[dict[str, list[str]]] = []  # by name and by stem, made when first wanted
+        self._index: list[tuple[str, str]] = []  # each name after its folded form, sorted when first wanted
 
     def replacing(self, nodes: Mapping[str, Node]) -> Children:
         """Other nodes under the same names."""
         children = Children(self)
         children.update(nodes)
-        children._indexes = self._indexes
+        children._index = self._index
         return children
 
     def spelling(self, name: str) -> str | None:
         """The key that is `name`, in another letter case if need be."""
         if name in self:
             return name
-        found = self._index(0).get(names.fold(name))
-        return found[0] if found else None
+        key = names.fold(name)
+        return next((found for other, found in islice(self._from(key), 1) if other == key), None)
+
+    def named(self, name: str) -> Node | None:
+        """In any letter case."""
+        return self.get(self.spelling(name) or "")
 
     def namesakes(self, name: str) -> list[str]:
         """The keys that could have a view of this name: it starts with them or their stem, and a dot."""
-        found: list[str] = []
+        found: dict[str, None] = {}
         while name := names.fold(name).rpartition(".")[0]:
-            found += self._index(0).get(name, ())
-            found += self._index(1).get(name, ())
-        return found
+            for start in name, name + ".":
+                for key, own in self._from(start):
+                    if key != name and (start == name or not key.startswith(start)):
+                        break
+                    if "." not in key[len(start) :]:
+                        found[own] = None
+        return list(found)
 
-    def _index(self, which: int) -> dict[str, list[str]]:
-        if not self._indexes:
-            by_name, by_stem = defaultdict(list), defaultdict(list)
-            for name in self:
-                by_name[key := names.fold(name)].append(name)
-                by_stem[key.rpartition(".")[0]].append(name)
-            self._indexes[:] = by_name, by_stem
-        return self._indexes[which]
+    def _from(self, key: str) -> Iterator[tuple[str, str]]:
+        index = self._index
+        if not index:
+            index[:] = sorted(zip(names.fold_each(self), self, strict=True))
+        return map(index.__getitem__, range(bisect_left(index, (key,)), len(index)))
 
 
 NO_CHILDREN = Children()

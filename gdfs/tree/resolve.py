@@ -147,7 +147,7 @@ class Tree(NamedTuple):
         for source in folder, *(node for node in entries.values() if not node.is_folder):
             if isinstance(source, File):
                 views |= _views(folder, source)
-        taken = set(map(names.fold, entries)) if views else set()
+        taken = set(names.fold_each(entries)) if views else set()
         return {
             name: view
             for name, view in views.items()

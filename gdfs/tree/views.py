@@ -95,7 +95,7 @@ def view_at(file: File, path: Parts, context: Context) -> Node | None:
     """One of its views, or one in a folder of them, in any letter case."""
     node: Node | None = Folder("", 0, views_of(file, context))
     for name in path:
-        node = node and node.entries().get(node.entries().spelling(name) or "")
+        node = node and node.entries().named(name)
     return node
 
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
 from functools import lru_cache
+from itertools import count
 from struct import Struct
 from typing import NamedTuple
 

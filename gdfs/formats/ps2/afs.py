@@ -9,7 +9,15 @@ from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
 from gdfs.formats.base import NEW, Changes, Container, Context, Entry, Listing, Packed, check_count
 from gdfs.formats.godhand.fst import MAX_SIZE, Fst
-from gdfs.formats.layout import Shifted, Shifter, align, check_offset, check_whole, common_alignment, little_words
+from gdfs.formats.layout import (
+    Shifted,
+    Shifter,
+    align,
+    check_offset,
+    check_whole,
+    common_alignment,
+    little_words,
+)
 from gdfs.formats.listings import Shape, encoded_name, reopened
 from gdfs.formats.ps2.afs_names import MAX_NAME, RECORD, NameTable
 

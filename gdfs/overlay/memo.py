@@ -1,0 +1,52 @@
+"""What the overlay last worked out at each place, so that a save costs only the containers above it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gdfs.core.blob import Blob
+from gdfs.formats.base import Packed
+from gdfs.overlay.edits import Remark, Remarks
+from gdfs.tree.node import Node
+
+
+class Applied(NamedTuple):
+    node: Node
+    remarks: Sequence[Remark] = ()
+    siblings: Mapping[str, Blob] = {}  # the files beside it that must change too
+    changes: Mapping[int, Blob] = {}  # what its container is to hold, by slot
+
+
+@dataclass(slots=True)
+class Memo:
+    key: object = None
+    applied: Applied | None = None
+    inputs: Mapping[str, Hashable] = field(default_factory=dict)  # the siblings that it was made from
+    below: dict[str, Memo] = field(default_factory=dict)
+    _basis: Hashable = None
+    _steps: dict[str, tuple[Hashable, Node, Packed | None, Remarks]] = field(default_factory=dict)
+
+    def rebase(self, basis: Hashable) -> None:
+        """What was worked out for a folder's entries holds only while they are the same bytes."""
+        if self._basis != basis:
+            self._basis, self.below = basis, {}
+
+    def step(
+        self,
+        name: str,
+        key: Hashable,
+        make: Callable[[Remarks], tuple[Node, Packed | None]],
+        remarks: Remarks,
+    ) -> tuple[Node, Packed | None]:
+        """One that comes before the entries' edits, and so outlasts a change of those."""
+        if name not in self._steps or self._steps[name][0] != key:
+            own = Remarks()
+            self._steps[name] = key, *make(own), own
+        _, node, packed, own = self._steps[name]
+        remarks += own
+        return node, packed
+
+    def forget(self, step: str) -> None:
+        del self._steps[step]
