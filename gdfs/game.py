@@ -55,7 +55,7 @@ class Game:
         self.encoder = Encoder()
         self.on_change: Callable[[Sequence[Parts]], None] | None = None  # called with the lock held
         self.lock = threading.RLock()  # held for the whole of a change
-        self._force, self._merge = force, merge
+        self.force, self.merge = force, merge
         self._snapshots: weakref.WeakSet[Snapshot] = weakref.WeakSet()
         self._trouble: str | None = None  # so that one that lasts is logged once
         self._presence: Presence | None = None
@@ -70,7 +70,7 @@ class Game:
                 User(os.getpid(), str(place.path), tops, force, merge, point, is_writer)
             )
         try:
-            self.mods: list[Mod] = [open_mod(top, layer) for layer, top in enumerate(self._tops)]
+            self.mods: list[Mod] = [open_mod(top, layer, place.root) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
             self._new_source()
@@ -124,8 +124,8 @@ class Game:
 
     def _new_source(self) -> None:
         source = self.place.root
-        self._overlay = Overlay(source, self.encoder, self._merge)
-        self._plain_overlay = Overlay(source, self.encoder, self._merge)
+        self._overlay = Overlay(source, self.encoder, self.merge)
+        self._plain_overlay = Overlay(source, self.encoder, self.merge)
         self._last: Snapshot | None = None
         self._last_baseline: Stacked | None = None
 
@@ -140,8 +140,7 @@ class Game:
             release.strangers(source, state, *before) for state, before in zip(states, earlier, strict=True)
         ]
         fitting = [
-            State() if odd and not self._force else state
-            for state, odd in zip(states, strangers, strict=True)
+            State() if odd and not self.force else state for state, odd in zip(states, strangers, strict=True)
         ]
         stacked = Stacked(source, fitting, last.stacked if last else None)
 
@@ -158,7 +157,7 @@ class Game:
                 states,
                 stacked,
                 strangers,
-                self._force,
+                self.force,
             )
 
         self._last = self.encoder.on_every_core(apply, meter) if meter else apply()

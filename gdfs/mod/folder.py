@@ -5,10 +5,9 @@ from __future__ import annotations
 import errno
 import json
 import os
-import stat
 import time
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from gdfs.core import names
@@ -19,20 +18,19 @@ from gdfs.core.trie import Trie
 from gdfs.mod import manifest
 from gdfs.mod.disk import (
     LOCAL,
-    NOT_EDITS,
     OLD,
     SCRATCH,
-    SET_ASIDE,
     WORK,
     Disk,
-    ModFile,
     Move,
-    is_folder,
     stamp,
 )
-from gdfs.mod.journal import Journal, Plan
+from gdfs.mod.journal import Journal
 from gdfs.mod.ledger import Log, Record, lines_for, parse, stamp_of
 from gdfs.mod.manifest import State
+from gdfs.mod.moves import Moves
+from gdfs.mod.scan import file_of as file_of
+from gdfs.mod.scan import rescanned
 from gdfs.mod.store import Mod
 from gdfs.overlay.edits import Edit
 
@@ -79,14 +77,9 @@ class ModFolder(Mod):
         is_shared = os.path.exists(self._feed.where) or self.journal.is_unfinished()
         with self.journal.locked() if is_shared else nullcontext():
             started = time.time_ns()
-            try:
-                self.state = self._with_records(
-                    self._with_files(self.state, [*paths, *self._paths_in_feed()])
-                )
-            except BaseException:
-                self._feed.forget()
-                self._manifest_stamp = object()
-                raise
+            with self._or_else_read_again():
+                state = rescanned(self.disk, self.layer, self.state, [*paths, *self._paths_in_feed()])
+                self.state = self._with_records(state)
         self.as_of = started
         if not is_shared and self.has_news():
             self.refresh()
@@ -100,50 +93,6 @@ class ModFolder(Mod):
             if follows and all(names.is_plain(name) for path in paths for name in path):
                 return paths
         return [()]
-
-    def _with_files(self, state: State, paths: Collection[Parts]) -> State:
-        tops = {()} if () in paths else {self._highest_non_folder(path) for path in paths}
-        tops = {top for top in tops if not any(top[:depth] in tops for depth in range(len(top)))}
-        links = {link for link in state.links if not any(names.is_within(link, top) for top in tops)}
-        of_edits = [top for top in tops if not top or top[0].lower() not in NOT_EDITS]
-        of_scratch = [
-            top[len(SCRATCH) :] for top in tops if names.is_within(top[: len(SCRATCH)], SCRATCH[: len(top)])
-        ]
-        edits = self._looked_at(state.edits, (), of_edits, links)
-        return state._replace(
-            edits=edits,
-            scratch=self._looked_at(state.scratch, SCRATCH, of_scratch, set()),
-            links=frozenset(links),
-        )
-
-    def _highest_non_folder(self, path: Parts) -> Parts:
-        """So that no link on the way is followed."""
-        for depth in range(1, len(path)):
-            with suppress(OSError):
-                if is_folder(os.lstat(self.disk.path(path[:depth]))):
-                    continue
-            return path[:depth]
-        return path
-
-    def _looked_at(
-        self, known: Trie[Edit], folder: Parts, tops: Iterable[Parts], links: set[Parts]
-    ) -> Trie[Edit]:
-        gone: list[Edit] = []
-        come = []
-        for top in tops:
-            before = {edit.path: edit for edit in known.at(top)}
-            for location, status in self.disk.walk((*folder, *top)):
-                old = before.get(path := location[len(folder) :])
-                if not stat.S_ISREG(status.st_mode):
-                    links.add(path)
-                elif old and file_of(old).matches(status) and not file_of(old).has_failed:
-                    del before[path]
-                else:
-                    come.append(
-                        Edit(path, ModFile(self.disk, location, status).data, status.st_mtime_ns, self.layer)
-                    )
-            gone += before.values()
-        return known.changed(gone, come)
 
     def _with_records(self, state: State) -> State:
         disk, where = self.disk, self.disk.path(manifest.MANIFEST)
@@ -170,10 +119,7 @@ class ModFolder(Mod):
         return state
 
     def commit(self, new: State, replaced: Collection[Edit] = (), kept: Sequence[Move] = ()) -> list[Move]:
-        """Hold the journal's lock. Gives the edits set aside: all that go, but those a save `replaced`.
-
-        `kept` are drafts and scratch files that become no edit, and where to keep them.
-        """
+        """Hold the journal's lock. Gives the edits that were set aside; see `Moves`."""
         try:
             return self._commit(new, replaced, kept)
         except OSError as error:
@@ -186,68 +132,29 @@ class ModFolder(Mod):
             self.disk.reserve_room()
 
     def _commit(self, new: State, replaced: Collection[Edit], kept: Sequence[Move]) -> list[Move]:
-        old, disk = self.state, self.disk
         self._migrate()
-        arriving = {file_of(edit): edit.path for edit in old.edits.lacking(new.edits)}
-        arriving |= {file_of(edit): (*SCRATCH, *edit.path) for edit in old.scratch.lacking(new.scratch)}
-        leave, set_aside, aside = (
-            [],
-            [move for move in kept if not names.is_within(move[0], WORK)],
-            (*SET_ASIDE, stamp()),
-        )
-        arrive, taken = [move for move in kept if move not in set_aside], {source for source, _ in kept}
-        for file, target in arriving.items():
-            source = file.location
-            if not names.is_within(source, WORK):
-                leave.append((source, source := disk.new_name()))
-            arrive.append((source, target))
-        for edit in *new.edits.lacking(old.edits), *new.scratch.lacking(old.scratch):
-            if (
-                (file := file_of(edit)) in arriving
-                or file.location in taken
-                or not os.path.lexists(file.path)
-            ):
-                continue
-            if edit in replaced or names.is_within(file.location, SCRATCH):
-                retired = *OLD, f"{time.time_ns()}-{file.signature}"
-                if not (
-                    len(arrive) == 1 and arrive[0][1] == file.location and self._link(file.location, retired)
-                ):
-                    leave.append((file.location, retired))
-            else:
-                set_aside.append((file.location, (*aside, *edit.path)))
-        leave += set_aside
-
-        shapes = [] if new.shapes is old.shapes else _lacking(old.shapes, new.shapes)
-        unshaped = [] if new.shapes is old.shapes else _lacking(new.shapes, old.shapes)
-        lines = {
-            "edits": lines_for(
-                [*new.hashes.lacking(old.hashes), *unshaped], [*old.hashes.lacking(new.hashes), *shapes]
-            ),
-            "notes": lines_for(new.notes.lacking(old.notes), old.notes.lacking(new.notes)),
-        }
-        touched = [path for move in (*leave, *arrive) for path in move if _is_watched(path)]
-        self._feed.append(json.dumps(touched).encode() + b"\n")
-        is_simple = not (leave or shapes or unshaped) and len(arrive) < 2
-        self.journal.carry_out(
-            Plan(leave, arrive, {name: text for name, text in lines.items() if text}), is_simple
-        )
-        for file, target in arriving.items():
-            file.moved_to(target)
-        self.state, self.as_of = new, time.time_ns()
+        moves = Moves(self.disk, self.state, new, replaced, kept)
+        plan, is_simple = moves.plan()
+        touched = [path for move in (*plan.leave, *plan.arrive) for path in move if _is_watched(path)]
+        with self._or_else_read_again():
+            self._feed.append(json.dumps(touched).encode() + b"\n")
+            self.journal.carry_out(plan, is_simple)
+            for file, target in moves.arriving.items():
+                file.moved_to(target)
+            self.state, self.as_of = new, time.time_ns()
         with suppress(OSError):  # the commit stands
             self._compact()
-        return set_aside
+        return moves.set_aside
 
-    def _link(self, path: Parts, retired: Parts) -> bool:
-        """A second name lets one rename replace a file that others still read, and that needs no journal."""
-        if os.name != "posix":
-            return False
-        self.disk.check_parents(retired, make=True)
-        with suppress(OSError):
-            os.link(self.disk.path(path), self.disk.path(retired), follow_symlinks=False)
-            return True
-        return False
+    @contextmanager
+    def _or_else_read_again(self) -> Iterator[None]:
+        """What is cut short leaves the logs marked as read, and `state` without what they say."""
+        try:
+            yield
+        except BaseException:
+            self._feed.forget()
+            self._manifest_stamp = object()
+            raise
 
     def _migrate(self) -> None:
         """The manifest goes last: until it says 2, the files before it are not read."""
@@ -285,19 +192,9 @@ class ModFolder(Mod):
                         os.unlink(self.disk.path((*OLD, name)))
 
 
-def file_of(edit: Edit) -> ModFile:
-    assert isinstance(edit.data.source, ModFile)
-    return edit.data.source
-
-
 def _news_of(log: Log) -> tuple[list[Record], bool]:
     lines, follows = log.news()
     return list(parse(lines, log.where, 1 + log.seen.count(b"\n", 0, len(log.seen) - len(lines)))), follows
-
-
-def _lacking(old: Sequence[Record], new: Sequence[Record]) -> list[Record]:
-    known = set(old)
-    return [record for record in new if record not in known]
 
 
 def _is_watched(path: Parts) -> bool:

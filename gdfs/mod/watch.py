@@ -16,7 +16,8 @@ from gdfs.mod.folder import ModFolder
 from gdfs.mod.store import Mod
 
 TICK = 1.0  # in seconds
-SWEEP, SWEEP_WITH_NOTICES = 2.0, 60.0
+SWEEP, SWEEP_WITH_NOTICES = 2.0, 300.0
+_FLOOD = 2000  # of notices at once, some of which the system may have dropped
 
 # Only on these is every change made by this kernel, which tells of it. Network folders and WSL's are not.
 _LOCAL_KINDS = {
@@ -74,7 +75,7 @@ def _notices(mods: Sequence[Mod]) -> Iterator[Changes]:
             yield_on_timeout=True,
             force_polling=False,
         ):
-            found: Changes = {}
+            found: Changes = {mod: {()} for mod in mods} if len(events) > _FLOOD else {}
             for path in {path for _, path in events}:
                 for mod, prefix in prefixes.items():
                     parts = tuple(path[len(prefix) :].split(os.sep)) if path.startswith(prefix) else None

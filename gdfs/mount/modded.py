@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,7 @@ from gdfs.mount.loop import ALIAS_PREFIX, request
 from gdfs.mount.told import Told
 
 _RENAME_EXCHANGE = 2
+_TURN = 50e-6  # in seconds. During a save, a read waits this long each of the times that it needs Python
 _ALIAS_GRACE = 5  # in seconds, for a program that found a name just before it was renamed over
 _READING = "getattr readdir statfs open read release"
 _WRITING = "create write truncate flush fsync rename unlink mkdir rmdir"
@@ -63,6 +65,7 @@ class Modded:
         return callbacks | {"fgetattr": self.getattr}
 
     def start(self, config: Pointer) -> None:
+        sys.setswitchinterval(_TURN)
         if config:
             self._config, self._told = config.contents, Told(self._filesystem)
             self._entry_timeout = self._config.entry_timeout

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import errno
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gdfs.tree.node import Beside, Children, File, Folder, Leaf, Node
 from gdfs.tree.views import ViewGroup, views_of
 
 _MAX_NAME_BYTES = 255
+_FOLDS_CASE = os.name == "nt"
 
 _recent_views: Cache[Children] = Cache(128)  # so that looking up each view of a file parses it once
 
@@ -108,7 +110,7 @@ class Tree(NamedTuple):
     def find(self, root: Node, path: Parts) -> Node:
         node = root
         for depth, name in enumerate(path):
-            if not (found := self.child(node, path[:depth], name)):
+            if not (found := self.child(node, path[:depth], name, _FOLDS_CASE)):
                 raise os_error(errno.ENOENT if node.is_folder else errno.ENOTDIR, "/".join(path))
             node = found
         return node
@@ -156,7 +158,7 @@ class Tree(NamedTuple):
 
     def _as_shown(self, node: Node, path: Parts) -> Node:
         spellings = node.name.lower(), "/".join((*path, node.name)).lower()
-        is_named = any(fnmatchcase(spelling, glob.lower()) for glob in self.closed for spelling in spellings)
+        is_named = any(fnmatch(spelling, glob.lower()) for glob in self.closed for spelling in spellings)
         if is_named and isinstance(node, File) and node.is_folder and node.has_raw:
             return Leaf(node.name, node.mtime, node.stored)
         return node

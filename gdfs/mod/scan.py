@@ -1,0 +1,60 @@
+"""Looking again at some of a mod folder's files. Those that have not changed stay the same objects."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from gdfs.core.names import Parts, is_within
+from gdfs.core.trie import Trie
+from gdfs.mod.disk import NOT_EDITS, SCRATCH, Disk, ModFile, is_folder
+from gdfs.mod.manifest import State
+from gdfs.overlay.edits import Edit
+
+
+def file_of(edit: Edit) -> ModFile:
+    assert isinstance(edit.data.source, ModFile)
+    return edit.data.source
+
+
+def rescanned(disk: Disk, layer: int, state: State, paths: Collection[Parts]) -> State:
+    """At `paths` in the folder, and under them."""
+    tops = {()} if () in paths else {_highest_non_folder(disk, path) for path in paths}
+    tops = {top for top in tops if not any(top[:depth] in tops for depth in range(len(top)))}
+    links = {link for link in state.links if not any(is_within(link, top) for top in tops)}
+
+    def looked_at(known: Trie[Edit], folder: Parts, tops: Iterable[Parts], links: set[Parts]) -> Trie[Edit]:
+        gone: list[Edit] = []
+        come = []
+        for top in tops:
+            before = {edit.path: edit for edit in known.at(top)}
+            for location, status in disk.walk((*folder, *top)):
+                old = before.get(path := location[len(folder) :])
+                if not stat.S_ISREG(status.st_mode):
+                    links.add(path)
+                elif old and file_of(old).matches(status) and not file_of(old).has_failed:
+                    del before[path]
+                else:
+                    come.append(Edit(path, ModFile(disk, location, status).data, status.st_mtime_ns, layer))
+            gone += before.values()
+        return known.changed(gone, come)
+
+    of_edits = [top for top in tops if not top or top[0].lower() not in NOT_EDITS]
+    of_scratch = [top[len(SCRATCH) :] for top in tops if is_within(top, SCRATCH) or is_within(SCRATCH, top)]
+    edits, scratch = (
+        looked_at(state.edits, (), of_edits, links),
+        looked_at(state.scratch, SCRATCH, of_scratch, set()),
+    )
+    return state._replace(edits=edits, scratch=scratch, links=frozenset(links))
+
+
+def _highest_non_folder(disk: Disk, path: Parts) -> Parts:
+    """So that no link on the way is followed."""
+    for depth in range(1, len(path)):
+        with suppress(OSError):
+            if is_folder(os.lstat(disk.path(path[:depth]))):
+                continue
+        return path[:depth]
+    return path
