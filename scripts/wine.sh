@@ -23,16 +23,18 @@ windows() {
     wine "$@" </dev/null 2>&1 9>&- | cat
 }
 
-requirements() {
-    python3 - <<'END'
-import configparser
+# A list from setup.cfg, by its section and key.
+listed() {
+    python3 -c 'import configparser, sys
+(setup := configparser.ConfigParser()).read("setup.cfg")
+print(setup.get(*sys.argv[1:]))' "$@"
+}
 
-setup = configparser.ConfigParser()
-setup.read("setup.cfg")
-print(setup["options"]["install_requires"], setup["options.extras_require"]["test"])
-END
+requirements() {
+    listed options install_requires
+    printf '%s\n' pytest pytest-timeout pytest-xdist pyinstaller
     # pip goes by this machine's markers, so what only Windows needs is named too.
-    printf '%s\n' pytest-xdist pyinstaller colorama pefile pywin32-ctypes
+    printf '%s\n' colorama pefile pywin32-ctypes
 }
 
 make_python() {

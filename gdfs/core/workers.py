@@ -16,13 +16,13 @@ from typing import Any
 
 Job = Callable[[], Callable[[], Any]]  # gives the call to make, which must pickle
 
+FLAG = "--be-a-worker"  # to gdfs.exe, which has no Python to start
+
 _START = "import sys; sys.path[:] = sys.argv[1:]; from gdfs.core.workers import serve; serve()"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 def cores() -> int:
-    if getattr(sys, "frozen", False):  # a packaged gdfs has no Python to start
-        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -45,7 +45,7 @@ def results_of(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
         for _ in range(workers):
             worker = subprocess.Popen(
-                [sys.executable, "-c", _START, *sys.path],
+                [sys.executable, *([FLAG] if getattr(sys, "frozen", False) else ["-c", _START, *sys.path])],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import shlex
 import sys
 
@@ -87,7 +86,7 @@ def test_extract_goes_on_past_an_entry_that_is_cut_off(tmp_path):
 @pytest.mark.parametrize("command", ["extract {0} out", "build {0} out --mod mod"])
 def test_a_progress_bar_on_a_terminal(god_hand, tmp_path, command):
     (tmp_path / "mod").mkdir()
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     run("stty", "rows", "24", "cols", "80", stdin=theirs)
     gdfs(*command.format(god_hand).split(), capture_output=False, stderr=theirs, cwd=tmp_path)
     assert b"100%" in os.read(ours, 1 << 16)

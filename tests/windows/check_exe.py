@@ -1,0 +1,73 @@
+"""scripts/build-exe runs these on its zip, unpacked, with no Python on the PATH."""
+
+import os
+import pickle
+import shutil
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from gdfs.core import workers
+from tests.formats.images import specimens
+from tests.support import PROJECT, contents, edited, files_in, pixels_of, png_of, run
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    shutil.unpack_archive(PROJECT / "build/exe/gdfs-windows.zip", top := tmp_path_factory.mktemp("exe"))
+    shutil.copy(Path(sys.prefix, "ucrtbase.dll"), top / "gdfs")  # Windows has it, and Wine's has gaps
+    return top / "gdfs/gdfs.exe"
+
+
+@pytest.fixture
+def exe(program, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.join(os.environ["SYSTEMROOT"], "system32"))
+    monkeypatch.delenv("PYTHONPATH")
+    return partial(run, program, cwd=tmp_path, timeout=240)
+
+
+def test_with_no_argument_it_says_what_to_do(exe):
+    assert "Drop a disc image on gdfs.exe" in exe(input="\n").stdout
+
+
+def test_a_dropped_image_asks_for_winfsp(exe, god_hand):
+    assert "https://winfsp.dev" in exe(god_hand, input="\n", check=False).stderr
+
+
+def test_it_holds_fusepy(exe, monkeypatch):
+    monkeypatch.setenv("FUSE_LIBRARY_PATH", "kernel32.dll")  # any that loads, since nothing is mounted
+    assert "fusepy on WinFsp, experimental" in exe("--version").stdout
+
+
+def test_demo(exe, tmp_path, demo_master):
+    exe("demo", "made")
+    assert files_in(tmp_path / "made") == files_in(demo_master)
+
+
+@pytest.mark.parametrize("name", ["GodHand.iso", "WindWaker.iso"])
+def test_every_view_and_a_save(exe, demo_master, tmp_path, name):
+    image = demo_master / name
+    files = contents(image.read_bytes(), views=True)
+    exe("extract", "--views", image, "out")
+    assert files_in(tmp_path / "out") == files
+    picture = next(path for path in files if path.endswith(".png"))
+    (tmp_path / "new.png").write_bytes(new := png_of(pixels_of(files[picture])[::-1, ::-1].copy()))
+    exe("put", image, picture, "new.png", "--mod", "mod")
+    exe("build", image, "modded.iso", "--mod", "mod")
+    assert (tmp_path / "modded.iso").read_bytes() == edited(image.read_bytes(), {picture: new})
+    assert (tmp_path / "modded.iso").read_bytes() != image.read_bytes()
+
+
+def test_compressed_images(exe, tmp_path):
+    (tmp_path / "mod").mkdir()
+    for name, (image, plain) in specimens.with_plain_images().items():
+        (tmp_path / name).write_bytes(image)
+        exe("build", name, "plain.iso", "--mod", "mod")
+        assert (tmp_path / "plain.iso").read_bytes() == plain, name
+
+
+def test_it_can_be_its_own_worker(exe):
+    job = pickle.dumps(partial(pow, 2, 5))
+    assert pickle.loads(exe(workers.FLAG, input=job, text=False, errors=None).stdout) == 32
