@@ -140,6 +140,6 @@ def test_an_error_leaves_all_or_nothing(source, mod, kind, error):
 )
 def test_a_journal_that_gdfs_did_not_write_moves_nothing(source, mod, journal):
     write_files(mod, {PLAIN: b"edit", ".gdfs/local/journal.json": json.dumps(journal).encode()})
-    with pytest.raises(GdfsError, match="journal.json: gdfs did not write this"):
+    with pytest.raises(GdfsError, match=r"journal\.json: gdfs did not write this"):
         Program(source, mod)
     assert (mod / PLAIN).read_bytes() == b"edit"

@@ -32,9 +32,9 @@ class Mounts:
         self.used.add(point)
         return point
 
-    def __call__(self, source, *options, at=None, under=()):
+    def __call__(self, source, *options, at=None, under=(), program=GDFS):
         point = at or self.new_point()
-        command = [*under, *GDFS, "mount", "--foreground", source, point, *options]
+        command = [*under, *program, "mount", "--foreground", source, point, *options]
         daemon = self.daemons[point] = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         deadline = time.monotonic() + 30
         while daemon.poll() is None and time.monotonic() < deadline:

@@ -118,6 +118,7 @@ def test_a_bad_cell_fails_the_save_and_is_named(top, wind_waker, mod, log, tool)
     assert "refused" not in status(wind_waker, mod)
 
 
+@pytest.mark.heavy
 def test_libreoffice_saves_into_the_mount(top, wind_waker, mod, tmp_path):
     (tmp_path / "table.csv").write_text((top / DROPS / "table.csv").read_text().replace("Heart", "Red Rupee"))
     office = f"soffice --headless -env:UserInstallation=file://{tmp_path}/profile --convert-to"
