@@ -5,7 +5,6 @@ import re
 import sys
 from configparser import ConfigParser
 from graphlib import TopologicalSorter
-from importlib.metadata import packages_distributions
 
 import grimp
 import pytest
@@ -79,9 +78,9 @@ def test_the_dependencies_are_what_is_imported(imports):
     declared = re.findall(r"(?m)^[\w.]+", config["options"]["install_requires"].lower())
     # The two bindings are imported by name, and zstd comes with Python from 3.14.
     imported = {name for name in imports if not name.startswith("gdfs")} | {"fuse", "mfusepy"}
-    imported -= {*sys.stdlib_module_names, "compression", "backports"}
-    providers = packages_distributions()
-    assert {providers[name][0].lower() for name in imported} == set(declared) - {"backports.zstd"}
+    imported -= {*sys.stdlib_module_names, "compression"}
+    packages = {"PIL": "pillow", "fuse": "fusepy", "backports": "backports.zstd"}
+    assert {packages.get(name, name) for name in imported} == set(declared)
 
 
 def test_it_is_written_in_python_3_10():
