@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> int:
         for line in status.warnings(snapshot):
             warn(line)
         options = [f"--mod={top}" for top in snapshot.mods]
-        options += ["--force"] * snapshot.force + ["--merge"] * arguments.merge
+        options += ["--force"] * game.force + ["--merge"] * game.merge
         source, image = snapshot.place.path, _image_in(snapshot)
     relay = _Relay()
     for number in _ENDINGS:

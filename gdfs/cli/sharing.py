@@ -37,6 +37,28 @@ def _list(found: Iterable[Difference], as_json: bool) -> bool:
     return bool(records)
 
 
+def import_(arguments: Namespace) -> None:
+    from gdfs.jobs.importing.plan import Plan
+    from gdfs.jobs.importing.things import wanted_by
+
+    with (
+        game_of(arguments, writable=True, may_create=True) as game,
+        wanted_by(arguments.thing, game.snapshot, arguments.complete) as wanted,
+    ):
+        plan = Plan(game.snapshot.source, wanted, game.encoder)
+        with game.edit() as change:
+            for step in plan.steps:
+                step.take(change)
+        for line in sorted(map(str, plan.steps)) or ["Nothing differs from the game."]:
+            say(line)
+        for path in plan.followers:
+            say(f"left out {'/'.join(path)}, which follows from the other entries")
+        for source, target in change.set_aside:
+            say(f"set aside {'/'.join(source)}; the edit is kept at {game.last_mod.disk.path(target)}")
+    for line in *plan.warnings, *change.warnings:
+        warn(line)
+
+
 def zip_(arguments: Namespace) -> None:
     from gdfs.jobs.zipping import Zipping
 

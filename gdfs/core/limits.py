@@ -13,3 +13,4 @@ MAX_SAVED_TABLE = 32 * MIB
 MAX_ZIP_FILES = 1 << 18
 MAX_ZIP_SIZE = 8192 * MIB  # all of a zip, unpacked
 MAX_ZIP_MEMBER = MAX_UNPACKED  # one compressed file of a zip that is read in place
+MAX_IMPORTED_FOR_ITS_GAPS = 64 * MIB  # a container that `import` stores whole although no entry differs

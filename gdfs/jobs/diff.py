@@ -52,7 +52,11 @@ class Comparison:
         if old is new or self._is_same_file(old, new, step):
             return
         inner_path, inner = path, (old, new)
-        if not (old.is_folder or new.is_folder) and (one := _opened(old)) and (other := _opened(new)):
+        if (
+            not (old.is_folder or new.is_folder)
+            and (one := entries_beside(old))
+            and (other := entries_beside(new))
+        ):
             inner_path, inner = (*path[:-1], one.name), (one, other)
         if not _are_alike(*inner):
             yield Difference(path, old, new)
@@ -188,7 +192,7 @@ def _offsets(container: File) -> dict[Parts, int]:
     }
 
 
-def _opened(node: Node) -> OpenedFile | None:
+def entries_beside(node: Node) -> OpenedFile | None:
     """The entries of a file that stays a file."""
     views = views_of(node, node.context).values() if isinstance(node, File) else ()
     return next((view for view in views if isinstance(view, OpenedFile)), None)

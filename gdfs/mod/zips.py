@@ -9,12 +9,11 @@ import zipfile
 import zlib
 from contextlib import suppress
 from functools import partial, reduce
-from io import BufferedReader
 from pathlib import Path
 from struct import Struct
 
 from gdfs.core import names
-from gdfs.core.blob import Blob, BlobReader
+from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged, GdfsError, Unreadable, cause_of
 from gdfs.core.hostfile import HostFile
@@ -37,12 +36,11 @@ class Zip:
         host = HostFile(str(path), os.stat(path))
         self.mtime = host.mtime
         try:
-            self._read(host.data)
+            self._read(_members(path, host.data), host.data)
         except (Damaged, Unreadable) as error:
             raise GdfsError(f"{path}: {cause_of(error)}") from None
 
-    def _read(self, data: Blob) -> None:
-        members = _members(data)
+    def _read(self, members: list[zipfile.ZipInfo], data: Blob) -> None:
         _check_limits(members, data)
         for member in members:
             name = _name_of(member)
@@ -64,9 +62,9 @@ class Zip:
             raise Damaged("the zip is empty")
 
 
-def _members(data: Blob) -> list[zipfile.ZipInfo]:
+def _members(path: Path, data: Blob) -> list[zipfile.ZipInfo]:
     try:
-        with zipfile.ZipFile(BufferedReader(BlobReader(data))) as archive:
+        with zipfile.ZipFile(path) as archive:
             return archive.infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError):
         if data.read(0, 4) in MAGIC:

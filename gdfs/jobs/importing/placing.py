@@ -1,0 +1,192 @@
+"""Where loose files belong in the game, by the tails of their paths."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+
+from gdfs.core import names
+from gdfs.core.blob import Blob
+from gdfs.core.errors import GdfsError
+from gdfs.core.names import RAW, STATE, Parts, is_within
+from gdfs.jobs.commit import is_litter
+from gdfs.jobs.diff import Difference, stored
+from gdfs.mod.disk import NOT_EDITS
+from gdfs.tree.node import File, Node
+from gdfs.tree.resolve import Tree, child, lookup, spelled, view_named
+from gdfs.tree.views import OpenedFile, ViewFile, ViewGroup
+
+_MAX_LISTED = 8
+
+
+@dataclass
+class Wanted:
+    """By their paths in the game."""
+
+    entries: dict[Parts, Node] = field(default_factory=dict)  # to compare with the game's; () is all of it
+    views: dict[Parts, Blob] = field(default_factory=dict)
+    reshaping: list[Difference] = field(default_factory=list)  # what a complete folder adds or lacks
+    warnings: list[str] = field(default_factory=list)
+
+    def offer(self, source: Node, path: Parts, node: Node) -> None:
+        path = spelled(source, path[: path.index(RAW)] if RAW in path else path)
+        if path in self.entries or path in self.views:
+            raise GdfsError(f"{'/'.join(path)}: two of the files belong there; import one of them")
+        if isinstance(lookup(source, path), ViewFile):
+            self.views[path] = stored(node)
+        else:
+            self.entries[path] = node
+
+
+def place_one(source: Node, file: Path) -> Parts | None:
+    if found := _candidates(source, file.parent, [(file.name,)])[file.name,]:
+        return _only(str(file), found, (file.name,))
+    return None
+
+
+def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> Wanted:
+    """`where` is the folder's own path, whose tail counts too."""
+    wanted, files = Wanted(), dict(_files(folder))
+    if STATE in folder.entries():
+        wanted.warnings.append(f"{where} is a gdfs mod: only --mod reads what it adds, deletes and moves")
+    inner = _start_of_the_game(source, files)
+    top: Parts = ()  # the game's folder that `inner` is a copy of
+    if inner is None:
+        found = _candidates(source, where, files)
+        if (anchor := _anchor(found, is_complete)) is not None:
+            inner, top = (), anchor
+    strays = [path for path in files if inner is not None and not is_within(path, inner)]
+    if inner is not None:
+        own = lookup(folder, inner)
+        assert own
+        strays += [(*inner, *path[len(top) :]) for path in _pair(source, top, own, is_complete, wanted)]
+    elif is_complete:
+        raise GdfsError(f"{where}: it is a copy of no one folder of the game, so --complete cannot apply")
+    else:
+        for path, places in found.items():
+            if places:
+                wanted.offer(source, _only("/".join(path), places, path), files[path])
+            else:
+                strays.append(path)
+    if not (wanted.entries or wanted.views or wanted.reshaping):
+        raise GdfsError(f"{where}: none of its files has the name of an entry of the game")
+    if strays:
+        advice = "" if is_complete else "; gdfs add makes a new entry, and so does --complete"
+        wanted.warnings.append(f"left out what matches no entry: {listed(strays)}{advice}")
+    return wanted
+
+
+def listed(paths: Sequence[Parts]) -> str:
+    more = f" and {len(paths) - _MAX_LISTED} more" if paths[_MAX_LISTED:] else ""
+    return ", ".join("/".join(path) or "." for path in paths[:_MAX_LISTED]) + more
+
+
+def _files(folder: Node, path: Parts = ()) -> Iterator[tuple[Parts, Node]]:
+    for name, node in folder.entries().items():
+        if isinstance(node, File):
+            yield (*path, name), node
+        elif name.lower() not in NOT_EDITS:
+            yield from _files(node, (*path, name))
+
+
+def _start_of_the_game(source: Node, files: Collection[Parts]) -> Parts | None:
+    """The folder among them that stands for the root. That is the usual case, and needs no search."""
+    if files and all(lookup(source, path) for path in files):
+        return ()
+    starts = {
+        path[:depth]
+        for path in files
+        for depth in range(len(path) - 1)
+        if child(source, path[depth], any_case=True) and lookup(source, path[depth:])
+    }
+    first = min(starts, key=len, default=None)
+    return first if first is not None and all(is_within(start, first) for start in starts) else None
+
+
+def _candidates(source: Node, where: Path, files: Collection[Parts]) -> dict[Parts, list[Parts]]:
+    """For each file, the places whose paths share the longest tail with its own."""
+    by_name: dict[str, list[Parts]] = defaultdict(list)
+    asked, containers = {names.fold(path[-1]) for path in files}, set()
+    for path, node in Tree().walk(source, on_error=lambda path, error: None):
+        key, is_container = names.fold(path[-1]), isinstance(node, File) and node.is_folder and node.has_raw
+        if is_container:
+            containers.add(key)
+        if key in asked and (is_container or not node.is_folder):
+            by_name[key].append(path)
+    found = {}
+    for path in files:
+        own = names.folded((*where.parts, *path))
+        tails = {place: _shared_tail(place, own) for place in by_name[own[-1]]}
+        longest = max(tails.values(), default=0)
+        is_of_another = not containers.isdisjoint(own[-longest - 1 : -longest])  # which has no such entry
+        found[path] = [place for place, tail in tails.items() if tail == longest and not is_of_another]
+    return found
+
+
+def _shared_tail(one: Parts, other: Parts) -> int:
+    pairs = zip(reversed(names.folded(one)), reversed(names.folded(other)), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+
+def _anchor(found: dict[Parts, list[Parts]], is_complete: bool) -> Parts | None:
+    """The one folder of the game that has all the files, or most of those of a complete copy."""
+    votes = Counter(
+        place[: -len(path)]
+        for path, places in found.items()
+        for place in places
+        if _shared_tail(place, path) == len(path)
+    )
+    best = votes.most_common(2)
+    if not best or (best[1:] and best[1][1] == best[0][1]):
+        return None
+    matched = sum(map(bool, found.values()))
+    return best[0][0] if best[0][1] == matched or (is_complete and 2 * best[0][1] > matched) else None
+
+
+def _only(label: str, places: list[Parts], path: Parts) -> Parts:
+    exact = [place for place in places if names.folded(place) == names.folded(path)]
+    if len(places := exact or places) > 1:
+        raise GdfsError(f"{label}: it could be {listed(places)}; put it in folders named as those above it")
+    return places[0]
+
+
+def _pair(source: Node, path: Parts, own: Node, is_complete: bool, wanted: Wanted) -> Iterator[Parts]:
+    """`own` is a copy of the game's folder at `path`. Gives what has no place."""
+    folder = lookup(source, path)
+    assert folder
+    may_reshape = is_complete and not (RAW in path or isinstance(folder, ViewGroup | OpenedFile))
+    for name, node in own.entries().items():
+        inner, old = (*path, name), child(folder, name, any_case=True)
+        if not old and (name.lower() in NOT_EDITS or is_litter((name,))):
+            continue
+        if old and old.is_folder and not isinstance(node, File):
+            yield from _pair(source, inner, node, is_complete, wanted)
+        elif old and isinstance(node, File) and (isinstance(old, File) or not old.is_folder):
+            wanted.offer(source, inner, node)
+        elif may_reshape:
+            if old:
+                wanted.reshaping.append(Difference(spelled(source, inner), old, None))
+            _add(own, (*spelled(source, path), name), wanted)
+        else:
+            yield from [inner] if isinstance(node, File) else (found for found, _ in _files(node, inner))
+    if may_reshape and RAW not in own.entries():
+        for name, old in folder.entries().items():
+            if not own.entries().spelling(name):
+                wanted.reshaping.append(Difference((*spelled(source, path), name), old, None))
+
+
+def _add(folder: Node, path: Parts, wanted: Wanted) -> None:
+    """An extract may hold the views of what is new, which are no entries."""
+    node = folder.entries()[path[-1]]
+    if view_named(folder, path[-1]):
+        files = [(path, node)] if isinstance(node, File) else _files(node, path)
+        wanted.views |= {inner: stored(file) for inner, file in files}
+    elif isinstance(node, File) or not node.entries():
+        wanted.reshaping.append(Difference(path, None, node))
+    else:
+        for name in node.entries():
+            if not is_litter((name,)):
+                _add(node, (*path, name), wanted)

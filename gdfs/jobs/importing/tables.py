@@ -1,0 +1,54 @@
+"""Entries that tell of their container's layout, which gdfs lays out in its own way."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import PackError
+from gdfs.core.names import Parts
+from gdfs.jobs.diff import stored
+from gdfs.overlay.edits import as_pack_error
+from gdfs.overlay.packing import culprits
+from gdfs.tree.node import File
+from gdfs.tree.resolve import lookup
+
+_WORD = 4
+_MAX_SIZE, _MAX_RUNS = 64 * 1024, 64  # of a header, and of the places where it differs
+
+
+def takes_no_edit(holder: File, entry: File) -> bool:
+    """Then the container writes it by itself."""
+    data = entry.stored
+    if not data.size:
+        return False
+    last = data.size - 1
+    try:
+        _repacked(holder, entry, data.overwrite({last: bytes([data.read(last)[0] ^ 1])}))
+    except PackError:
+        return True
+    return False
+
+
+def accepted_part(holder: File, path: Parts, new: Blob) -> Blob | None:
+    """A header with those of its changed fields that the container lets change."""
+    entry = lookup(holder, path)
+    if not (isinstance(entry, File) and entry.stored.size == new.size <= _MAX_SIZE):
+        return None
+    ours, theirs = entry.stored.read(), new.read()
+    words = groupby(range(0, len(ours), _WORD), lambda at: ours[at : at + _WORD] != theirs[at : at + _WORD])
+    runs = [tuple(run) for differs, run in words if differs]
+    if len(runs) > _MAX_RUNS:
+        return None
+
+    def read_back(some: Sequence[tuple[int, ...]]) -> Blob:
+        patched = entry.stored.overwrite({run[0]: theirs[run[0] : run[-1] + _WORD] for run in some})
+        return stored(lookup(_repacked(holder, entry, patched), path) or entry)
+
+    refused = culprits(runs, read_back)
+    return read_back([run for run in runs if run not in refused])
+
+
+def _repacked(holder: File, entry: File, data: Blob) -> File:
+    assert holder.container
+    with as_pack_error():
+        return holder.holding(holder.container.repack({entry.slot: data}, holder.context).data, holder.mtime)

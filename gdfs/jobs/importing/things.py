@@ -1,0 +1,127 @@
+"""What `import` is given, as the entries that it wants the game to have."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gdfs.core.errors import GdfsError
+from gdfs.core.export import create_file
+from gdfs.core.names import Parts
+from gdfs.formats.base import Branch, Entry, Listing
+from gdfs.jobs.diff import regrouped, stored
+from gdfs.jobs.importing.placing import Wanted, place_files, place_one
+from gdfs.mod import zips
+from gdfs.mod.snapshot import Snapshot
+from gdfs.tree.node import File, Folder, Node, folder_of
+from gdfs.tree.place import Place, locate
+from gdfs.tree.resolve import Tree, child, lookup
+
+_PATCH_MAGIC = b"\xd6\xc3\xc4"
+
+
+@contextmanager
+def wanted_by(thing: str, snapshot: Snapshot, is_complete: bool) -> Iterator[Wanted]:
+    """Its bytes can be read until the block ends."""
+    place, source = locate(thing, Tree()), snapshot.source
+    node, whole = place.node, Path(os.path.realpath(place.source.path))
+    if whole.is_relative_to(snapshot.mods[-1]) or snapshot.mods[-1].is_relative_to(whole):
+        raise GdfsError(f"{thing}: it and the mod folder must not lie inside one another")
+    if node.is_folder and not isinstance(node, File):
+        yield place_files(source, node, place.path, is_complete)
+    elif place.is_on_the_host and stored(node).read(0, 4) in zips.MAGIC:
+        yield place_files(source, _unzipped(place.path), place.path.with_suffix(""), is_complete)
+    elif place.is_on_the_host and stored(node).read(0, 3) == _PATCH_MAGIC:
+        with _patched(snapshot, place.path) as patched:
+            yield _one_file(snapshot, () if snapshot.is_folder else (snapshot.original.name,), patched)
+    else:
+        yield _one_file(snapshot, _place_of(snapshot, place), place)
+
+
+def _place_of(snapshot: Snapshot, thing: Place) -> Parts:
+    """Images are renamed, so the source's own kind is known by its entries."""
+    source, node = snapshot.source, thing.node
+    if child(source, node.name, any_case=True):
+        return place_one(source, thing.path) or ()
+    if not snapshot.is_folder:
+        return (snapshot.original.name,)
+    if isinstance(node, File) and node.identity.is_damaged:
+        raise GdfsError(f"{thing.path}: {node.identity.problem}")
+    is_of_its_kind = isinstance(node, File) and (
+        not isinstance(source, File) or type(source.container) is type(node.container)
+    )
+    shared = [name for name in node.entries() if source.entries().spelling(name)]
+    if is_of_its_kind and 2 * len(shared) > min(len(source.entries()), len(node.entries())):
+        return ()
+    if path := place_one(source, thing.path):
+        return path
+    if is_of_its_kind and isinstance(source, File):
+        return ()
+    raise GdfsError(f"{thing.path}: it is no copy of the game, and no entry of the game has its name")
+
+
+def _one_file(snapshot: Snapshot, path: Parts, thing: Place) -> Wanted:
+    """It may need files beside it to name its entries: its own if it has them, or else the game's."""
+    source, wanted = snapshot.source, Wanted()
+    old = lookup(source, path)
+    if not isinstance(old, File):
+        wanted.offer(source, path, thing.node)
+        return wanted
+    own = {file.name: file for file in thing.source.siblings()} if thing.is_on_the_host else {}
+    around = old.site.folder.entries()
+    beside = {name: file for given, file in own.items() if (name := around.spelling(given))}
+    folder = regrouped(old, {**around, **beside, old.name: old.holding(stored(thing.node), old.mtime)})
+    wanted.offer(source, path, folder.entries()[old.name])
+    for name, file in beside.items() if path else ():
+        wanted.offer(source, (*path[:-1], name), file)
+    return wanted
+
+
+def _unzipped(path: Path) -> Node:
+    archive = zips.Zip(path)
+    inside: dict[Parts, list[Parts]] = {folder: [] for folder in ((), *archive.folders)}
+    for member in sorted([*archive.folders, *archive.files]):
+        inside[member[:-1]].append(member)
+
+    def listing(folder: Parts) -> Listing:
+        return [
+            Branch(slot, member[-1], listing(member))
+            if member in inside
+            else Entry(slot, member[-1], archive.files[member])
+            for slot, member in enumerate(inside[folder])
+        ]
+
+    return folder_of(Folder(path.name, archive.mtime), listing(()))
+
+
+@contextmanager
+def _patched(snapshot: Snapshot, patch: Path) -> Iterator[Place]:
+    original, place = snapshot.original, snapshot.place
+    if not isinstance(original, File):
+        raise GdfsError(f"{patch}: a patch is made for one file; give the disc image as the source")
+    if not (program := shutil.which("xdelta3")):
+        raise GdfsError(
+            f"{patch}: a patch needs the program xdelta3; install it, or import the patched image"
+        )
+    with TemporaryDirectory(prefix="gdfs-import-", ignore_cleanup_errors=True) as folder:
+        old, new = place.source.path, Path(folder, "new")
+        if place.source.image or not place.is_on_the_host:
+            create_file(str(old := Path(folder, "old")), original.stored)
+        # -D and -R keep it from running other programs that the patch names.
+        command = [program, "-d", "-D", "-R", "-s", str(old), str(patch), str(new)]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if result.returncode:
+            cause = result.stderr.strip().partition("\n")[0]
+            raise GdfsError(
+                f"{patch}: it did not apply, and may be for another release of the game ({cause})"
+            )
+        patched = locate(new, Tree())
+        try:
+            yield patched
+        finally:
+            patched.source.close()

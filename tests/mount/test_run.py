@@ -1,0 +1,140 @@
+import os
+import signal
+import subprocess
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from gdfs.mount.mountpoint import is_gdfs_mount
+from tests.boot import bootable_disc, checksums, dolphin_command, files_logged
+from tests.support import GDFS, PLAYER, TIMEOUT, edited, gdfs, refusal, run, sh, write_files
+
+EDITS = {f"{PLAYER}/003.mot": b"m" * 64}
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left(tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    yield
+    left = list(folder.glob("gdfs-run-*"))
+    for point in filter(is_gdfs_mount, (one / "game" for one in left)):
+        run("fusermount3", "-uz", point)
+    assert not left
+
+
+@pytest.fixture
+def play(god_hand, mod):
+    return ["run", god_hand, "--mod", write_files(mod, EDITS), "--"]
+
+
+@contextmanager
+def started(*arguments):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen([*GDFS, *arguments], text=True, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(TIMEOUT)
+
+
+def test_the_command_gets_the_modded_image_to_read(play, god_hand, tmp_path, binding):
+    (wanted := tmp_path / "wanted").write_bytes(edited(god_hand.read_bytes(), EDITS))
+    script = 'cmp "$0" "$1" && ! touch "$1" && echo "$1" && exit 7'
+    result = gdfs(*play, "sh", "-c", script, wanted, check=False)
+    assert result.returncode == 7 and "Read-only" in result.stderr
+    assert Path(result.stdout.strip()).name == "GodHand.iso"
+
+
+def test_a_game_that_is_a_folder(tmp_path, mod):
+    game = write_files(tmp_path / "game", {"a": b"old"})
+    assert (
+        gdfs("run", game, "--mod", write_files(mod, {"a": b"new"}), "--", "sh", "-c", 'cat "$0/a"').stdout
+        == "new"
+    )
+
+
+def test_a_mount_point_stands_for_its_game(mount, god_hand, mod):
+    point = mount(god_hand, "--mod", write_files(mod, EDITS))
+    gdfs("run", point, "--", "cmp", point / ".raw/GodHand.iso")
+
+
+def test_a_mod_that_build_would_refuse(play, mod):
+    write_files(mod, {f"{PLAYER}/000.tm3.d/001_sunset.png": b"no picture"})
+    assert "001_sunset.png" in refusal(*play, "true")
+
+
+def test_a_mount_that_fails(play, monkeypatch):
+    monkeypatch.setenv("GDFS_BINDING", "nothing")
+    assert "GDFS_BINDING" in refusal(*play, "true")
+
+
+def test_a_command_that_is_not_found(play):
+    result = gdfs(*play, "no-such-emulator", check=False)
+    assert (result.returncode, result.stderr) == (127, "gdfs: no-such-emulator: No such file or directory\n")
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_a_signal_ends_the_command_before_the_mount(play, send, number):
+    script = """trap 'head -c 1 "$0" | wc -c; exit 3' INT TERM; echo ready; while :; do sleep 0.05; done"""
+    with started(*play, "sh", "-c", script) as process:
+        assert process.stdout.readline() == "ready\n"
+        send(process.pid, number)
+        assert (process.stdout.readline(), process.wait(TIMEOUT)) == ("1\n", 3)
+
+
+def test_a_command_that_is_killed(play):
+    assert gdfs(*play, "sh", "-c", "kill -KILL $$", check=False).returncode == 128 + signal.SIGKILL
+
+
+def test_a_command_that_leaves_the_image_open(play):
+    result = gdfs(*play, "sh", "-c", 'exec 3<"$0"; sleep 60 >/dev/null 2>&1 & echo $!')
+    os.kill(int(result.stdout), signal.SIGKILL)
+    assert "still had the game open" in result.stderr
+
+
+def test_a_zip_as_the_last_mod_is_read_only_and_raw_can_be_listed(mount, god_hand, tmp_path):
+    with zipfile.ZipFile(theirs := tmp_path / "theirs.zip", "w") as archive:
+        archive.writestr(*next(iter(EDITS.items())))
+    point = mount(god_hand, "--mod", theirs, "--list-raw")
+    assert ".raw" in os.listdir(point) and ".raw" not in os.listdir(point / PLAYER)
+    assert (point / ".raw/GodHand.iso").read_bytes() == edited(god_hand.read_bytes(), EDITS)
+    with pytest.raises(OSError, match="Read-only"):
+        (point / "SYSTEM.CNF").write_bytes(b"new")
+    assert ".raw" in os.listdir(mount(god_hand, "--list-raw"))
+    assert ".raw" not in os.listdir(mount(god_hand))
+
+
+def test_bash_completes_commands_options_and_files(tmp_path):
+    (script := tmp_path / "gdfs.bash").write_text(gdfs("completion", "bash").stdout)
+    for words, expected in {
+        "imp": "import",
+        "import a --com": "--complete",
+        "diff gdfs.b": "gdfs.bash",
+    }.items():
+        typed = f"COMP_WORDS=(gdfs {words}); COMP_CWORD={len(words.split())}"
+        assert (
+            sh(f"set +eu; . {script}; {typed}; _shtab_gdfs; echo ${{COMPREPLY[@]}}", cwd=tmp_path).stdout
+            == expected + "\n"
+        )
+
+
+@pytest.mark.heavy
+def test_dolphin_plays_two_zipped_mods(tmp_path):
+    files = {"a.bin": b"a", "b.bin": b"b", "c.bin": b"c"}
+    image = write_files(tmp_path, {"game.iso": bootable_disc(files)}) / "game.iso"
+    edits = {"a.bin": b"first" * 999, "b.bin": b"second"}
+    for name, data in edits.items():
+        gdfs(
+            "zip",
+            image,
+            tmp_path / f"{name}.zip",
+            "--mod",
+            write_files(tmp_path / name, {f"files/{name}": data}),
+        )
+    mods = [f"--mod={tmp_path / name}.zip" for name in edits]
+    with started("run", image, *mods, "--", *dolphin_command(tmp_path / "dolphin")) as process:
+        assert files_logged(process.stdout) == checksums(files | edits)
