@@ -8,27 +8,23 @@ import threading
 import weakref
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 from gdfs.core.errors import GdfsError, describe
 from gdfs.core.names import Parts
 from gdfs.mod import presence, release
+from gdfs.mod.applier import Applier
 from gdfs.mod.disk import LOCAL, WORK
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.journal import acquire, file_lock
-from gdfs.mod.manifest import State
 from gdfs.mod.opening import open_mod
 from gdfs.mod.presence import Presence, User
 from gdfs.mod.snapshot import Snapshot
-from gdfs.mod.stack import Stacked
 from gdfs.mod.store import Mod
 from gdfs.mod.transaction import Transaction
 from gdfs.overlay.edited import differences
 from gdfs.overlay.edits import Caution, Failed
 from gdfs.overlay.encoder import Encoder, Meter, no_meter
-from gdfs.overlay.overlay import Overlay
-from gdfs.tree.node import Node
 from gdfs.tree.place import Place
 
 log = logging.getLogger(__name__)
@@ -58,23 +54,25 @@ class Game:
         self.force, self.merge = force, merge
         self._snapshots: weakref.WeakSet[Snapshot] = weakref.WeakSet()
         self._trouble: str | None = None  # so that one that lasts is logged once
+        self._unshown: list[Parts] = []  # changes of the source, until a snapshot has them
         self._presence: Presence | None = None
         self._tops = [Path(os.path.realpath(mod)) for mod in mods]
+        self.mods: list[Mod] = []
         release.check_apart(place, self._tops)
         if writable:
             self._make_last_mod()
         if mods:
-            point, is_writer = str(mountpoint) if mountpoint else None, bool(mountpoint and writable)
-            tops = list(map(str, self._tops))
+            user = User(os.getpid(), str(place.path), list(map(str, self._tops)), force, merge)
             self._presence = Presence(
-                User(os.getpid(), str(place.path), tops, force, merge, point, is_writer)
+                user._replace(mountpoint=str(mountpoint), is_writer=writable) if mountpoint else user
             )
         try:
-            self.mods: list[Mod] = [open_mod(top, layer, place.root) for layer, top in enumerate(self._tops)]
+            self.mods = [open_mod(top, layer, place.root) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
-            self._new_source()
-            self._show(self._applied([mod.state for mod in self.mods], meter))
+            self._applier = Applier(place, self._tops, self.encoder, force, merge)
+            self.snapshot = self._applier.snapshot([mod.state for mod in self.mods], meter)
+            self._show(self.snapshot)
         except BaseException:
             self.close()
             raise
@@ -122,62 +120,12 @@ class Game:
 
     # Reading
 
-    def _new_source(self) -> None:
-        source = self.place.root
-        self._overlay = Overlay(source, self.encoder, self.merge)
-        self._plain_overlay = Overlay(source, self.encoder, self.merge)
-        self._last: Snapshot | None = None
-        self._last_baseline: Stacked | None = None
-
-    def _applied(self, states: Sequence[State], meter: Meter | None) -> Snapshot:
-        """With a `meter`, slow steps are spread over the cores."""
-        last, source = self._last, self._overlay.source
-        if last and all(a[:3] == b[:3] for a, b in zip(last.states, states, strict=True)):
-            self._last = replace(last, states=states)
-            return self._last
-        earlier = zip(last.states, last.strangers, strict=True) if last else [(State(), [])] * len(states)
-        strangers = [
-            release.strangers(source, state, *before) for state, before in zip(states, earlier, strict=True)
-        ]
-        fitting = [
-            State() if odd and not self.force else state for state, odd in zip(states, strangers, strict=True)
-        ]
-        stacked = Stacked(source, fitting, last.stacked if last else None)
-
-        def apply() -> Snapshot:
-            root, remarks, siblings, _ = self._overlay.apply(stacked.edits)
-            remarks = [*stacked.clashes, *remarks]
-            return Snapshot(
-                self.place,
-                source,
-                root,
-                remarks,
-                siblings,
-                self._tops,
-                states,
-                stacked,
-                strangers,
-                self.force,
-            )
-
-        self._last = self.encoder.on_every_core(apply, meter) if meter else apply()
-        return self._last
-
-    def trial(self, state: State) -> Snapshot:
-        return self._applied([*self.snapshot.states[:-1], state], None)
-
-    def baseline(self, state: State) -> Node:
-        states = [*self.snapshot.stacked.states[:-1], state]
-        self._last_baseline = Stacked(self._overlay.source, states, self._last_baseline)
-        return self._plain_overlay.apply(self._last_baseline.edits).node
-
-    def _show(self, new: Snapshot, changed: Sequence[Parts] = ()) -> None:
-        old: Snapshot = getattr(self, "snapshot", new)
+    def _show(self, new: Snapshot, of_the_source: Sequence[Parts] = ()) -> None:
         new.as_of = min((mod.as_of for mod in self.mods), default=0)
         self._snapshots.add(new)
-        self.snapshot = new
+        old, self.snapshot = self.snapshot, new
         if self.on_change and new is not old:
-            self.on_change([*changed, *_changes(old, new, bool(changed))])
+            self.on_change([*of_the_source, *_changes(old, new, bool(of_the_source))])
         if self._presence:
             self._presence.reads_since(self._oldest())
 
@@ -194,20 +142,19 @@ class Game:
         """Also look again at these paths of the mods. A mod that cannot be read stays as it was."""
         with self.lock:
             old, trouble = self.snapshot, None
-            changed = self.place.refresh() if look_at_source else []
-            if changed:
-                self._new_source()
-            try:
-                for mod in self.mods:
+            if changed := self.place.refresh() if look_at_source else []:
+                self._applier = Applier(self.place, self._tops, self.encoder, self.force, self.merge)
+                self._unshown += changed
+            for mod in self.mods:
+                try:
                     mod.refresh(paths.get(mod, ()))
-            except (GdfsError, OSError) as error:
-                trouble = describe(error)
+                except (GdfsError, OSError) as error:
+                    trouble = describe(error)
             states = [mod.state for mod in self.mods]
             try:
-                self._show(
-                    self._applied(states, no_meter) if states != old.states or not self._last else old,
-                    changed,
-                )
+                is_news = self._unshown or states != old.states
+                self._show(self._applier.snapshot(states, no_meter) if is_news else old, self._unshown)
+                self._unshown = []
             except (GdfsError, OSError) as error:
                 trouble = describe(error)
             if (trouble := trouble or self.snapshot.refusal) and trouble != self._trouble:
@@ -217,6 +164,17 @@ class Game:
             if look_at_source:
                 self._prune()
 
+    def _current(self) -> Snapshot:
+        """One that a change can be built on: of the source and the mods as they were last read."""
+        if self._is_behind():
+            self.refresh()
+        if self._is_behind():
+            raise GdfsError(self._trouble)
+        return self.snapshot
+
+    def _is_behind(self) -> bool:
+        return bool(self._unshown) or [mod.state for mod in self.mods] != self.snapshot.states
+
     # Writing
 
     @contextmanager
@@ -225,7 +183,8 @@ class Game:
         mod = self.last_mod
         with self.lock:
             self.catch_up()
-            change = Transaction(self, mod, self.snapshot)
+            start = self._current()
+            change = Transaction(self._applier, mod, start)
             try:
                 yield change
                 if change.outcome().state == mod.state and not (change.kept or mod.has_news()):
@@ -234,9 +193,8 @@ class Game:
                     mod.disk.prepare_for_writing()
                 with mod.journal.locked():
                     mod.refresh([] if mod.is_as_read() else [()])
-                    if mod.state != self.snapshot.state:
-                        self.refresh()
-                        change.replay(self.snapshot)
+                    if (latest := self._current()) is not start:
+                        change.replay(latest)
                     new = change.outcome()
                     change.set_aside = mod.commit(new.state, change.replaced, change.kept)
                 self._show(new)
@@ -250,7 +208,7 @@ class Game:
         return self._presence.others(self._tops[-1]) if self._presence else []
 
     def _prune(self) -> list[tuple[User, int]]:
-        if not (self.is_writable and hasattr(self, "mods")):
+        if not (self.is_writable and self.mods):
             return []
         others = self._others()
         self.last_mod.prune(min([self._oldest(), *(since for _, since in others)]))
@@ -269,7 +227,9 @@ def _changes(old: Snapshot, new: Snapshot, has_source_changed: bool) -> Iterator
 
 
 def _log_news(old: Snapshot, new: Snapshot) -> None:
-    known = set(old.remarks) if new.remarks is not old.remarks else None
-    for remark in new.remarks if known is not None else ():
-        if isinstance(remark, Failed | Caution) and known is not None and remark not in known:
+    if new.remarks is old.remarks:
+        return
+    known = set(old.remarks)
+    for remark in new.remarks:
+        if isinstance(remark, Failed | Caution) and remark not in known:
             log.log(logging.ERROR if isinstance(remark, Failed) else logging.WARNING, "%s", remark.text)

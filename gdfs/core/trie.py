@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from gdfs.core.names import Parts
 
@@ -17,6 +17,8 @@ class HasPath(Protocol):
 T = TypeVar("T", bound=HasPath, covariant=True)
 U = TypeVar("U", bound=HasPath)
 
+_NO_CHILDREN: Mapping[str, Any] = {}
+
 
 class Trie(Generic[T]):
     """`items` are those at its own path, in the order of adding."""
@@ -25,7 +27,7 @@ class Trie(Generic[T]):
 
     def __init__(self, items: tuple[T, ...] = (), children: Mapping[str, Trie[T]] | None = None) -> None:
         self.items = items
-        self.children: Mapping[str, Trie[T]] = children or {}
+        self.children: Mapping[str, Trie[T]] = children or _NO_CHILDREN
 
     def __bool__(self) -> bool:
         return bool(self.items or self.children)
@@ -88,4 +90,4 @@ class Trie(Generic[T]):
         return found
 
 
-_EMPTY: Trie = Trie()  # type: ignore[type-arg]
+_EMPTY: Trie[Any] = Trie()

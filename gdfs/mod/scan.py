@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
@@ -31,6 +32,7 @@ def rescanned(disk: Disk, layer: int, state: State, paths: Collection[Parts]) ->
         for top in tops:
             before = {edit.path: edit for edit in known.at(top)}
             for location, status in disk.walk((*folder, *top)):
+                location = tuple(map(sys.intern, location))  # thousands of edits share a few names
                 old = before.get(path := location[len(folder) :])
                 if not stat.S_ISREG(status.st_mode):
                     links.add(path)

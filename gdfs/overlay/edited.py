@@ -29,7 +29,7 @@ class EditedFile(File):
         identity = base.identity if is_parsed else None  # only views need the new tables
         super().__init__(base.name, mtime, stored, base.site, base.slot, base.opener, identity)
         self.base, self.changed, self._content = base, changed, content
-        self.has_raw, self.saved_views = base.has_raw, saved_views or {}
+        self.has_raw, self.saved_views = base.has_raw, saved_views or File.saved_views
         self.causes: Sequence[Edits] = ()
         self._entries = None if changed is None else base.entries().replacing(changed)
 

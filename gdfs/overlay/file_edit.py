@@ -123,13 +123,11 @@ class FileEdit:
         return EditedFile(file, max(times, default=file.mtime), stored, shown, entries, saved_views)
 
     def _replaced(self, whole: Edit) -> File:
-        file, _ = self.memo.step(
-            "whole", whole, lambda _: (self.original.holding(whole.data, whole.mtime), None), Remarks()
-        )
-        assert isinstance(file, File)
+        known = self.memo.whole
+        file = known[1] if known and known[0] is whole else self.original.holding(whole.data, whole.mtime)
         if isinstance(problem := file.identity.problem, OSError):
-            self.memo.forget("whole")
             raise _Culprits({whole: blame(whole.path, problem)})
+        self.memo.whole = (whole, file) if file.is_folder else None  # so that it is not parsed again
         if len(whole.path) > len(self.path) and not file.is_folder:  # what is written to `.raw` must open
             raise _Culprits({whole: f"{whole.label}: {problem or 'it is no container that gdfs opens'}"})
         return file
@@ -200,7 +198,8 @@ class FileEdit:
 
     def _view_folder(self, view: File, edits: Edits) -> Node:
         self.memo.rebase(view.stored.identity)
-        path, memo = (*self.path[:-1], view.name), self.memo.below.setdefault(view.name, Memo())
+        path, memo = (*self.path[:-1], view.name), self.memo.below.get(view.name) or Memo()
+        self.memo.below = {view.name: memo}
         applied = self.walk.node(view, path, ((edits,), {}), self.step, Context(view.name), memo)
         self.remarks += applied.remarks
         return applied.node if applied.changes else view

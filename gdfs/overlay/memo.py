@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.formats.base import Packed
-from gdfs.overlay.edits import Remark, Remarks
-from gdfs.tree.node import Node
+from gdfs.overlay.edits import Edit, Remark, Remarks
+from gdfs.tree.node import File, Node
+
+_NONE: Mapping[str, Any] = {}
 
 
 class Applied(NamedTuple):
@@ -19,14 +20,16 @@ class Applied(NamedTuple):
     changes: Mapping[int, Blob] = {}  # what its container is to hold, by slot
 
 
-@dataclass(slots=True)
 class Memo:
+    """A large mod has one for each edit, so most of this is left to the class's own values."""
+
     key: object = None
     applied: Applied | None = None
-    inputs: Mapping[str, Hashable] = field(default_factory=dict)  # the siblings that it was made from
-    below: dict[str, Memo] = field(default_factory=dict)
+    inputs: Mapping[str, Hashable] = _NONE  # the siblings that it was made from
+    below: Mapping[str, Memo] = _NONE
+    whole: tuple[Edit, File] | None = None  # a container that is replaced
     _basis: Hashable = None
-    _steps: dict[str, tuple[Hashable, Node, Packed | None, Remarks]] = field(default_factory=dict)
+    _steps: Mapping[str, tuple[Hashable, Node, Packed | None, Remarks]] = _NONE
 
     def rebase(self, basis: Hashable) -> None:
         """What was worked out for a folder's entries holds only while they are the same bytes."""
@@ -43,10 +46,7 @@ class Memo:
         """One that comes before the entries' edits, and so outlasts a change of those."""
         if name not in self._steps or self._steps[name][0] != key:
             own = Remarks()
-            self._steps[name] = key, *make(own), own
+            self._steps = {**self._steps, name: (key, *make(own), own)}
         _, node, packed, own = self._steps[name]
         remarks += own
         return node, packed
-
-    def forget(self, step: str) -> None:
-        del self._steps[step]

@@ -19,6 +19,8 @@ from gdfs.overlay.shaping import reshaped
 from gdfs.overlay.surroundings import Surroundings
 from gdfs.tree.node import Beside, File, Node
 
+_NONE: Mapping[str, Blob] = {}
+
 
 class Overlay:
     """For one state of a source, and one thread at a time. With `merge`, mods' edits of one table combine."""
@@ -40,17 +42,24 @@ class Overlay:
         """If its size changes, that should be by a multiple of `step`: see `packing.step_within`."""
         if memo.applied and memo.key == (route, step) and Surroundings(context).still_has(memo.inputs):
             return memo.applied
-        own, beside = reduce(Edits.merged, route[0] or [NO_EDITS]), Edits((), route[1])
+        own, beside = (
+            reduce(Edits.merged, route[0] or [NO_EDITS]),
+            Edits((), route[1]) if route[1] else NO_EDITS,
+        )
         around = Surroundings(context)
         if isinstance(node, File):
             edit = FileEdit(self, node, path, own, beside, step, around, memo)
             applied = as_table(edit, edit.applied(), self._merge)
             if isinstance(edited := applied.node, EditedFile):
                 edited.causes = own, beside
-                applied = applied._replace(changes={node.slot: edited.stored})
+                applied = Applied(
+                    edited, tuple(applied.remarks), applied.siblings or _NONE, {node.slot: edited.stored}
+                )
         else:
             applied = self._folder(node, path, own, beside, step, memo)
-        memo.key, memo.applied, memo.inputs = (route, step), applied, around.inputs
+        memo.key, memo.applied = (route, step), applied
+        if around.inputs or memo.inputs:
+            memo.inputs = around.inputs
         return applied
 
     def _folder(self, folder: Node, path: Parts, own: Edits, beside: Edits, step: int, memo: Memo) -> Applied:
