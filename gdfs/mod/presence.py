@@ -83,7 +83,9 @@ def users(but: str = "") -> Iterator[tuple[User, int]]:
 
 
 def mounted_at(mountpoint: Path) -> User | None:
-    return next((user for user, _ in users() if user.mountpoint == str(mountpoint)), None)
+    return next(
+        (user for user, _ in users() if user.mountpoint and Path(user.mountpoint) == mountpoint), None
+    )
 
 
 def tell(mountpoint: str) -> None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from gdfs.core.blob import Blob
@@ -192,8 +193,8 @@ class FileEdit:
     ) -> tuple[Blob, Mapping[Parts, Node]]:
         folder = self.path if source.is_folder else self.path[:-1]
         views = ViewEdits(self.original, folder, self.context, self.walk.encoder, self.remarks)
-        under: list[Item] = [whole] if whole else []
-        under += (item for _, entry in edited_files(changed, ()) for item in entry.items())
+        of_entries = (item for _, entry in edited_files(changed, ()) for item in entry.items())
+        under = chain([whole] if whole else [], of_entries)
         return views.apply(source, edits, under, self._view_folder), views.saved
 
     def _view_folder(self, view: File, edits: Edits) -> Node:
