@@ -194,7 +194,7 @@ class FileEdit:
         folder = self.path if source.is_folder else self.path[:-1]
         views = ViewEdits(self.original, folder, self.context, self.walk.encoder, self.remarks)
         of_entries = (item for _, entry in edited_files(changed, ()) for item in entry.items())
-        under = chain([whole] if whole else [], of_entries)
+        under = list(chain([whole] if whole else [], of_entries))
         return views.apply(source, edits, under, self._view_folder), views.saved
 
     def _view_folder(self, view: File, edits: Edits) -> Node:
