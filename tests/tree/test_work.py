@@ -40,13 +40,13 @@ def test_looking_up_a_view_costs_the_same_among_many(pack, spell):
 
 def test_a_large_table_is_rendered_once_and_not_for_a_listing(tmp_path, monkeypatch):
     renders = spy(monkeypatch, as_csv, "render")
-    room = cube.stage({"ACTR": [cube.actor("Bk", n, (n, 0, 0)) for n in range(2000)]})
-    game = write_files(tmp_path / "game", {"a.arc": cube.rarc({"room.dzr": room, "other": b"old"})})
+    room = cube.stage({"ACTR": [cube.actor("Bk", n, (n, 0, 0)) for n in range(2000)], "SCLS": [bytes(12)]})
+    game = write_files(tmp_path / "game", {"a.arc": cube.rarc({"room.dzr": room})})
     with gdfs.open(game, mods=[tmp_path / "mod"], writable=True) as top:
         table = top / "a.arc/room.dzr/ACTR.bin.csv"
         assert table in list(table.parent.iterdir())
         assert len(renders) == 0
         for number in range(5):
             assert table.stat().st_size == len(table.read_bytes()) > 2000 * 20
-            (top / "a.arc/other").write_bytes(b"new %d" % number)
+            (table.parent / "SCLS.bin").write_bytes(b"exit %7d" % number)  # which gives its folder new nodes
         assert len(renders) == 1
