@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import io
 import os
+import sys
 import threading
+import traceback
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from gdfs.core.blob import Blob, BlobReader
 from gdfs.core.errors import GdfsError, GdfsWarning
@@ -25,6 +28,9 @@ if TYPE_CHECKING:
     from gdfs.mod.transaction import Transaction
 
 StrPath = str | os.PathLike[str]
+Need = Literal["kind", "names", "bytes"]
+
+_OWN_FRAMES = "gdfs.", "contextlib"
 
 
 class Opened:
@@ -54,14 +60,14 @@ class Opened:
         if not self.close.alive:
             raise ValueError(f"{self.place.path} is closed")
 
-    def find(self, path: Parts, is_whole: bool) -> Node:
-        """`is_whole` where its bytes are wanted, and not just its kind or its names."""
+    def find(self, path: Parts, need: Need) -> Node:
+        """In a batch, only so much is repacked as `need` calls for."""
         self._check_open()
         if change := self._batches.get(threading.get_ident()):
-            return self.place.tree.find(change.root_for(path, is_whole), path)
-        return self.place.tree.find(
-            self._game.catch_up().root if self._game else self.place.source.root, path
-        )
+            root = change.root_to_list(path) if need == "names" else change.root_for(path, need == "bytes")
+        else:
+            root = self._game.catch_up().root if self._game else self.place.source.root
+        return self.place.tree.find(root, path)
 
     def reader(self, data: Blob) -> BlobReader:
         reader = _Reader(data)
@@ -111,5 +117,9 @@ class _Reader(BlobReader):
 
 
 def _warn(lines: Iterable[str]) -> None:
+    """From the caller's own line, since Python shows a warning once for each place."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    inside = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES), frames)
+    level = 1 + sum(1 for _ in inside)
     for line in lines:
-        warnings.warn(line, GdfsWarning, stacklevel=5)
+        warnings.warn(line, GdfsWarning, stacklevel=level)

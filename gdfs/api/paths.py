@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePath, PurePosixPath
 from typing import IO, Any, Literal, NamedTuple, overload
 
-from gdfs.api.opened import Opened, StrPath
+from gdfs.api.opened import Need, Opened, StrPath
 from gdfs.core.blob import Blob
 from gdfs.core.errors import os_error
 from gdfs.core.names import Parts
@@ -39,7 +39,7 @@ def open(
     force: bool = False,
     merge: bool = False,
 ) -> GamePath:
-    """A folder, a disc, a container, or anything inside one: `gdfs.open("game/pl00.dat/001.md")`.
+    """A folder, a disc, a container, or anything inside one: `gdfs.open("disc.iso/archive/entry")`.
 
     The other arguments are the mount's options. The `mods` are of the host's file or folder that the path
     runs through. With `writable`, the last of them takes the writes.
@@ -128,7 +128,7 @@ class GamePath:
         return self.exists() and not self._node().is_folder
 
     def stat(self) -> Stat:
-        node = self._node(is_whole=self.is_file())
+        node = self._node("bytes" if self.is_file() else "kind")
         return Stat(0 if node.is_folder else node.data.size, node.mtime)
 
     def relative_to(self, other: GamePath | StrPath) -> PurePosixPath:
@@ -139,7 +139,9 @@ class GamePath:
         return (GamePath(self._opened, (*self._parts, name)) for name in listing)
 
     def glob(self, pattern: str) -> Iterator[GamePath]:
-        return iter(dict.fromkeys(self._matches(PurePath(pattern).parts)))
+        """The matches at the time of the call, whatever is written while they are gone through."""
+        found = self._matches(self._node("bytes"), self._parts, PurePath(pattern).parts) if self.exists() else ()
+        return (GamePath(self._opened, parts) for parts in dict.fromkeys(found))
 
     def rglob(self, pattern: str) -> Iterator[GamePath]:
         return self.glob(f"**/{pattern}")
@@ -166,7 +168,7 @@ class GamePath:
             self._opened.check_writable(str(self))
             if kind[0] == "x" and self.exists():
                 raise os_error(errno.EEXIST, str(self))
-            self.parent._folder()
+            self.parent._folder("kind")
             is_kept = kind[0] == "r" or (kind[0] == "a" and self.exists())
             file = _Saving(self, self.read_bytes() if is_kept else b"")
             file.seek(0, io.SEEK_END if kind[0] == "a" else io.SEEK_SET)
@@ -214,6 +216,8 @@ class GamePath:
         """Within one container, to a name that is free. Text is a path from this one's folder."""
         new = target if isinstance(target, GamePath) else self.parent / target
         with self._opened.editing(str(self)) as change:
+            if new._opened.place.top != self._opened.place.top:
+                raise os_error(errno.EXDEV, str(new))
             change.move(self._parts, new._parts)
         return new
 
@@ -225,31 +229,31 @@ class GamePath:
         """Write the modded image or folder that was opened, as `gdfs build` does."""
         self._opened.build(out)
 
-    def _matches(self, pattern: Parts) -> Iterator[GamePath]:
+    def _matches(self, node: Node, parts: Parts, pattern: Parts) -> Iterator[Parts]:
         if not pattern:
-            yield self
-        elif self.is_dir():
+            yield parts
+        elif node.is_folder:
             if pattern[0] == "**":
-                yield from self._matches(pattern[1:])
-            for child in self.iterdir():
+                yield from self._matches(node, parts, pattern[1:])
+            for name, child in self._opened.place.tree.listing(node, parts).items():
                 if pattern[0] == "**":
-                    yield from child._matches(pattern)
-                elif fnmatchcase(child.name, pattern[0]):
-                    yield from child._matches(pattern[1:])
+                    yield from self._matches(child, (*parts, name), pattern)
+                elif fnmatchcase(name, pattern[0]):
+                    yield from self._matches(child, (*parts, name), pattern[1:])
 
-    def _node(self, is_whole: bool = False) -> Node:
+    def _node(self, need: Need = "kind") -> Node:
         try:
-            return self._opened.find(self._parts, is_whole)
+            return self._opened.find(self._parts, need)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise os_error(error.errno or errno.ENOENT, str(self)) from None
 
     def _data(self) -> Blob:
-        if (node := self._node(is_whole=True)).is_folder:
+        if (node := self._node("bytes")).is_folder:
             raise os_error(errno.EISDIR, str(self))
         return node.data
 
-    def _folder(self) -> Node:
-        node = self._node()
+    def _folder(self, need: Need = "names") -> Node:
+        node = self._node(need)
         if not node.is_folder:
             raise os_error(errno.ENOTDIR, str(self))
         return node

@@ -68,6 +68,9 @@ class Transaction(Trial):
             path = *path, RAW, node.name
         (self.add if may_add and not self.is_slot(path) else self.write)(path, self.file_for(content))
 
+    def container_of(self, path: Parts) -> Parts:
+        return path[: shaping.container_depth(self, path)]
+
     def is_slot(self, path: Parts) -> bool:
         return saving.is_slot(self, path)
 

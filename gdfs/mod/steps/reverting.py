@@ -12,6 +12,7 @@ from gdfs.mod.manifest import RENAMED
 from gdfs.mod.shapes import Shapes
 from gdfs.mod.stack import shaping_of
 from gdfs.mod.steps.covering import covers, edits_of
+from gdfs.mod.steps.shaping import keep_later_slots
 from gdfs.mod.trial import Trial
 
 
@@ -25,6 +26,8 @@ def revert(trial: Trial, path: Parts) -> None:
     path = path[: path.index(RAW)] if RAW in path else path
     before = trial.settled().state
     undone, places = _entangled(trial.shapes, path)
+    if path and edits_of(trial, path) and not trial.shapes.is_added(path):
+        keep_later_slots(trial, path)
     trial.drop(edit for place in places for edit in edits_of(trial, place))
     trial.declare(undone, (), must_pack=False)
     _revert_pending(trial, path)

@@ -10,26 +10,31 @@ from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import REFUSED
 from gdfs.mod.steps import pending
 from gdfs.mod.steps.covering import edits_of
-from gdfs.mod.steps.saving import check_name, is_slot, note_arrival, put
+from gdfs.mod.steps.saving import check_name, is_slot, note_arrival, put, write
 from gdfs.mod.trial import Trial
+from gdfs.overlay.edits import ShapeKind
 from gdfs.tree.node import File
 from gdfs.tree.resolve import lookup, spelled, trail
 from gdfs.tree.views import ViewGroup
 
 
 def add(trial: Trial, path: Parts, file: ModFile) -> None:
-    """A new entry, in a folder that is there."""
+    """A new entry, in a folder that is there. A table can also be begun by giving its view."""
     path = _free_name(trial, path)
+    if source := _source_of_view(trial, path):
+        _declare_new(trial, "add", source)
+        if not trial.find(path):
+            raise PackError(f"{'/'.join(path)}: a new {source[-1]} has no such view; add that file itself")
+        write(trial, path, file)
+        return
     if not is_slot(trial, path):
-        trial.declare((), [Record("add", path, container_depth(trial, path))])
+        _declare_new(trial, "add", path)
     put(trial, path, file)
     note_arrival(trial, path)
 
 
 def mkdir(trial: Trial, path: Parts) -> None:
-    path = _free_name(trial, path)
-    trial.declare((), [Record("mkdir", path, container_depth(trial, path))])
-    trial.untried.note_name(path)
+    _declare_new(trial, "mkdir", _free_name(trial, path))
 
 
 def make_folders(trial: Trial, path: Parts) -> None:
@@ -45,6 +50,7 @@ def delete(trial: Trial, path: Parts) -> None:
     if _needs_declaring(trial, path):
         trial.declare(*trial.shapes.deleting(path, depth))
     else:
+        keep_later_slots(trial, path)
         trial.declare(trial.shapes.within(path), ())
     trial.drop(edits_of(trial, path))
     pending.forget_all(trial, path)
@@ -65,10 +71,11 @@ def move(trial: Trial, old: Parts, new: Parts) -> None:
     is_declared = _needs_declaring(trial, old)
     edits, (gone, come) = edits_of(trial, old), trial.shapes.moving(old, new, depth)
     if not is_declared:  # it has no origin to move from
+        keep_later_slots(trial, old)
         come = [record for record in come if record.depth > depth]
-        come += [] if is_slot(trial, new) else [Record("add", new, depth)]
+        come.append(Record("add", new, depth))
     trial.declare(gone, come)
-    trial.move_edits({edit: moved_path(edit.path, old, new) for edit in edits})
+    trial.move_edits({edit: _moved(edit.path, old, new) for edit in edits})
     pending.forget_all(trial, old)
     trial.untried.note_name(old)
     note_arrival(trial, new)
@@ -84,6 +91,34 @@ def container_depth(trial: Trial, path: Parts) -> int:
     if not (depth or trial.tried.is_folder):
         raise PackError(f"{label}: the source is one file, with no entries")
     return depth
+
+
+def _declare_new(trial: Trial, kind: ShapeKind, path: Parts) -> None:
+    trial.declare((), [Record(kind, path, container_depth(trial, path))])
+    trial.untried.note_name(path)
+
+
+def _source_of_view(trial: Trial, path: Parts) -> Parts | None:
+    """Where gdfs makes up the names, an entry's has one dot, so a name with more can only be a view's."""
+    folder, words = trial.find(path[:-1]), path[-1].split(".")
+    if isinstance(folder, File) and folder.container and folder.container.has_safe_names and words[2:]:
+        source = *path[:-1], ".".join(words[:2])
+        return None if trial.find(source) else source
+    return None
+
+
+def keep_later_slots(trial: Trial, path: Parts) -> None:
+    """Before an undeclared entry goes: those saved in the slots after it would be left beyond a gap."""
+    base = lookup(trial.baseline(path), path[:-1])
+    if not (isinstance(base, File) and base.container) or lookup(base, path[-1:]):
+        return
+    saved = {name.lower(): (*path[:-1], name) for name in trial.state.edits.at(path[:-1]).children}
+    folder = lookup(trial.root_to_list(path[:-1]), path[:-1]) or base
+    saved.pop(path[-1].lower(), None)
+    for name in sorted(saved.keys() - base.container.vacancies(saved).keys()):
+        is_new = folder.entries().spelling(name) and not base.entries().spelling(name)
+        if is_new and trial.shapes.origin_of(saved[name], len(path) - 1) == saved[name]:
+            trial.declare((), [Record("add", saved[name], len(path) - 1)], must_pack=False)
 
 
 def _free_name(trial: Trial, path: Parts) -> Parts:
@@ -118,7 +153,7 @@ def _needs_declaring(trial: Trial, path: Parts) -> bool:
     return bool(lookup(trial.baseline(path), path))
 
 
-def moved_path(path: Parts, old: Parts, new: Parts) -> Parts:
+def _moved(path: Parts, old: Parts, new: Parts) -> Parts:
     """An edit's path, once the entry that it is of, or whose view it is of, has moved."""
     suffix, rest = path[len(old) - 1][len(old[-1]) :], path[len(old) :]
     if rest[:1] == (RAW,):
