@@ -64,6 +64,8 @@ class Opened:
         """In a batch, only so much is repacked as `need` calls for."""
         self._check_open()
         if change := self._batches.get(threading.get_ident()):
+            if need == "kind" and (nodes := change.untried.trail_in_new_folders(path)):
+                return self.place.tree.find(nodes[-1], path[len(nodes) - 1 :])
             root = change.root_to_list(path) if need == "names" else change.root_for(path, need == "bytes")
         else:
             root = self._game.catch_up().root if self._game else self.place.source.root

@@ -140,7 +140,9 @@ class GamePath:
 
     def glob(self, pattern: str) -> Iterator[GamePath]:
         """The matches at the time of the call, whatever is written while they are gone through."""
-        found = self._matches(self._node("bytes"), self._parts, PurePath(pattern).parts) if self.exists() else ()
+        found = (
+            self._matches(self._node("bytes"), self._parts, PurePath(pattern).parts) if self.exists() else ()
+        )
         return (GamePath(self._opened, parts) for parts in dict.fromkeys(found))
 
     def rglob(self, pattern: str) -> Iterator[GamePath]:

@@ -35,7 +35,9 @@ def commit(change: Transaction, tops: Sequence[Parts] = ()) -> Committed:
     """All that is pending at `tops` and under them or, with none, all but litter."""
     state = change.state
     hidden = {note.path for note in state.notes if note.kind == HIDDEN}
-    origins = {note.path: note.origin for note in state.notes if note.kind == RENAMED and note.origin in hidden}
+    origins = {
+        note.path: note.origin for note in state.notes if note.kind == RENAMED and note.origin in hidden
+    }
     new: dict[Parts, Blob | None] = {note.path: None for note in state.notes if note.kind == FOLDER}
     new |= {file.path: file.data for file in state.scratch}
     if idle := [top for top in tops if not any(_is_in(path, [top]) for path in (*hidden, *new))]:
@@ -43,9 +45,15 @@ def commit(change: Transaction, tops: Sequence[Parts] = ()) -> Committed:
 
     left_out = [] if tops else list(filter(is_litter, new))
     if tops:
-        new = {path: data for path, data in new.items() if _is_in(path, tops) or _is_in(origins.get(path, path), tops)}
+        new = {
+            path: data
+            for path, data in new.items()
+            if _is_in(path, tops) or _is_in(origins.get(path, path), tops)
+        }
         hidden = {path for path in hidden if _is_in(path, tops)} | {origins[p] for p in new if p in origins}
-    for path in left_out:  # an entry that was renamed to litter is an editor's backup, and its save is under way
+    for (
+        path
+    ) in left_out:  # an entry that was renamed to litter is an editor's backup, and its save is under way
         del new[path]
         hidden.discard(origins.get(path, ()))
 
@@ -93,7 +101,9 @@ def _deleted(change: Transaction, path: Parts, hidden: set[Parts]) -> bool:
         return True
     change.forget_pending(path)
     if change.find(path):
-        change.warnings.append(f"{'/'.join(path)}: it is a view, which goes only with its source, so it is back")
+        change.warnings.append(
+            f"{'/'.join(path)}: it is a view, which goes only with its source, so it is back"
+        )
     return False
 
 

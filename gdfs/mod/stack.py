@@ -24,6 +24,7 @@ class Stacked:
         self._is_shaped = any(state.shapes for state in states)
         self._steps: list[_Step] = []
         self._placed: dict[Edit, Edit] = {}  # those that have followed a move
+        self.followed: Sequence[Item] = ()  # those of the last mod, with its changes of shape
         self.edits: Edits = Edits()
         self.clashes: Sequence[Overridden] = ()
         if not (last and last._source is source and self._follow_on(last)):
@@ -40,6 +41,7 @@ class Stacked:
         gone = [edit for old, new in pairs for edit in new.edits.lacking(old.edits)]
         come = [edit for old, new in pairs for edit in old.edits.lacking(new.edits)]
         self._steps, self._placed, self.clashes = last._steps, last._placed, last.clashes
+        self.followed = last.followed
         if self._is_shaped:
             clashing = {edit for clash in last.clashes for edit in (clash.edit, clash.by)}
             if any(edit in last._placed or edit in clashing for edit in gone):
@@ -80,6 +82,7 @@ class Stacked:
                     edit if path == edit.path else replace(edit, path=cast(Parts, path), declared=edit)
                 )
         self._placed = {item.declared: item for item in items if isinstance(item, Edit) and item.declared}
+        self.followed = [item for item in items if item.declared and item.layer == len(self.states) - 1]
         self.clashes = [replace(clash, edit=clash.edit.declared or clash.edit) for clash in clashes]
         self.edits = Edits().changed((), items)
 

@@ -23,7 +23,7 @@ from gdfs.mod.untried import Untried
 from gdfs.overlay.edits import Caution, Edit, Failed, Ignored, Item, Overridden, Shaping, Unmatched
 from gdfs.overlay.encoder import Encoder
 from gdfs.tree.node import Node
-from gdfs.tree.resolve import home_of, lookup
+from gdfs.tree.resolve import home_of, trail
 
 
 class Trials(Protocol):
@@ -80,9 +80,12 @@ class Trial:
     def root_to_list(self, folder: Parts) -> Node:
         return self.settled().root if self.untried.affects_names(folder) else self.tried.root
 
+    def trail(self, path: Parts) -> list[Node]:
+        """The nodes as far as `path` leads: to learn their kinds, and not to read or list them."""
+        return self.untried.trail_in_new_folders(path) or trail(self.root_for(path, is_whole=False), path)
+
     def find(self, path: Parts) -> Node | None:
-        """To learn its kind, and not to read it."""
-        return lookup(self.root_for(path, is_whole=False), path)
+        return nodes[-1] if len(nodes := self.trail(path)) > len(path) else None
 
     def baseline(self, path: Parts) -> Node:
         """A root with the earlier mods, and only so much of this one as puts `path` where it is."""
@@ -126,6 +129,8 @@ class Trial:
         """Raises if a step has broken anything. Gives this mod's edits that the steps have superseded."""
         failures = [remark.edit for remark in self.tried.remarks if isinstance(remark, Failed)]
         failed_before = {item.declared or item for item in failures}
+        strays = {remark.edit for remark in self.tried.remarks if isinstance(remark, Unmatched)}
+        is_reshaped = self._must_pack and self.state.shapes is not self.tried.state.shapes
         lost = []
         for remark in tried.remarks:
             if isinstance(remark, Caution):
@@ -141,6 +146,8 @@ class Trial:
                 lost.append(item)
             elif is_fresh:
                 raise PackError(f"{item.label}: the game has no such entry any more")
+            elif is_own and is_reshaped and isinstance(remark, Unmatched) and remark.edit not in strays:
+                raise PackError(f"{item.label}: this change would leave no place for it; remove it first")
         return lost
 
     # Changing
@@ -164,6 +171,8 @@ class Trial:
         self._add([Edit(path, old.data, old.mtime, old.layer, old.serial) for old, path in moves.items()])
 
     def _add(self, edits: list[Edit]) -> None:
+        if not edits:
+            return
         hashes = manifest.updated(self.state.hashes, [self._stamped(Record(REPLACE, e.path)) for e in edits])
         self.state = self.state._replace(edits=self.state.edits.changed((), edits), hashes=hashes)
         self._fresh.update(edit for edit in edits if edit.serial)

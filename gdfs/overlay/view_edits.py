@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -38,16 +38,19 @@ class ViewEdits:
         self.saved: dict[Parts, Node] = {}
 
     def apply(
-        self, source: File, edits: Edits, under: Sequence[Item], edit_folder: Callable[[File, Edits], Node]
+        self, source: File, edits: Edits, under: Iterable[Item], edit_folder: Callable[[File, Edits], Node]
     ) -> Blob:
         """`source` is the original with the edits `under` these. Gives its bytes with its views saved."""
-        if under:
+        views = Children(views_of(source, self._context))
+        if not (edits := self._without_strays(edits, views)):
+            return source.data
+        if under := list(under):
             layers = {item.layer for item in under}
             edits = edits.keeping(lambda item: item.layer not in layers or not self._is_ignored(item))
             edits = self._remarks.on_top_of(max(under, key=by_rank), edits)
         rivals: list[_Saved] = []
         content = source.data
-        for view, own in self._match(Children(views_of(source, self._context)), edits.children):
+        for view, own in self._match(views, edits.children):
             if not isinstance(view, File):
                 rivals += self._savable(view, own, ())
             elif (edited := edit_folder(view, own)) is not view:
@@ -67,6 +70,15 @@ class ViewEdits:
             else:
                 self.saved[path], content = Leaf(path[-1], edit.mtime, edit.data), packed.data
         return content
+
+    def _without_strays(self, edits: Edits, views: Children) -> Edits:
+        """A file that is no view, such as a mod's README, is in no other edit's way."""
+        strays = {name for name in edits.children if not views.spelling(name)}
+        if strays:
+            former = Children(views_of(self._original, self._context))
+            strays = {name for name in strays if not former.spelling(name)}
+        self._remarks.unmatched(item for name in sorted(strays) for item in edits.children[name])
+        return Edits((), {name: own for name, own in edits.children.items() if name not in strays})
 
     def _match(self, views: Children, edits: Mapping[str, Edits]) -> Iterator[tuple[Node, Edits]]:
         matched: dict[str, Edits] = {}

@@ -21,7 +21,9 @@ def revert(source, mod, path, earlier=()):
 
 def report(source, *mods, **options):
     with Game(locate(source, Tree()), mods, **options) as game:
-        return {key: lines for key, lines in status.report(game.snapshot).items() if lines and key != "set_aside"}
+        return {
+            key: lines for key, lines in status.report(game.snapshot).items() if lines and key != "set_aside"
+        }
 
 
 def image(source, *mods, **options):

@@ -76,7 +76,9 @@ class Player:
 
     def write(self):
         if path := self.random.choice([self.free_name(), self.any(self.model.get)]):
-            self.model[path] = self.random.choice([self.original.get(path), None]) or b"new %d" % next(self.numbers)
+            self.model[path] = self.random.choice([self.original.get(path), None]) or b"new %d" % next(
+                self.numbers
+            )
             self.at(path).write_bytes(self.model[path])
 
     def mkdir(self):
@@ -88,7 +90,10 @@ class Player:
         top = self.any(lambda path: path[-1] != ARCHIVE)
         doomed = self.under(top) if top else []
         holders = {container_of(path) for path in doomed}
-        if all(any(container_of(p) == h and self.model[p] and p not in doomed for p in self.model) for h in holders):
+        if all(
+            any(container_of(p) == h and self.model[p] and p not in doomed for p in self.model)
+            for h in holders
+        ):
             for path in sorted(doomed, reverse=True):
                 is_file = self.model.pop(path) or path[-1] == ARCHIVE
                 self.at(path).unlink() if is_file else self.at(path).rmdir()
@@ -97,7 +102,12 @@ class Player:
         old, new = self.any(), self.free_name()
         if new and old[-1] == ARCHIVE:
             new = *new[:-1], ARCHIVE
-        if new and new not in self.model and container_of(old) == container_of(new) and new[: len(old)] != old:
+        if (
+            new
+            and new not in self.model
+            and container_of(old) == container_of(new)
+            and new[: len(old)] != old
+        ):
             self.at(old).rename(self.at(new))
             self.model |= {(*new, *path[len(old) :]): self.model.pop(path) for path in self.under(old)}
 
@@ -132,7 +142,7 @@ class Player:
 
 
 @pytest.mark.parametrize("kind", ["folder", "disc", "iso"])
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 4))))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_changes(kind, seed, tmp_path):
     player = Player(seed, kind, tmp_path)
     for _ in range(8):

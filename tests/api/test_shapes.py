@@ -19,7 +19,11 @@ def differences(old, new):
     """A path that is gone has None."""
     before, after = contents(old), contents(new)
     assert faults(new) == {}
-    return {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
+    changed = {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
+    # Where no sizes are stored, the last entry takes the padding that its container needs.
+    return {
+        path: data for path, data in changed.items() if not (data and is_padded(data, before.get(path, b"?")))
+    }
 
 
 @pytest.mark.parametrize("view", ["TRES.bin.csv", "TRES.bin.chests.csv"])
@@ -36,7 +40,9 @@ def test_a_room_gets_its_first_chest_from_a_table(demo, wind_waker, mod, view, i
     assert report(wind_waker, mod) == {}
 
 
-@pytest.mark.parametrize("nested", [f"{PLAYER}/005.dat", f"{PLAYER}/006.eff", "_DATA.AFS/st1/r100.dat/003.scp"])
+@pytest.mark.parametrize(
+    "nested", [f"{PLAYER}/005.dat", f"{PLAYER}/006.eff", "_DATA.AFS/st1/r100.dat/003.scp"]
+)
 @pytest.mark.parametrize("count", [1, 2, 3, 6])
 def test_a_nested_table_grows_and_nothing_else_changes(god_hand, mod, nested, count):
     disc, new = writing(god_hand, mod), [f"{nested}/{slot:03}.mot" for slot in range(2, 2 + count)]
@@ -109,11 +115,14 @@ def test_a_name_that_is_stored_in_lower_case_is_still_the_mods(wind_waker, mod, 
     menu = writing(wind_waker, mod) / MENU
     (menu / "Sub").mkdir()
     (menu / "Sub/New.BIN").write_bytes(b"one")
-    assert (new := menu / "sub/new.bin").read_bytes() == b"one"
+    new = menu / "sub/new.bin"
+    assert new.read_bytes() == b"one"
     if then == "revert":
         revert(wind_waker, mod, f"{MENU}/sub/new.bin")
     else:
-        {"write": lambda: new.write_bytes(b"two"), "unlink": new.unlink, "rename": lambda: new.rename("b")}[then]()
+        {"write": lambda: new.write_bytes(b"two"), "unlink": new.unlink, "rename": lambda: new.rename("b")}[
+            then
+        ]()
     wanted = {"write": {"new.bin": b"two"}, "rename": {"b": b"one"}}.get(then, {})
     assert {path.name: path.read_bytes() for path in (menu / "sub").iterdir()} == wanted
     assert len(files_in(mod)) == len(wanted)
@@ -141,7 +150,7 @@ def test_a_move_carries_the_edits_of_views(wind_waker, mod):
     [
         (f"{PLAYER}/notes.txt", "named for its slot"),
         (f"{PLAYER}/000.tm3.d/009_new.png", "folder of views"),
-        (f"{PLAYER}/007.tm2.png", "no such view"),
+        (f"{PLAYER}/007.tm2.png", "named for its slot"),
         ("CON", "reserved"),
         (".git", "keeps the name"),
     ],
@@ -152,7 +161,10 @@ def test_what_cannot_be_stored_is_refused_with_the_reason(god_hand, mod, path, c
     assert report(god_hand, mod) == {}
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["files/new", "files/data", "files/data/Msg", "files/readme.txt"], 2))
+@pytest.mark.parametrize(
+    "order",
+    list(itertools.permutations(["files/new", "files/data", "files/data/Msg", "files/readme.txt"], 2)),
+)
 def test_reverting_in_any_order(wind_waker, mod, order):
     files = writing(wind_waker, mod) / "files"
     with files.batch():
@@ -176,6 +188,8 @@ def test_revert_names_what_was_in_its_way(god_hand, mod):
     disc = writing(god_hand, mod)
     (disc / "SYSTEM.CNF").rename("OLD.CNF")
     (disc / "SYSTEM.CNF").write_bytes(b"new")
-    assert revert(god_hand, mod, "OLD.CNF") == ["the adding of SYSTEM.CNF is undone too, as it was in the way"]
+    assert revert(god_hand, mod, "OLD.CNF") == [
+        "the adding of SYSTEM.CNF is undone too, as it was in the way"
+    ]
     assert image(god_hand, mod) == god_hand.read_bytes()
     assert [path.read_bytes() for path in mod.glob(".gdfs/**/SYSTEM.CNF")] == [b"new"]

@@ -70,14 +70,19 @@ def test_an_added_file_clashes_with_a_deleted_folder(wind_waker, made, order):
         (disc / MENU).unlink()
         (disc / MENU).parent.rmdir()
 
-    mods = [made("adder", lambda disc: (disc / "files/res/Msg/a").write_bytes(b"a")), made("deleter", remove)][::order]
+    mods = [
+        made("adder", lambda disc: (disc / "files/res/Msg/a").write_bytes(b"a")),
+        made("deleter", remove),
+    ][::order]
     assert ("files/res/Msg/a" in contents(image(wind_waker, *mods))) == (order == -1)
     assert report(wind_waker, *mods).keys() & {"clashes", "unmatched"} == {"clashes"}
 
 
 @both_orders
 def test_two_moves_of_one_entry_clash(wind_waker, made, order):
-    mods = [made(name, lambda disc, name=name: (disc / "files/readme.txt").rename(name)) for name in "ab"][::order]
+    mods = [made(name, lambda disc, name=name: (disc / "files/readme.txt").rename(name)) for name in "ab"][
+        ::order
+    ]
     assert {"files/a", "files/b"} & contents(image(wind_waker, *mods)).keys() == {f"files/{mods[-1].name}"}
     assert len(report(wind_waker, *mods)["clashes"]) == 1
 
@@ -98,10 +103,21 @@ def test_an_edit_that_has_followed_a_move_can_be_changed_there(wind_waker, made,
     mover = made("mover", lambda disc: (disc / "files/readme.txt").rename("a.txt"))
     own = made("own", lambda disc: (disc / "files/readme.txt").write_bytes(b"one"))
     file = writing(wind_waker, mover, own) / "files/a.txt"
-    {"write": lambda: file.write_bytes(b"two"), "unlink": file.unlink, "rename": lambda: file.rename("b.txt")}[then]()
+    {
+        "write": lambda: file.write_bytes(b"two"),
+        "unlink": file.unlink,
+        "rename": lambda: file.rename("b.txt"),
+    }[then]()
     wanted = {"write": {"files/a.txt": b"two"}, "rename": {"files/b.txt": b"one"}}.get(then, {})
     assert {p: data for p, data in contents(image(wind_waker, mover, own)).items() if ".txt" in p} == wanted
     assert files_in(own) == wanted
+
+
+def test_a_new_entry_that_has_followed_a_move_can_be_deleted_there(wind_waker, made):
+    mover = made("mover", lambda disc: (disc / "files/res").rename("data"))
+    own = made("own", lambda disc: (disc / "files/res/new").write_bytes(b"new"))
+    made("own", lambda disc: (disc / "files/data/new").unlink(), mover)
+    assert report(wind_waker, own) == {}
 
 
 def test_an_earlier_mods_new_entry_can_be_deleted_and_moved(wind_waker, made):
@@ -113,7 +129,9 @@ def test_an_earlier_mods_new_entry_can_be_deleted_and_moved(wind_waker, made):
 
 def test_a_save_of_the_earlier_mods_bytes_makes_no_edit(wind_waker, made):
     base = made("base", lambda disc: (disc / "files/readme.txt").write_bytes(b"base"))
-    own = made("own", lambda disc: [(disc / "files/readme.txt").write_bytes(b) for b in (b"own", b"base")], base)
+    own = made(
+        "own", lambda disc: [(disc / "files/readme.txt").write_bytes(b) for b in (b"own", b"base")], base
+    )
     assert files_in(own) == {}
     original = read(wind_waker.read_bytes(), "files/readme.txt")
     made("own", lambda disc: (disc / "files/readme.txt").write_bytes(original), base)
@@ -150,7 +168,9 @@ FORMS = ["table.csv", "table.json", ".raw/{}"]
 
 
 @pytest.mark.parametrize("table", [POTS, DROPS])
-@pytest.mark.parametrize(("first", "second"), [*zip(FORMS, FORMS[1:] + FORMS[:1], strict=True), (FORMS[0], FORMS[0])])
+@pytest.mark.parametrize(
+    ("first", "second"), [*zip(FORMS, FORMS[1:] + FORMS[:1], strict=True), (FORMS[0], FORMS[0])]
+)
 def test_merge_applies_every_mods_cells(wind_waker, held_as, table, first, second):
     mods = [
         held_as(form.format(table.rpartition("/")[2]), f"mod{row}", cell(table, row, "77"), table)
@@ -172,7 +192,9 @@ def test_the_same_cell_is_a_clash(wind_waker, made):
 
 
 def add_actor(name):
-    return lambda disc: rewrite(disc / f"{ACTORS}.csv", lambda rows: rows.append([c.replace("keeth", name) for c in rows[2]]))
+    return lambda disc: rewrite(
+        disc / f"{ACTORS}.csv", lambda rows: rows.append([c.replace("keeth", name) for c in rows[2]])
+    )
 
 
 @both_orders
@@ -195,8 +217,11 @@ def test_a_save_under_merge_does_not_repeat_the_earlier_mods_rows(wind_waker, ma
 def test_saving_one_form_of_a_table_sets_the_other_aside(wind_waker, made):
     def change(disc):
         cell(POTS, 1, "77")(disc)
-        (disc / POTS / "table.json").write_text(json.dumps(json.loads((disc / POTS / "table.json").read_bytes())))
+        (disc / POTS / "table.json").write_text(
+            json.dumps(json.loads((disc / POTS / "table.json").read_bytes()))
+        )
 
-    assert rows_of(read(image(wind_waker, made("mod", change)), f"{POTS}/table.csv"))[1] != rows_of(
-        read(wind_waker.read_bytes(), f"{POTS}/table.csv")
-    )[1]
+    assert (
+        rows_of(read(image(wind_waker, made("mod", change)), f"{POTS}/table.csv"))[1]
+        != rows_of(read(wind_waker.read_bytes(), f"{POTS}/table.csv"))[1]
+    )

@@ -7,8 +7,10 @@ from operator import methodcaller
 from unicodedata import normalize
 
 from gdfs.core.names import Parts, fold, folded
+from gdfs.mod.ledger import Record
+from gdfs.mod.stack import shaping_of
 from gdfs.mod.trial import Trial
-from gdfs.overlay.edits import Edit
+from gdfs.overlay.edits import Edit, Shaping
 from gdfs.tree.node import Node
 from gdfs.tree.resolve import lookup, view_named
 
@@ -24,6 +26,22 @@ def edits_of(trial: Trial, path: Parts) -> list[Edit]:
             if fold(key) == fold(name) or (is_last and _is_view(trial.tried.root, key, path))
         ]
     return [edit for trie in tries for edit in trie]
+
+
+def adopt(trial: Trial, path: Parts) -> None:
+    """What has followed an earlier mod's move to `path` takes the name that it has there."""
+    root, state, moves = trial.tried.root, trial.state, {}
+    for item in trial.tried.stacked.followed:
+        if isinstance(item, Shaping) and item.declared and covers(root, path, item.target):
+            gone = [record for record in state.shapes if shaping_of(record, item.layer) == item.declared]
+            origin = item.origin and (*item.path, *item.origin)
+            trial.declare(gone, [Record(item.kind, item.target, len(item.path), origin)] * len(gone))
+        elif isinstance(item, Edit) and (own := item.declared) and own is state.edits.get(own.path):
+            moves[own] = item.path
+    moves = {
+        own: new for own, new in moves.items() if covers(root, path, new) or covers(root, path, own.path)
+    }
+    trial.move_edits(moves)
 
 
 def covers(root: Node, path: Parts, other: Parts) -> bool:

@@ -11,7 +11,7 @@ from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import RENAMED
 from gdfs.mod.shapes import Shapes
 from gdfs.mod.stack import shaping_of
-from gdfs.mod.steps.covering import covers, edits_of
+from gdfs.mod.steps.covering import adopt, covers, edits_of
 from gdfs.mod.steps.shaping import keep_later_slots
 from gdfs.mod.trial import Trial
 
@@ -24,7 +24,9 @@ class _Away(NamedTuple):
 def revert(trial: Trial, path: Parts) -> None:
     """Undo all at `path`, under it and of its views, and what a mount has pending there."""
     path = path[: path.index(RAW)] if RAW in path else path
-    before = trial.settled().state
+    trial.settled()
+    adopt(trial, path)
+    before = trial.state
     undone, places = _entangled(trial.shapes, path)
     if path and edits_of(trial, path) and not trial.shapes.is_added(path):
         keep_later_slots(trial, path)

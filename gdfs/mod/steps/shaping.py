@@ -9,11 +9,12 @@ from gdfs.mod.disk import ModFile
 from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import REFUSED
 from gdfs.mod.steps import pending
-from gdfs.mod.steps.covering import edits_of
+from gdfs.mod.steps.covering import adopt, edits_of
 from gdfs.mod.steps.saving import check_name, is_slot, note_arrival, put, write
 from gdfs.mod.trial import Trial
-from gdfs.overlay.edits import ShapeKind
-from gdfs.tree.node import File
+from gdfs.overlay.edits import Remarks, ShapeKind, Shaping
+from gdfs.overlay.shaping import reshaped
+from gdfs.tree.node import File, Node
 from gdfs.tree.resolve import lookup, spelled, trail
 from gdfs.tree.views import ViewGroup
 
@@ -23,8 +24,7 @@ def add(trial: Trial, path: Parts, file: ModFile) -> None:
     path = _free_name(trial, path)
     if source := _source_of_view(trial, path):
         _declare_new(trial, "add", source)
-        if not trial.find(path):
-            raise PackError(f"{'/'.join(path)}: a new {source[-1]} has no such view; add that file itself")
+        trial.untried.note_name(source)
         write(trial, path, file)
         return
     if not is_slot(trial, path):
@@ -34,12 +34,13 @@ def add(trial: Trial, path: Parts, file: ModFile) -> None:
 
 
 def mkdir(trial: Trial, path: Parts) -> None:
-    _declare_new(trial, "mkdir", _free_name(trial, path))
+    _declare_new(trial, "mkdir", path := _free_name(trial, path))
+    trial.untried.note_folder(path)
 
 
 def make_folders(trial: Trial, path: Parts) -> None:
     """Those on the way to `path`, and itself, that are not there yet."""
-    for depth in range(len(trail(trial.root_for(path, is_whole=False), path)), len(path) + 1):
+    for depth in range(len(trial.trail(path)), len(path) + 1):
         mkdir(trial, path[:depth])
 
 
@@ -83,7 +84,7 @@ def move(trial: Trial, old: Parts, new: Parts) -> None:
 
 def container_depth(trial: Trial, path: Parts) -> int:
     """How much of `path` is that of the container whose shape it is a part of."""
-    nodes, label = trail(trial.root_for(path[:-1], is_whole=False), path[:-1]), "/".join(path)
+    nodes, label = trial.trail(path[:-1]), "/".join(path)
     depth = max((depth for depth, node in enumerate(nodes) if isinstance(node, File)), default=0)
     is_a_view = isinstance(holder := nodes[depth], File) and not holder.has_raw
     if is_a_view or RAW in path or isinstance(nodes[-1], ViewGroup):
@@ -95,16 +96,22 @@ def container_depth(trial: Trial, path: Parts) -> int:
 
 def _declare_new(trial: Trial, kind: ShapeKind, path: Parts) -> None:
     trial.declare((), [Record(kind, path, container_depth(trial, path))])
-    trial.untried.note_name(path)
 
 
 def _source_of_view(trial: Trial, path: Parts) -> Parts | None:
-    """Where gdfs makes up the names, an entry's has one dot, so a name with more can only be a view's."""
+    """If its container cannot store this name: an entry that it can store, which has such a view."""
     folder, words = trial.find(path[:-1]), path[-1].split(".")
-    if isinstance(folder, File) and folder.container and folder.container.has_safe_names and words[2:]:
-        source = *path[:-1], ".".join(words[:2])
-        return None if trial.find(source) else source
-    return None
+    if not (isinstance(folder, File) and words[2:]) or folded(path[:-1]) in trial.untried.free_named:
+        return None
+
+    def with_entry(name: str) -> Node:
+        return reshaped(folder, [Shaping("add", path[:-1], (name,))], Remarks())[0]
+
+    if with_entry(path[-1]) is not folder:
+        trial.untried.free_named.add(folded(path[:-1]))
+        return None
+    source = ".".join(words[:2])
+    return (*path[:-1], source) if lookup(with_entry(source), path[-1:]) else None
 
 
 def keep_later_slots(trial: Trial, path: Parts) -> None:
@@ -123,17 +130,16 @@ def keep_later_slots(trial: Trial, path: Parts) -> None:
 
 def _free_name(trial: Trial, path: Parts) -> Parts:
     check_name(trial, path)
-    root, label = trial.root_for(path, is_whole=False), "/".join(path)
-    nodes = trail(root, path[:-1])
+    nodes, label = trial.trail(path), "/".join(path)
+    if len(nodes) > len(path):
+        if nodes[-2].entries().spelling(path[-1]) or trial.shapes.within(path):
+            raise os_error(errno.EEXIST, label)
+        raise PackError(f"{label}: that name is reserved, or is a view's")
     if len(nodes) < len(path) or not nodes[-1].is_folder:
         raise os_error(errno.ENOENT if nodes[-1].is_folder else errno.ENOTDIR, label)
-    if nodes[-1].entries().spelling(path[-1]):
-        raise os_error(errno.EEXIST, label)
     if not names.is_safe(path[-1]):
         raise PackError(f"{label}: that name is reserved, too long, or not allowed on every system")
-    if lookup(root, path):
-        raise PackError(f"{label}: a view has that name")
-    path = *spelled(root, path[:-1]), path[-1]
+    path = *spelled(trial.tried.root, path[:-1]), path[-1]
     pending.forget(trial, path, REFUSED)
     return path
 
@@ -145,7 +151,8 @@ def _entry(trial: Trial, path: Parts) -> Parts:
         raise os_error(errno.ENOENT, "/".join(path))
     if not nodes[-2].entries().spelling(path[-1]):
         raise PackError(f"{'/'.join(path)}: it is a view, which comes and goes with its source")
-    return spelled(root, path)
+    adopt(trial, path := spelled(root, path))
+    return path
 
 
 def _needs_declaring(trial: Trial, path: Parts) -> bool:
