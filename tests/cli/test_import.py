@@ -1,3 +1,4 @@
+import re
 import shutil
 import zipfile
 from random import Random
@@ -23,7 +24,14 @@ from tests.support import (
 )
 
 MOTION = f"{PLAYER}/003.mot"
+FOLLOWERS = {"GODHAND.FST", "sys/fst.bin", "sys/boot.bin"}
 noise = Random(1).randbytes
+
+
+def entries_of(image):
+    """Less their padding."""
+    found = contents(image.read_bytes())
+    return {path: data.rstrip(b"\0") for path, data in found.items() if path not in FOLLOWERS}
 
 
 @pytest.fixture
@@ -41,7 +49,8 @@ def adopt(cli, mod, tmp_path):
 @pytest.fixture
 def built(cli, mod, tmp_path):
     def built(source):
-        assert cli("build", source, tmp_path / "built", "--mod", mod).err == ""
+        warnings = cli("build", source, tmp_path / "built", "--mod", mod).err.splitlines()
+        assert all("indexes shift" in line for line in warnings)
         return (tmp_path / "built").read_bytes()
 
     return built
@@ -274,3 +283,54 @@ def test_refusals_leave_the_mod_empty(cli, god_hand, wind_waker, mod, tmp_path):
     assert "inside one another" in refusal(tmp_path)
     (cut := tmp_path / "cut.iso").write_bytes(god_hand.read_bytes()[:-20_000])
     assert "cut off" in refusal(cut)
+
+
+@pytest.mark.parametrize("seed", [*range(10), 16])
+def test_any_mod_comes_back_from_its_build(cli, adopt, demo, mod, tmp_path, seed):
+    random, source, theirs = (
+        Random(seed),
+        demo / ["GodHand.iso", "WindWaker.iso"][seed % 2],
+        tmp_path / "theirs",
+    )
+    paths = [path for path in contents(source.read_bytes()) if not re.search(f"FST|boot.bin|{POTS}", path)]
+    for path in random.sample(paths, 8):
+        (new := tmp_path / "new").write_bytes(random.randbytes(random.choice([0, 5, 32, 3000])))
+        other = f"{path.rpartition('/')[0]}/00{random.randrange(10)}.bin".lstrip("/")
+        command, *rest = random.choice(
+            [("put", path, new), ("add", other, new), ("rm", path), ("mv", path, other)]
+        )
+        cli(command, source, *rest, "--mod", theirs, status=None)
+    cli("build", source, thing := tmp_path / "thing.iso", "--mod", theirs)
+    assert "stored whole" not in adopt(source, thing).err
+    cli("build", source, ours := tmp_path / "ours.iso", "--mod", mod)
+    assert cli.diff(source, thing)
+    assert entries_of(ours) == entries_of(thing)
+    assert not FOLLOWERS & files_in(mod).keys()
+
+
+def test_a_table_that_their_tool_left_stale(adopt, built, god_hand, mod):
+    disc = god_hand.read_bytes()
+    thing = edited(disc, {MOTION: b"m" * 6400})
+    adopt(god_hand, thing.replace(read(thing, "GODHAND.FST"), read(disc, "GODHAND.FST")))
+    assert files_in(mod) == {MOTION: b"m" * 6400}
+    assert built(god_hand) == thing
+
+
+def test_entries_that_are_all_renamed_are_moved(adopt, built, game, mod):
+    source = game(cube.rarc({"a": b"1", "b": b"2"}))
+    assert adopt(source, cube.rarc({"c": b"1", "d": {"b": b"2"}})).err.count("stored whole") == 0
+    assert files_in(mod) == {} and contents(built(source)) == {"c": b"1", "d/b": b"2"}
+
+
+def test_a_file_that_becomes_a_folder_and_back(adopt, built, game):
+    source = game(cube.rarc({"a": b"1", "b": {"c": b"2"}, "kept": b"3"}))
+    adopt(source, thing := cube.rarc({"a": {"x": b"1"}, "b": b"2", "kept": b"3"}))
+    assert contents(built(source)) == contents(thing)
+
+
+def test_a_source_that_takes_no_edit_is_refused(cli, game, mod, tmp_path):
+    disc = cube.disc({"a": b"old", "b": noise(5000)})
+    source = game(disc[: disc.index(read(disc, "files/b")) + 10])
+    assert "cut off" in cli.refusal(
+        "import", source, write_files(tmp_path / "loose", {"files/a": b"new"}), "--mod", mod
+    )

@@ -48,14 +48,14 @@ def place_one(source: Node, file: Path) -> Parts | None:
 
 
 def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> Wanted:
-    """`where` is the folder's own path, whose tail counts too."""
+    """`where` is the folder's or the zip's own path, whose tail counts too."""
     wanted, files = Wanted(), dict(_files(folder))
     if STATE in folder.entries():
         wanted.warnings.append(f"{where} is a gdfs mod: only --mod reads what it adds, deletes and moves")
     inner = _start_of_the_game(source, files)
     top: Parts = ()  # the game's folder that `inner` is a copy of
     if inner is None:
-        found = _candidates(source, where, files)
+        found = _candidates(source, where.with_suffix("") if where.is_file() else where, files)
         if (anchor := _anchor(found, is_complete)) is not None:
             inner, top = (), anchor
     strays = [path for path in files if inner is not None and not is_within(path, inner)]
@@ -72,7 +72,9 @@ def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> W
             else:
                 strays.append(path)
     if not (wanted.entries or wanted.views or wanted.reshaping):
-        raise GdfsError(f"{where}: none of its files has the name of an entry of the game")
+        raise GdfsError(
+            f"{where}: none of its files is named as an entry is; an image or patch is imported by itself"
+        )
     if strays:
         advice = "" if is_complete else "; gdfs add makes a new entry, and so does --complete"
         wanted.warnings.append(f"left out what matches no entry: {listed(strays)}{advice}")

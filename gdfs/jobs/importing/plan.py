@@ -16,7 +16,7 @@ from gdfs.core.limits import MAX_IMPORTED_FOR_ITS_GAPS
 from gdfs.core.names import Parts, is_within
 from gdfs.jobs.diff import Comparison, Difference, as_built, entries_beside, is_laid_out_otherwise, stored
 from gdfs.jobs.importing.placing import Wanted, listed
-from gdfs.jobs.importing.steps import Step, container_depth, reshaping_steps
+from gdfs.jobs.importing.steps import Step, container_depth, is_numbered, reshaping_steps
 from gdfs.jobs.importing.tables import accepted_part, takes_no_edit
 from gdfs.overlay.edits import Edits, Failed, Item
 from gdfs.overlay.encoder import Encoder
@@ -89,7 +89,7 @@ class Plan:
             holder = lookup(self._source, top := path[: container_depth(self._source, path)])
             if isinstance(holder, OpenedFile):
                 self._store_whole_above(path, f"{'/'.join(path)}: it cannot be added or deleted by itself")
-            elif isinstance(holder, File) and all((*top, name) in leaving for name in holder.entries()):
+            elif holder and is_numbered(holder) and all((*top, name) in leaving for name in holder.entries()):
                 self._store_whole_above(path, f"{'/'.join(top) or holder.name}: none of its entries stays")
         return reshaping, groups
 
@@ -117,7 +117,7 @@ class Plan:
         for step, new in steps.items():
             if step in refused:
                 self._salvage(step, before, refused[step])
-            elif self._differences(self._built, step.path, new) and not new.is_folder:
+            elif not new.is_folder and self._differences(self._built, step.path, new, is_repacked=True):
                 self._salvage(step, before, f"{'/'.join(step.path)}: it does not read back as it was saved")
 
     def _salvage(self, step: Step, before: Node, cause: str) -> None:
@@ -232,14 +232,21 @@ class Plan:
         depth = next((depth for depth in range(len(path) + 1) if path[:depth] in entries), None)
         return None if depth is None else lookup(entries[path[:depth]], path[depth:])
 
-    def _differences(self, root: Node, path: Parts, new: Node) -> Sequence[Difference]:
-        *above, old = nodes = trail(root, path)
-        if len(nodes) <= len(path):
+    def _differences(
+        self, root: Node, path: Parts, new: Node, is_repacked: bool = False
+    ) -> Sequence[Difference]:
+        """An entry that was padded already may be padded again by each container that repacks it."""
+        if not (old := lookup(root, path)):
             return [Difference(path, None, new)]
-        step = reduce(
-            lambda step, node: step_within(node, step) if isinstance(node, File) else step, above, 1
-        )
+        step = max(_padding_at(root, path), _padding_at(self._source, path))
+        if is_repacked and step > 1:
+            step *= len(self._holders(path))
         return list(self._comparison.differences(old, new, path, step))
+
+
+def _padding_at(root: Node, path: Parts) -> int:
+    holders = [node for node in trail(root, path[:-1]) if isinstance(node, File)] if path else []
+    return reduce(lambda step, holder: step_within(holder, step), holders, 1)
 
 
 def _to_save(old: Node | None, new: Node) -> Blob:

@@ -58,6 +58,11 @@ def container_depth(source: Node, path: Parts) -> int:
     return max((depth for depth, node in nodes if isinstance(node, File) and node.is_folder), default=0)
 
 
+def is_numbered(holder: Node | None) -> bool:
+    """Whether its entries are named for their slots, so that one must go before another can come."""
+    return bool(isinstance(holder, File) and holder.container and holder.container.has_safe_names)
+
+
 def reshaping_steps(source: Node, differences: Sequence[Difference]) -> list[Step]:
     """For what is added or removed, in an order in which they can be taken one by one."""
     removed = [one for one in differences if one.old]
@@ -96,9 +101,7 @@ def _origins(source: Node, removed: Iterable[Difference], added: Iterable[Differ
     leaving: dict[tuple[Parts, int], dict[Parts, Blob]] = defaultdict(dict)  # by container and size
     for path, old, _ in (inner for one in removed for inner in one.spelled_out()):
         container = path[: container_depth(source, path)]
-        holder = lookup(source, container)
-        is_numbered = isinstance(holder, File) and holder.container and holder.container.has_safe_names
-        if old and old.data.size and not is_numbered:
+        if old and old.data.size and not is_numbered(lookup(source, container)):
             leaving[container, old.data.size][path] = old.data
     origins = {}
     for path, _, new in added:

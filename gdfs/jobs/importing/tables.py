@@ -1,11 +1,13 @@
 """Entries that tell of their container's layout, which gdfs lays out in its own way."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.names import Parts
+from gdfs.formats.base import Changes
 from gdfs.jobs.diff import stored
 from gdfs.overlay.edits import as_pack_error
 from gdfs.overlay.packing import culprits
@@ -18,15 +20,10 @@ _MAX_SIZE, _MAX_RUNS = 64 * 1024, 64  # of a header, and of the places where it 
 
 def takes_no_edit(holder: File, entry: File) -> bool:
     """Then the container writes it by itself."""
-    data = entry.stored
-    if not data.size:
+    data, last = entry.stored, entry.stored.size - 1
+    if not (data.size and _takes(holder, {})):
         return False
-    last = data.size - 1
-    try:
-        _repacked(holder, entry, data.overwrite({last: bytes([data.read(last)[0] ^ 1])}))
-    except PackError:
-        return True
-    return False
+    return not _takes(holder, {entry.slot: data.overwrite({last: bytes([data.read(last)[0] ^ 1])})})
 
 
 def accepted_part(holder: File, path: Parts, new: Blob) -> Blob | None:
@@ -42,13 +39,19 @@ def accepted_part(holder: File, path: Parts, new: Blob) -> Blob | None:
 
     def read_back(some: Sequence[tuple[int, ...]]) -> Blob:
         patched = entry.stored.overwrite({run[0]: theirs[run[0] : run[-1] + _WORD] for run in some})
-        return stored(lookup(_repacked(holder, entry, patched), path) or entry)
+        return stored(lookup(_repacked(holder, {entry.slot: patched}), path) or entry)
 
     refused = culprits(runs, read_back)
     return read_back([run for run in runs if run not in refused])
 
 
-def _repacked(holder: File, entry: File, data: Blob) -> File:
+def _takes(holder: File, changes: Changes) -> bool:
+    with suppress(PackError):
+        return bool(_repacked(holder, changes))
+    return False
+
+
+def _repacked(holder: File, changes: Changes) -> File:
     assert holder.container
     with as_pack_error():
-        return holder.holding(holder.container.repack({entry.slot: data}, holder.context).data, holder.mtime)
+        return holder.holding(holder.container.repack(changes, holder.context).data, holder.mtime)

@@ -35,7 +35,7 @@ def wanted_by(thing: str, snapshot: Snapshot, is_complete: bool) -> Iterator[Wan
     if node.is_folder and not isinstance(node, File):
         yield place_files(source, node, place.path, is_complete)
     elif place.is_on_the_host and stored(node).read(0, 4) in zips.MAGIC:
-        yield place_files(source, _unzipped(place.path), place.path.with_suffix(""), is_complete)
+        yield place_files(source, _unzipped(place.path), place.path, is_complete)
     elif place.is_on_the_host and stored(node).read(0, 3) == _PATCH_MAGIC:
         with _patched(snapshot, place.path) as patched:
             yield _one_file(snapshot, () if snapshot.is_folder else (snapshot.original.name,), patched)
@@ -46,8 +46,8 @@ def wanted_by(thing: str, snapshot: Snapshot, is_complete: bool) -> Iterator[Wan
 def _place_of(snapshot: Snapshot, thing: Place) -> Parts:
     """Images are renamed, so the source's own kind is known by its entries."""
     source, node = snapshot.source, thing.node
-    if child(source, node.name, any_case=True):
-        return place_one(source, thing.path) or ()
+    if child(source, node.name, any_case=True) and (path := place_one(source, thing.path)):
+        return path
     if not snapshot.is_folder:
         return (snapshot.original.name,)
     if isinstance(node, File) and node.identity.is_damaged:
