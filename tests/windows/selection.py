@@ -1,5 +1,6 @@
 """The plugin of scripts/test-windows. It leaves out what needs_linux.txt lists, and lets nothing skip."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ LEFT_OUT = tuple(start for line in _LINES if (start := line.partition("#")[0].st
 def pytest_ignore_collect(collection_path, config):
     """So that a whole file or folder is not even imported."""
     path = collection_path.relative_to(config.rootpath).as_posix()
-    return True if {path, f"{path}/"} & set(LEFT_OUT) else None
+    return any(fnmatchcase(path, start.rstrip("/")) for start in LEFT_OUT) or None
 
 
 def pytest_collection_modifyitems(config, items):
