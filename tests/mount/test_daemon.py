@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -128,3 +129,22 @@ def test_no_right_to_make_the_mount_point(monkeypatch, tmp_path):
     ):
         patch.setattr(type(tmp_path), "mkdir", deny)
         mountpoint.prepare(tmp_path / "my point", may_hide_files=False)
+
+
+ON_MACOS = """
+import sys, gdfs.cli, gdfs.mount.binding, mfusepy
+sys.platform = "darwin"
+print(gdfs.mount.binding.load(), flush=True)
+sys.platform = "linux"
+sys.exit(gdfs.cli.main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("binding", ["mfusepy"], indirect=True)
+def test_mfusepy_works_on_libfuse_2_as_it_must_on_macos(mount, god_hand, mod, monkeypatch):
+    monkeypatch.setenv("FUSE_LIBRARY_PATH", "libfuse.so.2")
+    mount.used.add(point := mount.new_point())
+    said = run(sys.executable, "-c", ON_MACOS, "mount", god_hand, point, "--mod", mod).stdout
+    assert said == "mfusepy on libfuse 2, untested\n"
+    (point / "SYSTEM.CNF").write_bytes(b"saved")
+    assert (mod / "SYSTEM.CNF").read_bytes() == b"saved"
