@@ -17,7 +17,7 @@ def test_the_api(god_hand):
     assert model.read_bytes() == read(god_hand.read_bytes(), f"{PLAYER}/001.md")
     assert model.stat().st_size == 256
     assert [path.name for path in player.iterdir()][:3] == ["000.tm3", "001.md", "003.mot"]
-    assert [str(path) for path in player.glob("*/001.md")] == [f"{god_hand}/{PLAYER}/005.dat/001.md"]
+    assert [str(path) for path in player.glob("*/001.md")] == [str(god_hand / PLAYER / "005.dat/001.md")]
     assert len(list(player.rglob("*.png"))) == 8
     assert list(gdfs.open(god_hand, views=False).rglob("*.png")) == []
     assert (gdfs.open(god_hand, closed=["pl*"]) / PLAYER).is_file()

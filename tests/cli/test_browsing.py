@@ -105,12 +105,14 @@ def test_info(god_hand, wind_waker):
 def test_check_and_info_tell_damage_from_no_container(demo):
     write_files(demo, {"empty.dat": b"", "zeros.dat": bytes(16), "text.dat": b"0000 text"})
     assert gdfs("check", demo).stdout == ""
-    write_files(demo, {"cut\x1b.dat": (demo / "loose/pl00.dat").read_bytes()[:5000]})
+    write_files(demo, {"cut\x9b.dat": (demo / "loose/pl00.dat").read_bytes()[:5000]})
     result = gdfs("check", demo, check=False)
     assert (result.returncode, result.stdout.count("\n")) == (1, 1)
-    assert r"cut\x1b.dat: damaged tagged DAT" in result.stdout
-    assert json.loads(gdfs("check", "--json", demo, check=False).stdout)[0]["path"] == f"{demo}/cut\x1b.dat"
-    assert "cut off at 5000" in gdfs("info", demo / "cut\x1b.dat").stdout
+    assert r"cut\x9b.dat: damaged tagged DAT" in result.stdout
+    assert json.loads(gdfs("check", "--json", demo, check=False).stdout)[0]["path"] == str(
+        demo / "cut\x9b.dat"
+    )
+    assert "cut off at 5000" in gdfs("info", demo / "cut\x9b.dat").stdout
 
 
 def test_where(god_hand):
