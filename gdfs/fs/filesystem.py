@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -13,11 +12,14 @@ from gdfs.core import names
 from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import os_error
 from gdfs.core.names import RAW, Parts, is_within
-from gdfs.fs.open_file import Closing, OpenFile
+from gdfs.fs.handles import Handle, OpenFiles
+from gdfs.fs.open_file import OpenFile
 from gdfs.fs.pending import Pending
 from gdfs.game import Game
 from gdfs.mod.disk import ModFile
 from gdfs.tree.node import Leaf, Node
+
+__all__ = ["FileSystem", "Handle"]
 
 _MAX_HELD = 64  # descriptors for one reader of `.raw`
 _MAX_PIECES_TO_HOLD = 512
@@ -29,20 +31,19 @@ class FileSystem:
     def __init__(self, game: Game) -> None:
         self.game = game
         self._pending = Pending(game)
-        self._open: dict[Parts, OpenFile] = {}
-        self._closing: dict[OpenFile, Closing] = {}  # those whose last close would change what is shown
-        self._lock = threading.RLock()  # for those two alone, and never held for long
+        self._files = OpenFiles()
+        self._open, self._closing = self._files.by_path, self._files.closing
 
     def stat(self, path: Parts) -> Node:
         if self._closing:
-            self._await_closes(path)
+            self._files.await_closes(path)
         if file := self._open.get(path):  # and so it stays a file, even if it has become a container
             return file.as_node()
         return self._node(path)
 
     def list(self, path: Parts) -> dict[str, Node]:
-        for file in [file for file in self._closing.copy() if file.path[:-1] == path]:
-            self._await_closes(file.path)
+        for own, _ in self._files.closing_in(path):
+            self._files.await_closes(own)
         snapshot, folder = self.game.snapshot, self.stat(path)
         if not folder.is_folder:
             raise os_error(errno.ENOTDIR, "/".join(path))
@@ -90,13 +91,6 @@ class FileSystem:
             raise os_error(errno.ENOENT, "/".join(path))
         return node
 
-    def _await_closes(self, path: Parts) -> None:
-        for file, closing in self._closing.copy().items():
-            if (path != file.path and not is_within(file.path, path)) or (
-                path == file.path and not file.draft
-            ):
-                closing.wait()
-
     def follow(self) -> None:
         """Let the open files move on, so that they keep no old version on the disk."""
         for file in self._open.copy().values():
@@ -107,7 +101,7 @@ class FileSystem:
 
     def open(self, path: Parts, write: bool = False, truncate: bool = False) -> Handle:
         if self._closing:
-            self._await_closes(path)
+            self._files.await_closes(path)
         if write or truncate:
             self._check_writable(path)
         elif RAW in path:
@@ -118,13 +112,12 @@ class FileSystem:
         snapshot = self.game.snapshot
         file = OpenFile(self.game, self._pending, path, snapshot, node := self._file_at(path))
         file.is_orphan, file.users = True, 1
-        return Handle(self, file, held=_hold(node.data), is_snapshot=True)
+        return Handle(self._files, file, held=_hold(node.data), is_snapshot=True)
 
     def create(self, path: Parts) -> Handle:
         self._check_writable(path)
-        for file, closing in self._closing.copy().items():
-            if file.path[:-1] == path[:-1]:  # an empty entry that was just added frees the slot after it
-                closing.wait()
+        for _, closing in self._files.closing_in(path[:-1]):
+            closing.wait()  # an empty entry that was just added frees the slot after it
         self._check_parent(path)
         self._pending.admit(path)
         self._pending.restore(path)
@@ -135,7 +128,7 @@ class FileSystem:
             handle.truncate(size)
 
     def _handle(self, file: OpenFile, write: bool, truncate: bool) -> Handle:
-        handle = Handle(self, file, write)
+        handle = Handle(self._files, file, write)
         if write:
             with file.lock:
                 file.follow()
@@ -155,33 +148,13 @@ class FileSystem:
         return node
 
     def _use(self, path: Parts, if_missing: Node | None) -> OpenFile:
-        while True:
-            with self._lock:
-                if file := self._open.get(path):
-                    file.users += 1
-                    return file
-            snapshot = self.game.snapshot
-            node = self._pending.find(snapshot, path) or if_missing or self._node(path)
-            if node.is_folder:
-                raise os_error(errno.EISDIR, "/".join(path))
-            file = OpenFile(self.game, self._pending, path, snapshot, node)
-            with self._lock:
-                if self._open.setdefault(path, file) is file:
-                    file.users += 1
-                    return file
-
-    def _share(self, file: OpenFile) -> None:
-        with self._lock:
-            file.users += 1
-
-    def _let_go(self, file: OpenFile) -> None:
-        with self._lock:
-            file.users -= 1
-            if file.users:
-                return
-            if self._open.get(file.path) is file:
-                del self._open[file.path]
-        file.drop_draft()
+        if file := self._files.use(path):
+            return file
+        snapshot = self.game.snapshot
+        node = self._pending.find(snapshot, path) or if_missing or self._node(path)
+        if node.is_folder:
+            raise os_error(errno.EISDIR, "/".join(path))
+        return self._files.add(OpenFile(self.game, self._pending, path, snapshot, node))
 
     # Names
 
@@ -207,13 +180,7 @@ class FileSystem:
                 locks.enter_context(file.lock)
             self._pending.rename_folder(old, new)
             for file in inside:
-                self._rekey(file, (*new, *file.path[len(old) :]))
-
-    def _rekey(self, file: OpenFile, path: Parts) -> None:
-        with self._lock:
-            if self._open.get(file.path) is file:
-                self._open[path] = self._open.pop(file.path)
-                file.path = path
+                self._files.rename(file, (*new, *file.path[len(old) :]))
 
     def _rename_file(self, old: Parts, new: Parts) -> None:
         file, replaced = self._use(old, None), self._open.get(new)
@@ -223,10 +190,10 @@ class FileSystem:
                     raise file.failure
                 content = file.content()
                 self._orphaning(replaced, lambda: self._pending.rename(old, new, content))
-                self._rekey(file, new)
+                self._files.rename(file, new)
                 file.show_the_tree()
         finally:
-            self._let_go(file)
+            self._files.let_go(file)
 
     def remove(self, path: Parts) -> None:
         self._check_writable(path)
@@ -246,9 +213,7 @@ class FileSystem:
         except BaseException:
             file.is_orphan = False
             raise
-        with self._lock:
-            if self._open.get(file.path) is file:
-                del self._open[file.path]
+        self._files.rename(file, None)
 
     def mkdir(self, path: Parts) -> None:
         self._check_writable(path)
@@ -270,84 +235,6 @@ class FileSystem:
     def _check_parent(self, path: Parts) -> None:
         if not self._node(path[:-1]).is_folder:
             raise os_error(errno.ENOTDIR, "/".join(path))
-
-
-class Handle:
-    """One opening of a file. Each close of a descriptor is a `flush`, and `release` follows the last."""
-
-    __slots__ = ("_filesystem", "_has_written", "_held", "can_write", "file", "is_snapshot")
-
-    def __init__(
-        self,
-        filesystem: FileSystem,
-        file: OpenFile,
-        write: bool = False,
-        held: object = None,
-        is_snapshot: bool = False,
-    ) -> None:
-        """With `is_snapshot`, it goes on seeing the version that it opened."""
-        self._filesystem, self.file, self.can_write = filesystem, file, write
-        self._held, self.is_snapshot, self._has_written = held, is_snapshot, False
-
-    def __enter__(self) -> Handle:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        try:
-            self.flush()
-        finally:
-            self.release()
-
-    def reopened(self) -> Handle:
-        """Another, for reading, of the same file whatever its name is now."""
-        self._filesystem._share(self.file)
-        return Handle(self._filesystem, self.file, False, self._held, self.is_snapshot)
-
-    def read_into(self, buffer: memoryview, offset: int) -> int:
-        return self.file.read_into(buffer, offset)
-
-    def write(self, offset: int, data: memoryview) -> None:
-        self._has_written = True
-        self.file.write(offset, data)
-
-    def truncate(self, size: int) -> None:
-        self.file.truncate(size)
-
-    def flush(self) -> None:
-        """A shell closes a copy of the descriptor before it writes, so a bare truncation must wait."""
-        filesystem, file = self._filesystem, self.file
-        if not self.can_write:
-            return
-        with file.lock:
-            try:
-                if self._has_written and not file.is_only_truncated:
-                    file.save()
-            finally:
-                if not file.is_orphan and file.is_unsettled():
-                    filesystem._closing[file] = Closing(file)
-
-    def sync(self) -> None:
-        if self.can_write:
-            with self.file.lock:
-                self.file.save()
-                self._filesystem.game.last_mod.disk.sync_folders(self.file.path)
-
-    def release(self) -> None:
-        filesystem, file = self._filesystem, self.file
-        if not self.can_write:
-            filesystem._let_go(file)
-            return
-        with file.lock:
-            try:
-                if file.writers == 1 and (file.draft or not file.refusal):
-                    file.save()
-            finally:
-                file.writers -= 1
-                if not file.writers:
-                    file.show_the_tree()
-                filesystem._let_go(file)
-                if closing := filesystem._closing.pop(file, None):
-                    closing.done.set()
 
 
 def _hold(data: Blob) -> object:

@@ -1,7 +1,6 @@
 """A file that is open. All who opened one name share it, as on any disk."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -160,6 +159,10 @@ class OpenFile:
             self.drop_draft()
             raise
 
+    def sync(self) -> None:
+        self.save()
+        self._game.last_mod.disk.sync_folders(self.path)
+
     def _check_basis(self) -> None:
         """Bytes that were copied before another save would undo that save, and so would a whole container."""
         node = self._pending.find(self._game.catch_up(), self.path)
@@ -176,18 +179,3 @@ class OpenFile:
             self._content, self._basis = saved.data, node.data if node else saved.data
             self._held, self._snapshot, self.refusal = held, snapshot, None
             self.drop_draft()
-
-
-class Closing:
-    """close() returns before the kernel tells us of it, so the caller's next request can come first."""
-
-    _GRACE = 0.05
-
-    def __init__(self, file: OpenFile) -> None:
-        self._file, self._due = file, time.monotonic() + self._GRACE
-        self.done = threading.Event()
-
-    def wait(self) -> None:
-        self.done.wait(max(0, self._due - time.monotonic()))
-        with self._file.lock:
-            pass

@@ -179,3 +179,11 @@ def test_a_container_is_removed_and_created_as_one_file(disc, mod):
     remove_tree(disc, top)
     disc.write(top, whole)
     assert (disc.names(top), files_in(mod), disc.status()) == (["000.seq"], {top: whole}, {"edits": [top]})
+
+
+def test_revert_undoes_a_rename_but_leaves_a_backup(disc):
+    disc.rename(MODEL, "renamed")
+    disc.rename(MOTION, "backup")
+    disc.write(MOTION, NEW)
+    disc.revert(PLAYER)
+    assert [disc.exists(path) for path in (MODEL, "renamed", MOTION, "backup")] == [True, False, True, True]

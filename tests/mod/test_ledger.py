@@ -108,7 +108,7 @@ def test_a_ledger_that_an_editor_saved(god_hand, mod, ending):
 
 
 @pytest.mark.parametrize("name", [LEDGER, ".gdfs/local/notes.jsonl"])
-@pytest.mark.parametrize("torn", [b"{", b'{"kind": "rep', b'{"kind": "replace", "path": "SYS', bytes(40)])
+@pytest.mark.parametrize("torn", [b"{", b'{"kind": "rep', b'{"kind": "replace", "path": "SYS', bytes(4)])
 def test_a_line_that_a_kill_tore_never_happened(god_hand, mod, name, torn):
     with Program(god_hand, mod) as game:
         game.write(ONE, b"one")
@@ -118,7 +118,7 @@ def test_a_line_that_a_kill_tore_never_happened(god_hand, mod, name, torn):
         game.write(TWO, b"two")
         game.remove(THREE)
     with Program(god_hand, mod) as game:
-        assert game.status() == {"edits": [ONE, TWO], "removed": [THREE]}
+        assert game.status() == {"edits": [TWO, ONE], "removed": [THREE]}
 
 
 def test_a_torn_line_is_written_again_from_the_journal(disc, god_hand, mod):

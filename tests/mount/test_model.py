@@ -29,14 +29,13 @@ def test_against_a_dictionary(mount, tmp_path, mod, seed):
     original = contents(source.read_bytes())
     packed, shown = dict(original), dict(original)
     names = [*original, "0000.bin/a.tmp", "0000.bin/001.dat/b~", "c"]
-    touched = set()
+    origins = {}  # of the scratch files that entries were renamed to
     top = mount(source, "--mod", mod)
 
     def put(name, data):
         shown[name] = data
         if name in packed:
             packed[name] = data
-            touched.add(name)
 
     for _ in range(120):
         name, other = random.sample(names, 2)
@@ -50,10 +49,11 @@ def test_against_a_dictionary(mount, tmp_path, mod, seed):
         elif action == "remount":
             random.choice([mount.unmount, mount.kill])(top)
             mount(source, "--mod", mod, at=top)
-        elif action == "revert" and name in touched:
+        elif action == "revert" and name in packed and shown.get(name) != original[name]:
             gdfs("revert", source, name, "--mod", mod)
+            for renamed in [own for own, origin in origins.items() if origin == name and name not in shown]:
+                del shown[renamed], origins[renamed]
             put(name, original[name])
-            touched.remove(name)
         elif action == "append" and name in shown:
             with open(top / name, "ab") as file:
                 file.write(data)
@@ -64,11 +64,13 @@ def test_against_a_dictionary(mount, tmp_path, mod, seed):
         elif action == "rename" and name in shown:
             (top / name).replace(top / other)
             put(other, shown.pop(name))
-            touched |= {name} & packed.keys()
+            origin = origins.pop(name, name if name in packed else None)
+            if other not in packed:
+                origins[other] = origin
         elif action == "remove" and name in shown:
             (top / name).unlink()
             del shown[name]
-            touched |= {name} & packed.keys()
+            origins.pop(name, None)
 
         assert files_in(top) == shown
         rebuilt = contents((top / ".raw/game.afs").read_bytes())
