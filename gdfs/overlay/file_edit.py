@@ -99,12 +99,12 @@ class FileEdit:
                 remarks.append(Ignored(whole))
                 return original
             replaced = self._replaced(whole)
-            own, beside = remarks.on_top_of(whole, own), remarks.on_top_of(whole, beside)
+            own = remarks.on_top_of(whole, own)
 
         file, inside = self._reshaped(replaced, own)
         content, changed, of_no_entry = self._repacked(file, inside)
         of_views, strays = (of_no_entry, beside) if file.is_folder else (beside, of_no_entry)
-        remarks.unmatched(strays)
+        remarks.unmatched(remarks.on_top_of(whole, strays) if whole and not original.is_folder else strays)
 
         entries = changed if changed or file is not replaced else None
         saved_views: Mapping[Parts, Node] = {}
@@ -194,7 +194,7 @@ class FileEdit:
         folder = self.path if source.is_folder else self.path[:-1]
         views = ViewEdits(self.original, folder, self.context, self.walk.encoder, self.remarks)
         of_entries = (item for _, entry in edited_files(changed, ()) for item in entry.items())
-        under = list(chain([whole] if whole else [], of_entries))
+        under = chain([whole] if whole else [], of_entries)
         return views.apply(source, edits, under, self._view_folder), views.saved
 
     def _view_folder(self, view: File, edits: Edits) -> Node:
