@@ -109,9 +109,8 @@ def test_check_and_info_tell_damage_from_no_container(demo):
     result = gdfs("check", demo, check=False)
     assert (result.returncode, result.stdout.count("\n")) == (1, 1)
     assert r"cut\x9b.dat: damaged tagged DAT" in result.stdout
-    assert json.loads(gdfs("check", "--json", demo, check=False).stdout)[0]["path"] == str(
-        demo / "cut\x9b.dat"
-    )
+    (fault,) = json.loads(gdfs("check", "--json", demo, check=False).stdout)
+    assert fault["path"] == str(demo / "cut\x9b.dat")
     assert "cut off at 5000" in gdfs("info", demo / "cut\x9b.dat").stdout
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from PyInstaller.archive.readers import pkg_archive_contents
 
 from gdfs.core import workers
 from tests.formats.images import specimens
@@ -36,14 +37,16 @@ def test_a_dropped_image_asks_for_winfsp(exe, god_hand):
     assert "https://winfsp.dev" in exe(god_hand, input="\n", check=False).stderr
 
 
-def test_it_holds_fusepy(exe, monkeypatch):
-    monkeypatch.setenv("FUSE_LIBRARY_PATH", "kernel32.dll")  # any that loads, since nothing is mounted
-    assert "fusepy on WinFsp, experimental" in exe("--version").stdout
+def test_it_holds_what_a_mount_imports(program):
+    assert {"fuse", "gdfs.mount.winfsp"} <= set(pkg_archive_contents(str(program)))
 
 
 def test_demo(exe, tmp_path, demo_master):
+    """An image has the time at which it was made, so what is in it is compared."""
     exe("demo", "made")
-    assert files_in(tmp_path / "made") == files_in(demo_master)
+    made, expected = files_in(tmp_path / "made"), files_in(demo_master)
+    assert contents(made.pop("GodHand.iso")) == contents(expected.pop("GodHand.iso"))
+    assert made == expected
 
 
 @pytest.mark.parametrize("name", ["GodHand.iso", "WindWaker.iso"])
