@@ -9,8 +9,9 @@ home=${GDFS_WINE:-${XDG_CACHE_HOME:-$HOME/.cache}/gdfs-wine}
 version=3.12
 python=$home/python/python.exe
 export WINEPREFIX=$home/prefix WINEDEBUG=-all PYTHONDONTWRITEBYTECODE=
-# Wine's own C runtime lacks functions that NumPy calls. The others would ask for downloads, or make menus.
-export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe="
+# Wine's own C runtime lacks functions that NumPy calls. The rest would ask for downloads, make menus,
+# or be asked about the drive at each stat.
+export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe,winedevice.exe="
 unset DISPLAY WAYLAND_DISPLAY PYTHONPATH PYTHONHOME
 
 fail() {
