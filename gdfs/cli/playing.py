@@ -60,23 +60,29 @@ class _Relay:
 
     def __init__(self) -> None:
         self._command: subprocess.Popen[bytes] | None = None
+        self._held: list[int] | None = None  # those that come while the command is being started
         self.is_ending = False
 
     def __call__(self, number: int, frame: object) -> None:
         if self.is_ending:
             return
-        if not self._command:
+        if self._held is None:
             self.is_ending = True
             sys.exit(_SIGNALLED + number)
-        if not (number == signal.SIGINT and _is_in_the_foreground()):  # an emulator takes a second as "kill"
+        if not self._command:
+            self._held.append(number)
+        elif not (number == signal.SIGINT and _is_in_the_foreground()):  # a second one may mean "kill"
             self._command.send_signal(number)
 
     def run(self, command: Sequence[str]) -> int:
+        self._held = []
         try:
             self._command = subprocess.Popen(command)
         except OSError as error:
             complain(f"{command[0]}: {cause_of(error)}")
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+        for number in self._held:
+            self(number, None)
         code = self._command.wait()
         return _SIGNALLED - code if code < 0 else code
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gdfs.cli.playing import _Relay
 from gdfs.mount.mountpoint import is_gdfs_mount
 from tests.boot import bootable_disc, checksums, dolphin_command, files_logged
 from tests.support import GDFS, PLAYER, TIMEOUT, edited, gdfs, refusal, run, sh, write_files
@@ -84,6 +85,17 @@ def test_a_signal_ends_the_command_before_the_mount(play, send, number):
         assert process.stdout.readline() == "ready\n"
         send(process.pid, number)
         assert (process.stdout.readline(), process.wait(TIMEOUT)) == ("1\n", 3)
+
+
+def test_a_signal_that_comes_while_the_command_starts(monkeypatch):
+    def start(command, popen=subprocess.Popen):
+        process = popen(command)
+        relay(signal.SIGTERM, None)
+        return process
+
+    relay = _Relay()
+    monkeypatch.setattr(subprocess, "Popen", start)
+    assert relay.run(["sleep", "5"]) == 128 + signal.SIGTERM
 
 
 def test_a_command_that_is_killed(play):
