@@ -21,10 +21,11 @@ from gdfs.core.export import no_progress
 from gdfs.core.names import Parts
 from gdfs.tree.node import Node
 from gdfs.tree.place import Place, host_of, locate
-from gdfs.tree.resolve import Tree
+from gdfs.tree.resolve import Tree, spelled
 
 if TYPE_CHECKING:
     from gdfs.game import Game
+    from gdfs.mod.manifest import State
     from gdfs.mod.transaction import Transaction
 
 StrPath = str | os.PathLike[str]
@@ -63,13 +64,18 @@ class Opened:
     def find(self, path: Parts, need: Need) -> Node:
         """In a batch, only so much is repacked as `need` calls for."""
         self._check_open()
-        if change := self._batches.get(threading.get_ident()):
-            if need == "kind" and (nodes := change.untried.trail_in_new_folders(path)):
-                return self.place.tree.find(nodes[-1], path[len(nodes) - 1 :])
-            root = change.root_to_list(path) if need == "names" else change.root_for(path, need == "bytes")
+        tree, change = self.place.tree, self._batches.get(threading.get_ident())
+        if not self._game:
+            return tree.find(self.place.source.root, path)
+        if not change:
+            root, state = (snapshot := self._game.catch_up()).root, snapshot.state
+        elif need == "kind" and (nodes := change.untried.trail_in_new_folders(path)):
+            return tree.find(nodes[-1], path[len(nodes) - 1 :])
         else:
-            root = self._game.catch_up().root if self._game else self.place.source.root
-        return self.place.tree.find(root, path)
+            root = change.root_to_list(path) if need == "names" else change.root_for(path, need == "bytes")
+            state = change.state
+        # A container may store a new name in another letter case, and a script knows only the one it gave.
+        return tree.find(root, spelled(root, path) if state.shapes and _spells(state, path) else path)
 
     def reader(self, data: Blob) -> BlobReader:
         reader = _Reader(data)
@@ -116,6 +122,12 @@ class Opened:
 
 class _Reader(BlobReader):
     snapshot: object  # which keeps the mods' files that it reads
+
+
+def _spells(state: State, path: Parts) -> bool:
+    from gdfs.mod.shapes import Shapes
+
+    return Shapes.of(state.shapes).spells(path)
 
 
 def _warn(lines: Iterable[str]) -> None:

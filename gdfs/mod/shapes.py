@@ -48,6 +48,13 @@ class Shapes:
     def is_added(self, path: Parts) -> bool:
         return any(end.record.kind == "add" for end in self._ends.at(folded(path)).items)
 
+    def spells(self, path: Parts) -> bool:
+        """Whether it makes a name on the way to `path`, in that very letter case."""
+        return any(
+            end.is_arrival and end.record.path[-1] == path[len(end.path) - 1]
+            for end in self._on_the_way(path)
+        )
+
     def origin_of(self, path: Parts, depth: int) -> Parts | None:
         """What an entry of the container at `path[:depth]` was called before the mod; None if it is new."""
         for end in reversed(self._on_the_way(path)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, filterfalse
 from typing import Protocol
 
 from gdfs.core.blob import Blob
@@ -23,7 +23,7 @@ from gdfs.mod.untried import Untried
 from gdfs.overlay.edits import Caution, Edit, Failed, Ignored, Item, Overridden, Shaping, Unmatched
 from gdfs.overlay.encoder import Encoder
 from gdfs.tree.node import Node
-from gdfs.tree.resolve import home_of, trail
+from gdfs.tree.resolve import home_of, spelled, trail
 
 
 class Trials(Protocol):
@@ -105,8 +105,18 @@ class Trial:
                     self.warnings.append(
                         f"{remark.edit.label} now matches no entry; it stays in the mod, but is not packed"
                     )
+        if self.state.shapes is not self._before.state.shapes:
+            self.warnings += self._respelt()
         self.warnings = list(dict.fromkeys(self.warnings))
         return self.tried
+
+    def _respelt(self) -> Iterator[str]:
+        for record in filterfalse(set(self._before.state.shapes).__contains__, self.state.shapes):
+            if (
+                record.kind != "delete"
+                and (name := spelled(self.tried.root, record.path)[-1]) != record.path[-1]
+            ):
+                yield f"{'/'.join(record.path)}: its container stores that name as {name}"
 
     def settled(self) -> Snapshot:
         """With all the steps so far, and without the edits that they supersede."""
@@ -141,7 +151,8 @@ class Trial:
                 if item not in failed_before and (self._must_pack or (is_own and isinstance(item, Shaping))):
                     raise PackError(remark.text)
             elif isinstance(remark, Overridden):
-                lost += [item] * (is_own and (remark.by.declared or remark.by) in self._fresh)
+                is_superseded = is_own and (remark.by.declared or remark.by) in self._fresh
+                lost += [item] * (is_superseded and remark.edit not in strays)
             elif is_fresh and isinstance(remark, Ignored):
                 lost.append(item)
             elif is_fresh:

@@ -122,7 +122,7 @@ class Player:
         try:
             revert(self.source, self.mod, "/".join(filter(None, (self.inside, *path))))
         except gdfs.GdfsError as error:
-            assert "has no edit there" in str(error)
+            assert "has no edit there" in str(error) or "it went with" in str(error)
         self.model = held(self.game / self.inside)
         if len(path) == 1:
             own = {inner: self.model[inner] for inner in self.under(path)}

@@ -113,10 +113,11 @@ def test_the_archives_table_of_names_follows(god_hand, mod):
 @pytest.mark.parametrize("then", ["write", "unlink", "rename", "revert"])
 def test_a_name_that_is_stored_in_lower_case_is_still_the_mods(wind_waker, mod, then):
     menu = writing(wind_waker, mod) / MENU
-    (menu / "Sub").mkdir()
+    with pytest.warns(gdfs.GdfsWarning, match="stores that name as sub"):
+        (menu / "Sub").mkdir()
     (menu / "Sub/New.BIN").write_bytes(b"one")
     new = menu / "sub/new.bin"
-    assert new.read_bytes() == b"one"
+    assert new.read_bytes() == (menu / "Sub/New.BIN").read_bytes() == b"one"
     if then == "revert":
         revert(wind_waker, mod, f"{MENU}/sub/new.bin")
     else:
@@ -179,7 +180,7 @@ def test_reverting_in_any_order(wind_waker, mod, order):
         try:
             revert(wind_waker, mod, path)
         except gdfs.GdfsError as error:
-            assert "no edit" in str(error)
+            assert "no edit" in str(error) or "it went with" in str(error)
         assert report(wind_waker, mod).keys() <= {"edits", "added", "deleted", "moved", "warnings"}
     assert report(wind_waker, mod) == {}
 

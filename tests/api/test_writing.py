@@ -11,7 +11,7 @@ from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.ps2.afs import Afs
 from gdfs.game import Game
 from tests.api.support import image, inverted, report, writing
-from tests.support import PLAYER, files_in, pixels_of, read
+from tests.support import PLAYER, files_in, pixels_of, read, write_files
 
 MOTION = f"{PLAYER}/003.mot"
 
@@ -86,6 +86,15 @@ def test_a_reader_keeps_the_bytes_that_it_opened(disc):
         for content in b"second", b"third":
             (disc / "SYSTEM.CNF").write_bytes(content)
         assert reader.read() == b"first"
+
+
+def test_a_file_that_only_shares_an_entrys_stem_stays_in_the_mod(god_hand, mod):
+    write_files(mod, own := {"SYSTEM.notes": b"mine", "README.md": b"mine"})
+    with pytest.warns(gdfs.GdfsWarning, match="match no entry"):
+        disc = writing(god_hand, mod)
+    for content in b"one", b"two":
+        (disc / "SYSTEM.CNF").write_bytes(content)
+    assert files_in(mod) == own | {"SYSTEM.CNF": b"two"}
 
 
 def test_close_ends_every_path(disc):

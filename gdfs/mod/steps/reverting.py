@@ -12,7 +12,7 @@ from gdfs.mod.manifest import RENAMED
 from gdfs.mod.shapes import Shapes
 from gdfs.mod.stack import shaping_of
 from gdfs.mod.steps.covering import adopt, covers, edits_of
-from gdfs.mod.steps.shaping import keep_later_slots
+from gdfs.mod.steps.slots import keep_later_slots
 from gdfs.mod.trial import Trial
 
 
@@ -34,6 +34,10 @@ def revert(trial: Trial, path: Parts) -> None:
     trial.declare(undone, (), must_pack=False)
     _revert_pending(trial, path)
     if trial.state == before:
+        if not trial.find(path) and (
+            gone := [r for r in trial.shapes.leading_to(path) if r.kind == "delete"]
+        ):
+            raise GdfsError(f"{'/'.join(path)}: it went with {'/'.join(gone[0].path)}, so revert that")
         raise GdfsError(f"{'/'.join(path) or '.'}: {trial.mod.top} has no edit there")
     trial.untried.note_save(())
     trial.warnings += [

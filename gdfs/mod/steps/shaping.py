@@ -11,10 +11,10 @@ from gdfs.mod.manifest import REFUSED
 from gdfs.mod.steps import pending
 from gdfs.mod.steps.covering import adopt, edits_of
 from gdfs.mod.steps.saving import check_name, is_slot, note_arrival, put, write
+from gdfs.mod.steps.slots import check_slot, keep_later_slots, source_of_view
 from gdfs.mod.trial import Trial
-from gdfs.overlay.edits import Remarks, ShapeKind, Shaping
-from gdfs.overlay.shaping import reshaped
-from gdfs.tree.node import File, Node
+from gdfs.overlay.edits import ShapeKind, Shaping
+from gdfs.tree.node import File
 from gdfs.tree.resolve import lookup, spelled, trail
 from gdfs.tree.views import ViewGroup
 
@@ -22,12 +22,13 @@ from gdfs.tree.views import ViewGroup
 def add(trial: Trial, path: Parts, file: ModFile) -> None:
     """A new entry, in a folder that is there. A table can also be begun by giving its view."""
     path = _free_name(trial, path)
-    if source := _source_of_view(trial, path):
+    if source := source_of_view(trial, path):
         _declare_new(trial, "add", source)
         trial.untried.note_name(source)
         write(trial, path, file)
         return
     if not is_slot(trial, path):
+        check_slot(trial, Shaping("add", path[:-1], path[-1:]))
         _declare_new(trial, "add", path)
     put(trial, path, file)
     note_arrival(trial, path)
@@ -69,6 +70,7 @@ def move(trial: Trial, old: Parts, new: Parts) -> None:
         raise PackError(f"{label}: it cannot move inside itself")
     if new == old:
         return
+    check_slot(trial, Shaping("move", new[:-1], new[-1:], old[-1:]))
     is_declared = _needs_declaring(trial, old)
     edits, (gone, come) = edits_of(trial, old), trial.shapes.moving(old, new, depth)
     if not is_declared:  # it has no origin to move from
@@ -96,36 +98,6 @@ def container_depth(trial: Trial, path: Parts) -> int:
 
 def _declare_new(trial: Trial, kind: ShapeKind, path: Parts) -> None:
     trial.declare((), [Record(kind, path, container_depth(trial, path))])
-
-
-def _source_of_view(trial: Trial, path: Parts) -> Parts | None:
-    """If its container cannot store this name: an entry that it can store, which has such a view."""
-    folder, words = trial.find(path[:-1]), path[-1].split(".")
-    if not (isinstance(folder, File) and words[2:]) or folded(path[:-1]) in trial.untried.free_named:
-        return None
-
-    def with_entry(name: str) -> Node:
-        return reshaped(folder, [Shaping("add", path[:-1], (name,))], Remarks())[0]
-
-    if with_entry(path[-1]) is not folder:
-        trial.untried.free_named.add(folded(path[:-1]))
-        return None
-    source = ".".join(words[:2])
-    return (*path[:-1], source) if lookup(with_entry(source), path[-1:]) else None
-
-
-def keep_later_slots(trial: Trial, path: Parts) -> None:
-    """Before an undeclared entry goes: those saved in the slots after it would be left beyond a gap."""
-    base = lookup(trial.baseline(path), path[:-1])
-    if not (isinstance(base, File) and base.container) or lookup(base, path[-1:]):
-        return
-    saved = {name.lower(): (*path[:-1], name) for name in trial.state.edits.at(path[:-1]).children}
-    folder = lookup(trial.root_to_list(path[:-1]), path[:-1]) or base
-    saved.pop(path[-1].lower(), None)
-    for name in sorted(saved.keys() - base.container.vacancies(saved).keys()):
-        is_new = folder.entries().spelling(name) and not base.entries().spelling(name)
-        if is_new and trial.shapes.origin_of(saved[name], len(path) - 1) == saved[name]:
-            trial.declare((), [Record("add", saved[name], len(path) - 1)], must_pack=False)
 
 
 def _free_name(trial: Trial, path: Parts) -> Parts:

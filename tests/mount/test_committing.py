@@ -1,0 +1,115 @@
+"""Changing a game's shape with the shell's own commands, and copying a whole extract over it."""
+
+import shutil
+
+import pytest
+
+from tests.api.support import image, inverted
+from tests.support import PLAYER, ROOM, contents, faults, files_in, gdfs, sh, status
+
+MENU = "files/res/Msg/menu.arc"
+
+
+def test_names_stay_pending_until_they_are_committed(mount, wind_waker, mod, tmp_path):
+    point, before = mount(wind_waker, "--mod", mod), contents(wind_waker.read_bytes())
+    sh(
+        f"""
+        mkdir -p files/new/empty; echo hello > files/new/a.txt; echo litter > files/new/a.txt~
+        mv files/readme.txt files/new/b.txt; echo more >> files/new/b.txt
+        mv {MENU}/timg/logo.bti {MENU}/sign.bti; mv {MENU}/timg/map.bti files/map.bti
+        rm {ROOM}/SCOB.bin; rm -r files/res/ItemTable
+        """,
+        cwd=point,
+    )
+    assert "gdfs commit" in gdfs("status", point).stdout
+    warnings = gdfs("build", point, tmp_path / "out.iso").stderr
+    assert all(word in warnings for word in ("created", "removed", "renamed", "gdfs commit"))
+    assert (tmp_path / "out.iso").read_bytes() == wind_waker.read_bytes()
+
+    assert "left out files/new/a.txt~" in gdfs("commit", point).stderr
+    after = contents(built := (point / ".raw/WindWaker.iso").read_bytes())
+    assert faults(built) == {}
+    assert after.keys() - before.keys() == {
+        "files/new/a.txt",
+        "files/new/b.txt",
+        "files/map.bti",
+        f"{MENU}/sign.bti",
+    }
+    assert {path for path in before.keys() - after.keys() if "ItemTable" not in path} == {
+        *("files/readme.txt", f"{MENU}/timg/logo.bti", f"{MENU}/timg/map.bti", f"{ROOM}/SCOB.bin")
+    }
+    assert after["files/new/b.txt"] == before["files/readme.txt"] + b"more\n"
+    assert sorted(files_in(mod)) == ["files/map.bti", "files/new/a.txt", "files/new/b.txt"]
+    assert (point / MENU / "sign.bti.png").is_file() and (point / "files/new/empty").is_dir()
+    assert not (point / "files/res/ItemTable").exists()
+    assert status(point).keys() & {"scratch", "removed", "renamed", "unmatched"} == {"scratch"}
+    assert built == image(wind_waker, mod)
+
+    gdfs("revert", point, point / "files")
+    assert (point / ".raw/WindWaker.iso").read_bytes() == wind_waker.read_bytes()
+
+
+def test_only_what_is_named_is_committed(mount, god_hand, mod):
+    point = mount(god_hand, "--mod", mod)
+    sh(f"echo a > A.BAK; echo b > B; mv SYSTEM.CNF C; cd {PLAYER}; mv 004.seq 4.old; rm 003.mot", cwd=point)
+    assert gdfs("commit", point, point / "A.BAK", "SYSTEM.CNF", f"{PLAYER}/003.mot").stdout.splitlines() == [
+        *("moved SYSTEM.CNF -> C", f"deleted {PLAYER}/003.mot", "added A.BAK")
+    ]
+    assert "4.old" in gdfs("commit", point, check=False).stderr
+    gdfs("revert", point, f"{PLAYER}/4.old")
+    assert gdfs("commit", point).stdout == "added B\n"
+    assert (point / PLAYER / "004.seq").exists()
+
+
+def test_a_copied_folder_is_committed_without_its_views(mount, demo, wind_waker, mod):
+    point, loose = mount(wind_waker, "--mod", mod), mount(demo / "loose")
+    sh(
+        f"""
+        cp -r {MENU}/timg files/art; cp -r {loose}/lighthouse.bdl* files/art
+        cp {loose}/island.dzs/TRES.bin.chests.csv {ROOM}
+        """,
+        cwd=point,
+    )
+    gdfs("commit", point)
+    assert sorted(files_in(mod)) == [
+        *(f"files/art/{name}" for name in ("lighthouse.bdl", "logo.bti", "map.bti")),
+        f"{ROOM}/TRES.bin.chests.csv",
+    ]
+    assert (point / ROOM / "TRES.bin").read_bytes() == (loose / "island.dzs/TRES.bin").read_bytes()
+    assert status(point).keys() <= {"edits", "added", "warnings"}
+
+
+def test_a_folder_of_the_game_is_moved(mount, wind_waker, mod):
+    point = mount(wind_waker, "--mod", mod)
+    gdfs("mv", point, "files/res/Msg", "files/Text")
+    assert (point / "files/Text/menu.arc/timg/logo.bti.png").is_file()
+    assert not (point / "files/res/Msg").exists()
+
+
+COPIES = {
+    "cp": "cp -r {out}/. {point}",
+    "rsync": "rsync -r {out}/ {point}",
+    "forwards": "cd {out}; find . -type f | sort | xargs cp --parents -t {point}",
+    "backwards": "cd {out}; find . -type f | sort -r | xargs cp --parents -t {point}",
+}
+
+
+@pytest.mark.parametrize("copy", COPIES)
+def test_an_edited_extract_is_copied_into_a_mount(mount, demo, mod, tmp_path, copy):
+    gdfs("extract", "--views", demo, out := tmp_path / "out")
+    picture, source = f"WindWaker.iso/{MENU}/timg/logo.bti.png", f"WindWaker.iso/{MENU}/timg/map.bti"
+    bank, row = f"GodHand.iso/{PLAYER}/000.tm3", "loose/ItemTable.bin/003.bin"
+    edits = {
+        picture: inverted((out / picture).read_bytes()),
+        source: (out / picture).with_suffix("").read_bytes(),
+        bank: (out / bank).read_bytes()[:-64] + bytes(range(64)),
+        row: bytes(16),
+    }
+    for path, data in edits.items():
+        (out / path).write_bytes(data)
+    point = mount(demo, "--mod", mod)
+    sh(COPIES[copy].format(out=out, point=point))
+    assert files_in(mod) == edits
+    assert status(point).keys() == {"edits"}
+    if copy == "cp":
+        assert status(demo, shutil.copytree(out, tmp_path / "as-a-mod")) == {"edits": sorted(edits)}
