@@ -122,12 +122,17 @@ def info(arguments: Namespace) -> None:
 
 
 def check(arguments: Namespace) -> bool:
-    with reading(arguments.source, arguments) as (place, node):
+    of_mods: list[str] = []
+    with reading(arguments.source, arguments, on_warning=of_mods.append) as (place, node):
         image = place.source.image if Path(arguments.source).exists() else None
         found = [
             *(survey.Fault((), cause) for cause in (image.faults() if image else ())),
             *survey.faults(node),
         ]
+    repeats = tuple(f"{Path(arguments.source, *fault.path).name}: {fault.cause}" for fault in found)
+    for line in of_mods:
+        if not line.endswith(repeats):
+            warn(line)
     faults = []
     for path, cause, is_damage in found:
         if is_damage:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
@@ -61,7 +61,9 @@ def path_in(game: Game, given: str) -> Parts:
 
 
 @contextmanager
-def reading(path: str, arguments: Namespace, tree: Tree | None = None) -> Iterator[tuple[Place, Node]]:
+def reading(
+    path: str, arguments: Namespace, tree: Tree | None = None, on_warning: Callable[[str], None] = warn
+) -> Iterator[tuple[Place, Node]]:
     """For a command that reads a path, with any mods: where its source is, and what is there."""
     tree = tree or Tree()
     if not arguments.mods:
@@ -81,7 +83,7 @@ def reading(path: str, arguments: Namespace, tree: Tree | None = None) -> Iterat
         if snapshot.refusal:
             raise GdfsError(snapshot.refusal)
         for line in status.warnings(snapshot):
-            warn(line)
+            on_warning(line)
         try:
             node = tree.find(snapshot.root, whole.relative_to(top).parts)
         except (FileNotFoundError, NotADirectoryError) as error:

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count, filterfalse
+from itertools import count
 from typing import Protocol
 
 from gdfs.core.blob import Blob
-from gdfs.core.errors import PackError
 from gdfs.core.names import RAW, Parts
 from gdfs.mod import manifest, shapes
 from gdfs.mod.disk import ModFile, Move
 from gdfs.mod.draft import Draft
 from gdfs.mod.folder import ModFolder
+from gdfs.mod.judging import judge, news
 from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import REPLACE, State
 from gdfs.mod.release import hash_of_original
 from gdfs.mod.shapes import Shapes
 from gdfs.mod.snapshot import Snapshot
 from gdfs.mod.untried import Untried
-from gdfs.overlay.edits import Caution, Edit, Failed, Ignored, Item, Overridden, Shaping, Unmatched
+from gdfs.overlay.edits import Edit, Item, Shaping
 from gdfs.overlay.encoder import Encoder
 from gdfs.tree.node import Node
-from gdfs.tree.resolve import home_of, spelled, trail
+from gdfs.tree.resolve import home_of, trail
 
 
 class Trials(Protocol):
@@ -96,27 +96,9 @@ class Trial:
 
     def outcome(self) -> Snapshot:
         """Raises if any step cannot be packed."""
-        if self.settled().remarks is not self._before.remarks:
-            known = set(self._before.remarks)
-            for remark in (remark for remark in self.tried.remarks if remark not in known):
-                if isinstance(remark, Caution):
-                    self.warnings.append(remark.text)
-                elif isinstance(remark, Unmatched):
-                    self.warnings.append(
-                        f"{remark.edit.label} now matches no entry; it stays in the mod, but is not packed"
-                    )
-        if self.state.shapes is not self._before.state.shapes:
-            self.warnings += self._respelt()
-        self.warnings = list(dict.fromkeys(self.warnings))
+        said = news(self._before, self.settled())
+        self.warnings = list(dict.fromkeys([*self.warnings, *said]))
         return self.tried
-
-    def _respelt(self) -> Iterator[str]:
-        for record in filterfalse(set(self._before.state.shapes).__contains__, self.state.shapes):
-            if (
-                record.kind != "delete"
-                and (name := spelled(self.tried.root, record.path)[-1]) != record.path[-1]
-            ):
-                yield f"{'/'.join(record.path)}: its container stores that name as {name}"
 
     def settled(self) -> Snapshot:
         """With all the steps so far, and without the edits that they supersede."""
@@ -126,7 +108,7 @@ class Trial:
                 in_order = shapes.in_ledger_order(self.state.shapes, self._before.state.shapes)
                 self.state = self.state._replace(shapes=in_order)
             tried = self.game.trial(self.state)
-            lost = self._judge(tried) if tried.remarks is not self.tried.remarks else []
+            lost = judge(self.tried, tried, self._fresh, self._must_pack)
             for edit in self._fresh:
                 edit.serial = 0
             self.tried, self.untried, self._fresh, self._must_pack = tried, Untried(tried.root), set(), False
@@ -134,32 +116,6 @@ class Trial:
         if is_between_steps:
             self._checkpoint = self.state
         return self.tried
-
-    def _judge(self, tried: Snapshot) -> list[Item]:
-        """Raises if a step has broken anything. Gives this mod's edits that the steps have superseded."""
-        failures = [remark.edit for remark in self.tried.remarks if isinstance(remark, Failed)]
-        failed_before = {item.declared or item for item in failures}
-        strays = {remark.edit for remark in self.tried.remarks if isinstance(remark, Unmatched)}
-        is_reshaped = self._must_pack and self.state.shapes is not self.tried.state.shapes
-        lost = []
-        for remark in tried.remarks:
-            if isinstance(remark, Caution):
-                continue
-            item = remark.edit.declared or remark.edit
-            is_own, is_fresh = item.layer == self.mod.layer, item in self._fresh
-            if isinstance(remark, Failed):
-                if item not in failed_before and (self._must_pack or (is_own and isinstance(item, Shaping))):
-                    raise PackError(remark.text)
-            elif isinstance(remark, Overridden):
-                is_superseded = is_own and (remark.by.declared or remark.by) in self._fresh
-                lost += [item] * (is_superseded and remark.edit not in strays)
-            elif is_fresh and isinstance(remark, Ignored):
-                lost.append(item)
-            elif is_fresh:
-                raise PackError(f"{item.label}: the game has no such entry any more")
-            elif is_own and is_reshaped and isinstance(remark, Unmatched) and remark.edit not in strays:
-                raise PackError(f"{item.label}: this change would leave no place for it; remove it first")
-        return lost
 
     # Changing
 

@@ -9,8 +9,9 @@ import pytest
 import gdfs
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.ps2.afs import Afs
-from gdfs.game import Game
+from gdfs.mod.applier import Applier
 from tests.api.support import image, inverted, report, writing
+from tests.formats.specimens.textures import several
 from tests.support import PLAYER, files_in, pixels_of, read, write_files
 
 MOTION = f"{PLAYER}/003.mot"
@@ -167,8 +168,8 @@ def test_a_batch_repacks_each_container_once(god_hand, disc, mod, monkeypatch):
 
 
 def test_the_textures_of_one_model_combine(demo, mod, monkeypatch):
-    model, trials, trial = demo / "loose/lighthouse.bdl", [], Game.trial
-    monkeypatch.setattr(Game, "trial", lambda *given: trials.append(0) or trial(*given))
+    model, trials, trial = demo / "loose/lighthouse.bdl", [], Applier.trial
+    monkeypatch.setattr(Applier, "trial", lambda *given: trials.append(0) or trial(*given))
     loose = writing(model, mod).parent
     with loose.batch():
         wanted = {path.name: inverted(path.read_bytes()) for path in loose.rglob("*.png")}
@@ -178,3 +179,16 @@ def test_the_textures_of_one_model_combine(demo, mod, monkeypatch):
     for name, png in wanted.items():
         packed = pixels_of(read(image(model, mod), f"file.d/{name}")).astype(int)
         assert abs(packed - pixels_of(png)).mean() < 4
+
+
+@pytest.mark.parametrize("is_two_mods", [False, True])
+def test_the_pictures_of_one_file_combine(god_hand, tmp_path, is_two_mods):
+    title = read(god_hand.read_bytes(), "_DATA.AFS/id/title.idd/000.tm2")
+    source, mods = write_files(tmp_path / "game", {"m.tm2": several(title, title, title)}), []
+    for view in "m.tm2.png", "m.tm2.d/002.png":
+        mods.append(tmp_path / f"mod{len(mods) * is_two_mods}")
+        picture = writing(source, mods[-1]) / view
+        picture.write_bytes(inverted(own := picture.read_bytes()))
+    stored = (gdfs.open(source, mods=list(dict.fromkeys(mods))) / "m.tm2").read_bytes()
+    shown = [pixels_of(read(stored, f"file.d/00{number}.png")).tolist() for number in range(3)]
+    assert shown == [pixels_of(png).tolist() for png in (inverted(own), own, inverted(own))]

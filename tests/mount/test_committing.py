@@ -1,7 +1,5 @@
 """Changing a game's shape with the shell's own commands, and copying a whole extract over it."""
 
-import shutil
-
 import pytest
 
 from tests.api.support import image, inverted
@@ -112,4 +110,6 @@ def test_an_edited_extract_is_copied_into_a_mount(mount, demo, mod, tmp_path, co
     assert files_in(mod) == edits
     assert status(point).keys() == {"edits"}
     if copy == "cp":
-        assert status(demo, shutil.copytree(out, tmp_path / "as-a-mod")) == {"edits": sorted(edits)}
+        for name, folder in ("as a mod", out), ("as saved", mod):
+            assert gdfs("build", demo, tmp_path / name, "--mod", folder).stderr == ""
+        assert files_in(tmp_path / "as a mod") == files_in(tmp_path / "as saved") != files_in(demo)

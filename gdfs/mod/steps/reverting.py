@@ -8,7 +8,7 @@ from gdfs.core.trie import Trie
 from gdfs.mod.disk import SET_ASIDE, stamp
 from gdfs.mod.folder import file_of
 from gdfs.mod.ledger import Record
-from gdfs.mod.manifest import RENAMED
+from gdfs.mod.manifest import HIDDEN, RENAMED
 from gdfs.mod.shapes import Shapes
 from gdfs.mod.stack import shaping_of
 from gdfs.mod.steps.covering import adopt, covers, edits_of
@@ -34,17 +34,20 @@ def revert(trial: Trial, path: Parts) -> None:
     trial.declare(undone, (), must_pack=False)
     _revert_pending(trial, path)
     if trial.state == before:
-        if not trial.find(path) and (
-            gone := [r for r in trial.shapes.leading_to(path) if r.kind == "delete"]
-        ):
-            raise GdfsError(f"{'/'.join(path)}: it went with {'/'.join(gone[0].path)}, so revert that")
-        raise GdfsError(f"{'/'.join(path) or '.'}: {trial.mod.top} has no edit there")
+        raise GdfsError(f"{'/'.join(path) or '.'}: {_why_not(trial, path)}")
     trial.untried.note_save(())
     trial.warnings += [
         f"{shaping_of(record, trial.mod.layer).label} is undone too, as it was in the way"
         for record in undone
         if not any(is_within(folded(end), folded(path)) for end in _ends(Shapes.of(before.shapes), record))
     ]
+
+
+def _why_not(trial: Trial, path: Parts) -> str:
+    gone = [record.path for record in trial.shapes.leading_to(path) if record.kind == "delete"]
+    if gone and not trial.find(path):
+        return f"it went with {'/'.join(gone[0])}, so revert that"
+    return f"{trial.mod.top} has no edit there"
 
 
 def _entangled(shapes: Shapes, path: Parts) -> tuple[list[Record], list[Parts]]:
@@ -69,7 +72,11 @@ def _ends(shapes: Shapes, record: Record) -> list[Parts]:
 def _revert_pending(trial: Trial, path: Parts) -> None:
     """A rename is undone by either of its names."""
     state, root = trial.state, trial.tried.root
-    renames = [(note.path, note.origin) for note in state.notes if note.kind == RENAMED]
+    renames = [
+        (note.path, note.origin)
+        for note in state.notes
+        if note.kind == RENAMED and state.note(HIDDEN, note.origin)
+    ]
     both_ends = {end for ends in renames if any(covers(root, path, end) for end in ends) for end in ends}
     notes = [note for note in state.notes if covers(root, path, note.path) or note.path in both_ends]
     scratch = [f for f in state.scratch if is_within(folded(f.path), folded(path)) or f.path in both_ends]
