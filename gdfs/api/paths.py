@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePath, PurePosixPath
 from typing import IO, Any, Literal, NamedTuple, overload
 
+from gdfs.api.files import Saving, Text
 from gdfs.api.opened import Need, Opened, StrPath
 from gdfs.core.blob import Blob
 from gdfs.core.errors import os_error
@@ -163,7 +164,7 @@ class GamePath:
         kind = mode.replace("b", "", 1) if "b" in mode else mode.replace("t", "", 1)
         if kind not in ("r", "w", "a", "x", "r+", "w+", "a+", "x+"):
             raise ValueError(f"invalid mode: {mode!r}")
-        file: io.BufferedReader | _Saving
+        file: io.BufferedReader | Saving
         if kind == "r":
             file = io.BufferedReader(self._opened.reader(self._data()))
         else:
@@ -172,9 +173,9 @@ class GamePath:
                 raise os_error(errno.EEXIST, str(self))
             self.parent._folder("kind")
             is_kept = kind[0] == "r" or (kind[0] == "a" and self.exists())
-            file = _Saving(self, self.read_bytes() if is_kept else b"")
+            file = Saving(self.write_bytes, self.read_bytes() if is_kept else b"")
             file.seek(0, io.SEEK_END if kind[0] == "a" else io.SEEK_SET)
-        return file if "b" in mode else _Text(file, encoding, errors, newline)
+        return file if "b" in mode else Text(file, encoding, errors, newline)
 
     def read_bytes(self) -> bytes:
         return self._data().read()
@@ -259,31 +260,3 @@ class GamePath:
         if not node.is_folder:
             raise os_error(errno.ENOTDIR, str(self))
         return node
-
-
-class _Saving(io.BytesIO):
-    def __init__(self, path: GamePath, content: bytes) -> None:
-        super().__init__(content)
-        self.path: GamePath | None = path
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.path = None if kind else self.path
-        self.close()
-
-    def __del__(self) -> None:
-        self.close()
-
-    def close(self) -> None:
-        path, self.path = self.path, None
-        try:
-            if path:
-                path.write_bytes(self.getvalue())
-        finally:
-            super().close()
-
-
-class _Text(io.TextIOWrapper):
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind and isinstance(self.buffer, _Saving):
-            self.buffer.path = None
-        self.close()

@@ -61,13 +61,14 @@ def warnings(snapshot: Snapshot) -> list[str]:
     """What the modded game lacks of what its mods hold, or holds at a risk."""
     lines = _lines(snapshot)
     found = [*lines["errors"], *lines["warnings"], *lines["clashes"]]
+    ends = {end for line in lines["renamed"] for end in line.split(" -> ")}  # no name has a ">"
     for key, what in {
         "scratch": "created in a mount, but not packed",
         "removed": "removed in a mount, but still packed",
         "renamed": "renamed in a mount, but packed as before",
     }.items():
-        if lines[key]:
-            found.append(f"{what}: {_some(lines[key])}; gdfs commit makes that real")
+        if paths := [line for line in lines[key] if line not in ends]:
+            found.append(f"{what}: {_some(paths)}; gdfs commit makes that real")
     if lines["unmatched"]:
         found.append(
             f"files of the mod that match no entry: {len(lines['unmatched'])}; gdfs status lists them"

@@ -180,9 +180,10 @@ def test_revert_keeps_what_it_takes_out(god_hand, mods, tmp_path):
     assert "no edit there" in refusal("revert", god_hand, "../mod0", *options)
 
 
-def test_revert_warns_of_an_edit_that_it_strands(god_hand, mods):
+def test_revert_strands_no_later_slot(god_hand, mods):
     options = mods({f"{PLAYER}/007.md": NEW, f"{PLAYER}/008.md": NEW})
-    assert "008.md now matches no entry" in gdfs("revert", god_hand, f"{PLAYER}/007.md", *options).stderr
+    assert gdfs("revert", god_hand, f"{PLAYER}/007.md", *options).stderr == ""
+    assert gdfs("ls", god_hand / PLAYER, *options).stdout.split()[-3:-1] == ["006.eff/", "008.md"]
 
 
 def manifest(**fields):

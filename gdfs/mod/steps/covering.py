@@ -7,8 +7,8 @@ from operator import methodcaller
 from unicodedata import normalize
 
 from gdfs.core.names import Parts, fold, folded
+from gdfs.mod.following import shaping_of
 from gdfs.mod.ledger import Record
-from gdfs.mod.stack import shaping_of
 from gdfs.mod.trial import Trial
 from gdfs.overlay.edits import Edit, Shaping
 from gdfs.tree.node import Node
@@ -31,7 +31,7 @@ def edits_of(trial: Trial, path: Parts) -> list[Edit]:
 def adopt(trial: Trial, path: Parts) -> None:
     """What has followed an earlier mod's move to `path` takes the name that it has there."""
     root, state, moves = trial.tried.root, trial.state, {}
-    for item in trial.tried.stacked.followed:
+    for item in trial.tried.stacked.followers:
         if isinstance(item, Shaping) and item.declared and covers(root, path, item.target):
             gone = [record for record in state.shapes if shaping_of(record, item.layer) == item.declared]
             origin = item.origin and (*item.path, *item.origin)

@@ -5,9 +5,9 @@ import errno
 from gdfs.core.errors import PackError, os_error
 from gdfs.core.names import RAW, Parts, folded, is_within
 from gdfs.mod.disk import NOT_EDITS, SET_ASIDE, ModFile, stamp
+from gdfs.mod.following import shaping_of
 from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import DROPPED
-from gdfs.mod.stack import shaping_of
 from gdfs.mod.steps import pending
 from gdfs.mod.steps.covering import edits_of
 from gdfs.mod.trial import Trial

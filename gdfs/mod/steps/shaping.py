@@ -6,6 +6,7 @@ from gdfs.core import names
 from gdfs.core.errors import PackError, os_error
 from gdfs.core.names import RAW, Parts, folded, is_within
 from gdfs.mod.disk import ModFile
+from gdfs.mod.following import moved_path
 from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import REFUSED
 from gdfs.mod.steps import pending
@@ -78,7 +79,7 @@ def move(trial: Trial, old: Parts, new: Parts) -> None:
         come = [record for record in come if record.depth > depth]
         come.append(Record("add", new, depth))
     trial.declare(gone, come)
-    trial.move_edits({edit: _moved(edit.path, old, new) for edit in edits})
+    trial.move_edits({edit: moved_path(edit.path, old, new) for edit in edits})
     pending.forget_all(trial, old)
     trial.untried.note_name(old)
     note_arrival(trial, new)
@@ -130,11 +131,3 @@ def _entry(trial: Trial, path: Parts) -> Parts:
 def _needs_declaring(trial: Trial, path: Parts) -> bool:
     """Not so for an entry that is there only because this mod saved it in a vacant slot."""
     return bool(lookup(trial.baseline(path), path))
-
-
-def _moved(path: Parts, old: Parts, new: Parts) -> Parts:
-    """An edit's path, once the entry that it is of, or whose view it is of, has moved."""
-    suffix, rest = path[len(old) - 1][len(old[-1]) :], path[len(old) :]
-    if rest[:1] == (RAW,):
-        rest = RAW, new[-1]
-    return *new[:-1], new[-1] + suffix, *rest
