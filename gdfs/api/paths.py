@@ -7,7 +7,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from pathlib import PurePath, PurePosixPath
 from typing import IO, Any, Literal, NamedTuple, overload
 
@@ -241,7 +241,7 @@ class GamePath:
             for name, child in self._opened.place.tree.listing(node, parts).items():
                 if pattern[0] == "**":
                     yield from self._matches(child, (*parts, name), pattern)
-                elif fnmatchcase(name, pattern[0]):
+                elif fnmatch(name, pattern[0]):
                     yield from self._matches(child, (*parts, name), pattern[1:])
 
     def _node(self, need: Need = "kind") -> Node:
