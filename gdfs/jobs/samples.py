@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gdfs.core.blob import Blob
 from gdfs.core.limits import MIB
 
-MAX_SAMPLES = 1 << 19  # of a GameCube disc, one in 3 KB
+MAX_SAMPLES = 1 << 19  # of a 1.5 GB disc, one in 3 KB
 _SAMPLE = 8  # bytes
 _FILTER_BITS = 24
 _SCAN_STEP = 32 * 1024

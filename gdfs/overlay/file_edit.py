@@ -92,12 +92,10 @@ class FileEdit:
         original, beside, remarks = self.original, self.beside, self.remarks
         wholes, own = wholes_of(original, self.own, is_root=not self.path)
         replaced, whole = original, remarks.winner(wholes)
+        if whole and self._is_idle(whole):
+            remarks.append(Ignored(whole))
+            whole = None
         if whole:
-            # An empty one may be what adds its entry.
-            is_alone = len(wholes) == 1 and whole.data.size and not (own or beside)
-            if is_alone and packs_the_same(whole.data, original, 1):
-                remarks.append(Ignored(whole))
-                return original
             replaced = self._replaced(whole)
             own = remarks.on_top_of(whole, own)
 
@@ -122,6 +120,11 @@ class FileEdit:
         stored = self.finished(content, replaced, file)
         shown = whole.data if whole and content is file.data and not file.is_folder else content
         return EditedFile(file, max(times, default=file.mtime), stored, shown, entries, saved_views)
+
+    def _is_idle(self, whole: Edit) -> bool:
+        """It has the game's own bytes, and no older edit to undo. An empty one may be what adds its entry."""
+        is_same = whole.data.size and packs_the_same(whole.data, self.original, 1)
+        return bool(is_same) and all(item.rank >= whole.rank for item in chain(self.own, self.beside))
 
     def _replaced(self, whole: Edit) -> File:
         known = self.memo.whole
