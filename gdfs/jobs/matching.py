@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 ZERO_RUN = re.compile(bytes(16) + b"+")
 LONG = 256  # a match of this size is no accident
 
-# How far ahead to look, and for how many bytes. Short matches are all that two compressed streams have in common
+# How far ahead to look, and for how many bytes. Short matches are all that two compressed streams share
 # once one has gained a token, because the flag bytes then fall in other places.
 _CLOSE, _FURTHER = range(12), [int(12 * 1.25**step) for step in range(27)]
 _PROBES = [(ahead, size) for aheads, size in ((_CLOSE, 4), (_FURTHER, 8), (_FURTHER, 4)) for ahead in aheads]
