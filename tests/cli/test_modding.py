@@ -83,7 +83,7 @@ def test_mods_combine_and_later_ones_win(god_hand, mods, build, tmp_path):
     clashes = status(god_hand, *options)["clashes"]
     assert (len(clashes), clashes[0]) == (
         2,
-        f"{MODEL} in {tmp_path}/mod0 loses to {MODEL} in {tmp_path}/mod1",
+        f"{MODEL} in {tmp_path / 'mod0'} loses to {MODEL} in {tmp_path / 'mod1'}",
     )
 
 

@@ -34,5 +34,6 @@ def hashes(source, views=True):
     for path in top.rglob("*"):
         file = path / ".raw" / path.name if path.is_dir() else path
         if file.exists():
-            found[str(file)[len(str(top)) + 1 :]] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+            name = Path(str(file)).relative_to(str(top)).as_posix()
+            found[name] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
     return found

@@ -49,7 +49,8 @@ def test_a_mod_builds_what_it_did(modded, tmp_path):
 def test_a_mod_has_the_status_that_it_had(modded):
     disc, mod = modded
     text = gdfs("status", "--json", disc, "--mod", mod).stdout
-    found, pins = json.loads(text.replace(f"{disc.parent}/", "")), pinned("status", disc.name)
+    text = text.replace("\\\\", "/").replace(f"{disc.parent.as_posix()}/", "")  # JSON doubles Windows' slash
+    found, pins = json.loads(text), pinned("status", disc.name)
     assert {key: found[key] for key in pins} == pins
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import PurePath
 
 import pytest
 
@@ -114,7 +115,7 @@ def test_revert(disc, old_mod):
     status = json_of("status", disc, "--mod", old_mod)
     assert "SYSTEM.CNF" in status["edits"]
     assert not any(path.startswith(PLAYER) for path in status["edits"] + status["removed"])
-    assert any(path.endswith(f"{PLAYER}/001.md") for path in status["set_aside"])
+    assert any(PurePath(path).match(f"{PLAYER}/001.md") for path in status["set_aside"])
     gdfs("revert", disc, ".", "--mod", old_mod)
     assert "No edits." in gdfs("status", disc, "--mod", old_mod).stdout
 

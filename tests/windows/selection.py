@@ -25,10 +25,14 @@ def pytest_ignore_collect(collection_path, config):
     return any(fnmatchcase(path, start.rstrip("/")) for start in LEFT_OUT) or None
 
 
+def _needs_linux(item):
+    return (
+        item.nodeid.startswith(LEFT_OUT) or item.get_closest_marker("heavy") or "mount" in item.fixturenames
+    )
+
+
 def pytest_collection_modifyitems(config, items):
-    left_out = {
-        item for item in items if item.nodeid.startswith(LEFT_OUT) or item.get_closest_marker("heavy")
-    }
+    left_out = set(filter(_needs_linux, items))
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
 
