@@ -125,7 +125,10 @@ class Encoder:
                 packed = make(noting)
                 if packed.siblings:
                     return packed
-                result = self._store(key, *_plain(packed, source), noting.inputs)
+                data, warnings = _plain(packed, source)
+                result = self._store(key, data, warnings, noting.inputs)
+            if data is not None and self._put_off is None:  # a save's: the next one frees it, unlike a cache
+                return Packed(Blob.of(data), warnings)
         if (size := result.size) is None:
             return Packed(source, result.warnings)
         data_key = _data_key(key, result)

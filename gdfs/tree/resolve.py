@@ -44,7 +44,9 @@ def view_named(folder: Node, name: str) -> tuple[File, Node] | None:
     for source in folder, *beside:
         if isinstance(source, File):
             if (views := _recent_views.get((folder, source))) is None:
-                views = _recent_views.put((folder, source), Children(_views(folder, source)))
+                views = Children(_views(folder, source))
+                if views:  # or each past version of a container would be kept, for nothing
+                    _recent_views.put((folder, source), views)
             if spelling := views.spelling(name):
                 return source, views[spelling]
     return None
