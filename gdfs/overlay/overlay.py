@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial, reduce
 
 from gdfs.core.blob import Blob
@@ -78,7 +79,8 @@ class Overlay:
         self, folder: Node, path: Parts, edits: Mapping[str, Edits], step: int, memo: Memo, remarks: Remarks
     ) -> Entries:
         routed, left_over = routes(folder, edits)
-        done = self._each(folder, path, routed, step, memo)
+        memo.below = {name: memo.below.get(name) or Memo() for name in routed}
+        done = _Siblings(self, folder, path, routed, step, memo.below).all()
         changed = {name: applied.node for name, applied in done.items() if applied.changes}
         changes: dict[int, Blob] = {}
         for applied in done.values():
@@ -91,37 +93,44 @@ class Overlay:
                     changes[base.slot] = data
         return Entries(changed, changes, Edits((), left_over))
 
-    def _each(
-        self, folder: Node, path: Parts, routed: Mapping[str, Route], step: int, memo: Memo
-    ) -> dict[str, Applied]:
-        """An entry that reads a sibling has that one worked out first."""
-        entries = folder.entries()
-        memos = memo.below = {name: memo.below.get(name) or Memo() for name in routed}
-        done: dict[str, Applied] = {}
-        under_way = set()  # where two read each other, the second gets the first without its edits
 
-        def edited(name: str) -> Node:
-            if name in routed and name not in done and name not in under_way:
-                under_way.add(name)
-                try:
-                    context = Beside(name, folder, edited)
-                    done[name] = self.node(
-                        entries[name], (*path, name), routed[name], step, context, memos[name]
-                    )
-                finally:
-                    under_way.remove(name)
-            return done[name].node if name in done else entries[name]
+@dataclass
+class _Siblings:
+    """The edited entries of one folder. One that reads another has that one worked out first."""
 
+    overlay: Overlay
+    folder: Node
+    path: Parts
+    routed: Mapping[str, Route]
+    step: int
+    memos: Mapping[str, Memo]
+    done: dict[str, Applied] = field(default_factory=dict)
+    under_way: set[str] = field(default_factory=set)  # of two that read each other, one goes without edits
+
+    def all(self) -> dict[str, Applied]:
         is_waiting = False
-        for name, route in routed.items():
-            known = memos[name]
-            if known.applied and not known.inputs and known.key == (route, step):
-                done[name] = known.applied
+        for name, route in self.routed.items():
+            known = self.memos[name]
+            if known.applied and not known.inputs and known.key == (route, self.step):
+                self.done[name] = known.applied
                 continue
             try:
-                edited(name)
+                self.edited(name)
             except Deferred:  # go on, to find all the slow steps in one pass
                 is_waiting = True
         if is_waiting:
             raise Deferred
-        return done
+        return self.done
+
+    def edited(self, name: str) -> Node:
+        entry = self.folder.entries()[name]
+        if name in self.routed and name not in self.done and name not in self.under_way:
+            path, context = (*self.path, name), Beside(name, self.folder, self.edited)
+            self.under_way.add(name)
+            try:
+                self.done[name] = self.overlay.node(
+                    entry, path, self.routed[name], self.step, context, self.memos[name]
+                )
+            finally:
+                self.under_way.remove(name)
+        return self.done[name].node if name in self.done else entry
