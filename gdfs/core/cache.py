@@ -91,7 +91,9 @@ class DiskCache:
 
         try:
             if self._opened is None:
-                self._opened = diskcache.Cache(self.folder(), timeout=2, size_limit=MAX_ON_DISK)
+                # In two steps, so that one that fails half open is closed: Windows deletes no open file.
+                self._opened = diskcache.Cache.__new__(diskcache.Cache)
+                self._opened.__init__(self.folder(), timeout=2, size_limit=MAX_ON_DISK)
             return action(self._opened)
         except Exception as error:
             self.close()
