@@ -29,7 +29,6 @@ from gdfs.mod.journal import Journal
 from gdfs.mod.ledger import Log, Record, lines_for, parse, stamp_of
 from gdfs.mod.manifest import State
 from gdfs.mod.moves import Moves
-from gdfs.mod.scan import file_of as file_of
 from gdfs.mod.scan import rescanned
 from gdfs.mod.store import Mod
 from gdfs.overlay.edits import Edit

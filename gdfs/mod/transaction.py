@@ -8,11 +8,12 @@ from typing import Concatenate, ParamSpec
 
 from gdfs.core.blob import Blob
 from gdfs.core.names import RAW, Parts
+from gdfs.mod.applier import Applier
 from gdfs.mod.disk import Move
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.snapshot import Snapshot
 from gdfs.mod.steps import pending, reverting, saving, shaping
-from gdfs.mod.trial import Trial, Trials
+from gdfs.mod.trial import Trial
 from gdfs.tree.node import File
 
 P = ParamSpec("P")
@@ -48,8 +49,8 @@ class Transaction(Trial):
     note = _step(pending.note)
     refuse = _step(pending.refuse)
 
-    def __init__(self, game: Trials, mod: ModFolder, snapshot: Snapshot) -> None:
-        super().__init__(game, mod, snapshot)
+    def __init__(self, applier: Applier, mod: ModFolder, snapshot: Snapshot) -> None:
+        super().__init__(applier, mod, snapshot)
         self._taken: list[Callable[[], None]] = []
         self.set_aside: Sequence[Move] = ()  # known once it is committed
 

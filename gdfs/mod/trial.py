@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import Protocol
 
 from gdfs.core.blob import Blob
 from gdfs.core.names import RAW, Parts
 from gdfs.mod import manifest, shapes
+from gdfs.mod.applier import Applier
 from gdfs.mod.disk import ModFile, Move
 from gdfs.mod.draft import Draft
 from gdfs.mod.folder import ModFolder
@@ -21,28 +21,15 @@ from gdfs.mod.shapes import Shapes
 from gdfs.mod.snapshot import Snapshot
 from gdfs.mod.untried import Untried
 from gdfs.overlay.edits import Edit, Item, Shaping
-from gdfs.overlay.encoder import Encoder
 from gdfs.tree.node import Node
 from gdfs.tree.resolve import home_of, trail
-
-
-class Trials(Protocol):
-    """What a trial needs of its game."""
-
-    encoder: Encoder
-
-    def trial(self, state: State) -> Snapshot:
-        """The game as it would be if the last mod held this."""
-
-    def baseline(self, state: State) -> Node:
-        """The same, for a state with few edits, and with no say in what is remembered for `trial`."""
 
 
 class Trial:
     """Containers are repacked only when they must be read, so a step's PackError may come that late."""
 
-    def __init__(self, game: Trials, mod: ModFolder, snapshot: Snapshot) -> None:
-        self.game, self.mod = game, mod
+    def __init__(self, applier: Applier, mod: ModFolder, snapshot: Snapshot) -> None:
+        self.applier, self.mod = applier, mod
         self._drafts: list[Draft] = []
         self._serials = count(1)
         self.start(snapshot)
@@ -92,7 +79,7 @@ class Trial:
         tries = [self.state.edits.at(path[:depth]) for depth in range(len(path))]
         edits = State().edits.changed((), [e for trie in tries for e in (*trie.items, *trie.at((RAW,)))])
         leading = self.shapes.leading_to(home_of(self.tried.root, path))
-        return self.game.baseline(State(edits, self.state.hashes, leading))
+        return self.applier.baseline(State(edits, self.state.hashes, leading))
 
     def outcome(self) -> Snapshot:
         """Raises if any step cannot be packed."""
@@ -107,7 +94,7 @@ class Trial:
             if self.state.shapes is not self.tried.state.shapes:
                 in_order = shapes.in_ledger_order(self.state.shapes, self._before.state.shapes)
                 self.state = self.state._replace(shapes=in_order)
-            tried = self.game.trial(self.state)
+            tried = self.applier.trial(self.state)
             lost = judge(self.tried, tried, self._fresh, self._must_pack)
             for edit in self._fresh:
                 edit.serial = 0

@@ -6,10 +6,10 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.names import RAW, Parts, folded, is_within
 from gdfs.core.trie import Trie
 from gdfs.mod.disk import SET_ASIDE, stamp
-from gdfs.mod.folder import file_of
 from gdfs.mod.following import shaping_of
 from gdfs.mod.ledger import Record
 from gdfs.mod.manifest import HIDDEN, RENAMED
+from gdfs.mod.scan import file_of
 from gdfs.mod.shapes import Shapes
 from gdfs.mod.steps.covering import adopt, covers, edits_of
 from gdfs.mod.steps.slots import keep_later_slots

@@ -98,7 +98,7 @@ def _makes_no_edit(trial: Trial, path: Parts, file: ModFile, shown: Node) -> boo
     target, label = path[:-2] if RAW in path else path, "/".join(path)
     if trial.shapes.is_added(target):
         return False
-    same = changes_nothing(trial.baseline(target), path, file.data, trial.game.encoder)
+    same = changes_nothing(trial.baseline(target), path, file.data, trial.applier.encoder)
     if same is None:
         is_own = RAW in path or trial.state.edits.get(path) or trial.untried.affects_bytes(path)
         return not is_own and has_bytes(shown, file.data)
