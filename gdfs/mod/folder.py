@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
+from gdfs.core.hostfile import HostFile
 from gdfs.core.limits import MIB
 from gdfs.core.names import Parts
 from gdfs.core.trie import Trie
@@ -188,6 +189,7 @@ class ModFolder(Mod):
                 self.disk.check_parents((*OLD, ""))
                 for name in os.listdir(self.disk.path(OLD)):
                     if not (when := name.partition("-")[0]).isdecimal() or int(when) < horizon:
+                        HostFile.let_all_close()  # a descriptor kept for reuse would keep its bytes
                         os.unlink(self.disk.path((*OLD, name)))
 
 
