@@ -1,6 +1,7 @@
 """The `gdfs` command."""
 
 import errno
+import gc
 import os
 import stat
 import sys
@@ -17,6 +18,7 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     if sys.platform == "win32":
         use_utf_8()
+    gc.set_threshold(20_000)  # a walk makes many objects and few cycles, so collecting as usual is waste
     arguments = build_parser().parse_args(argv)
     module, function = arguments.handler.split(".")  # each command imports only what it needs
     try:

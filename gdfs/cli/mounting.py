@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from gdfs.cli.output import complain, meter, say, warn
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import RAW
 from gdfs.mount import binding, mountpoint
+from gdfs.tree.node import Node
 from gdfs.tree.place import Place, locate
 from gdfs.tree.resolve import Tree, raw_folder
 
@@ -108,13 +110,17 @@ def _game(place: Place, mods: list[Path], target: Path, is_writable: bool, argum
         raise GdfsError(refusal)
     for line in status.warnings(game.snapshot):
         warn(line)
-    if raw := raw_folder(game.snapshot.root):
-        complain(f"the modded image is {target.joinpath(raw.name, *raw.entries())}")
-    else:
-        complain(
-            f"each modded image is {RAW}/NAME in its folder, as in {target.joinpath('NAME', RAW, 'NAME')}"
-        )
+    _say_where_the_image_is(game.snapshot.root, target)
     return game
+
+
+def _say_where_the_image_is(root: Node, target: Path) -> None:
+    if raw_folder(root):
+        complain(f"the modded image is {target / RAW / root.name}")
+        return
+    first_few = islice(root.entries().values(), 20)
+    name = next((node.name for node in first_few if raw_folder(node)), "NAME")
+    complain(f"a modded image or container is in its own {RAW}, as in {target / name / RAW / name}")
 
 
 def unmount(arguments: Namespace) -> None:

@@ -37,7 +37,10 @@ def write_all(file: FileIO, chunks: Iterable[bytes], progress: Progress = no_pro
 
 
 def write_blob(file: FileIO, data: Blob, progress: Progress = no_progress) -> None:
-    for piece in data.pieces():
+    if data.size < _WORTH_A_KERNEL_COPY:  # as most entries are
+        write_all(file, (data.read(),), progress)
+        return
+    for piece in data.each_piece():
         done = 0
         if piece.size >= _WORTH_A_KERNEL_COPY and isinstance(piece.source, HostFile):
             while done < piece.size and (
@@ -50,7 +53,7 @@ def write_blob(file: FileIO, data: Blob, progress: Progress = no_progress) -> No
         write_all(file, piece.slice(done).chunks(), progress)
 
 
-def create_file(path: str, data: Blob, progress: Progress = no_progress) -> None:
+def create_file(path: str, data: Blob, progress: Progress = no_progress, mtime: int | None = None) -> None:
     """A new file, whole or not at all. It never writes through a link."""
     with FileIO(path, "x") as file:
         try:
@@ -61,6 +64,8 @@ def create_file(path: str, data: Blob, progress: Progress = no_progress) -> None
             if isinstance(error, OSError) and error.filename is None:
                 error.filename = path
             raise
+        if mtime is not None:
+            os.utime(file.fileno() if os.utime in os.supports_fd else path, ns=(mtime, mtime))
 
 
 if sys.platform == "win32":

@@ -36,8 +36,7 @@ def extract(
             os.makedirs(target, exist_ok=True)
             continue
         try:
-            create_file(target, node.data, progress)
-            os.utime(target, ns=(node.mtime, node.mtime))
+            create_file(target, node.data, progress, node.mtime)
         except OSError as error:
             skip(path, error)
 

@@ -80,8 +80,7 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
     with suppress(ValueError, OSError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    gc.freeze()  # a walk makes many objects and few cycles, so collecting as often as usual is waste
-    gc.set_threshold(20_000)
+    gc.freeze()  # what is loaded by now stays, and need not be looked through again
     complaints = _Complaints()
     is_up = threading.Event()
     polling = threading.Lock()
