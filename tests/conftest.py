@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 
 import pytest
@@ -43,3 +44,10 @@ def god_hand(demo, demo_master):
 def wind_waker(demo, demo_master):
     yield demo / "WindWaker.iso"
     assert (demo / "WindWaker.iso").read_bytes() == (demo_master / "WindWaker.iso").read_bytes()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and our children would inherit that."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -75,12 +75,13 @@ def stored(model):
 
 
 @pytest.mark.parametrize("merges", [False, True])
-def test_an_untouched_model_stays_byte_for_byte(top, mod, merges):
+def test_an_untouched_model_stays_byte_for_byte(top, mod, log, merges):
     blender(
         f"for path in paths: load(path, merge_vertices={merges}); save(path)",
         *(view_of(top, model) for model in MODELS),
     )
-    assert [b"Blender" in data for data in files_in(mod).values()] == [True] * len(MODELS)
+    assert [model for model in MODELS if f"saved {model}.d/model.glb" not in log()] == []
+    assert files_in(mod) == {}
     assert [model for model in MODELS if (top / model).read_bytes() != stored(model)] == []
 
 
