@@ -13,21 +13,25 @@ from gdfs.core.limits import MAX_UNPACKED
 _OVERHEAD = 1024  # so that many tiny items are bounded too
 
 
-_cache: Cache[bytes] = Cache(MAX_UNPACKED + _OVERHEAD, lambda data: len(data) + _OVERHEAD)
+def cache_of(capacity: int) -> Cache[bytes]:
+    return Cache(capacity + _OVERHEAD, lambda data: len(data) + _OVERHEAD)
+
+
+_cache = cache_of(MAX_UNPACKED)
 
 
 class Computed(Source):
     """Made whole on the first read. Sources with equal keys share the result."""
 
-    __slots__ = ("_make", "_making")
+    __slots__ = ("_cache", "_make", "_making")
 
-    def __init__(self, key: Hashable, make: Callable[[], bytes]) -> None:
+    def __init__(self, key: Hashable, make: Callable[[], bytes], cache: Cache[bytes] = _cache) -> None:
         super().__init__(key)
-        self._make = make
+        self._make, self._cache = make, cache
         self._making = threading.Lock()
 
     def made(self) -> bytes | None:
-        return _cache.get(self.key)
+        return self._cache.get(self.key)
 
     def read(self, offset: int, size: int) -> bytes:
         return self.whole()[offset : offset + size]
@@ -42,7 +46,7 @@ class Computed(Source):
                     data = self._make()
                 except Exception as error:
                     raise unreadable(error) from error
-                _cache.put(self.key, data)
+                self._cache.put(self.key, data)
             return data
 
 

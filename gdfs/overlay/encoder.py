@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from gdfs.core.blob import Blob
 from gdfs.core.cache import Cache, on_disk
-from gdfs.core.computed import computed
+from gdfs.core.computed import Computed, cache_of
 from gdfs.core.errors import Unreadable
+from gdfs.core.limits import MAX_UNPACKED, MIB
 from gdfs.core.names import Parts
 from gdfs.core.version import VERSION
 from gdfs.formats.base import ENCODERS_VERSION, Context, Opener, Packed
@@ -26,6 +27,8 @@ Meter = Callable[[int], AbstractContextManager[Callable[[int], object]]]  # a to
 
 MIN_FOR_WORKERS = 8  # fewer jobs are done before a worker has started
 
+_fetched = cache_of(16 * MIB)  # small, since the disk has them, and most are of states that have passed
+_not_on_disk = cache_of(MAX_UNPACKED)
 _digests: Cache[str] = Cache(1 << 14)
 
 
@@ -134,20 +137,20 @@ class Encoder:
         data_key = _data_key(key, result)
 
         def fetch() -> bytes:
-            if (data := on_disk.get(data_key)) is None:
+            if (data := on_disk.get(data_key) or _not_on_disk.get(data_key)) is None:
                 if len(data := make(context).data.read()) != size:
                     raise Unreadable("it no longer encodes as it did; mount it again")
                 on_disk.put(data_key, data)
             return data
 
-        return Packed(computed(data_key, fetch, size), result.warnings)
+        return Packed(Blob(Computed(data_key, fetch, _fetched), 0, size), result.warnings)
 
     def _store(
         self, key: bytes, data: bytes | None, warnings: Sequence[str], inputs: dict[str, str | None]
     ) -> _Result:
         result = _Result(None if data is None else len(data), list(warnings), inputs)
         if data is not None and not on_disk.put(_data_key(key, result), data):
-            computed(_data_key(key, result), lambda: data)  # so it stays in memory for a while
+            _not_on_disk.put(_data_key(key, result), data)
         on_disk.put(key, json.dumps(result).encode())
         return self._results.put(key, result)
 
