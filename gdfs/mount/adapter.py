@@ -1,22 +1,23 @@
 """The one adapter to both bindings.
 
 The bindings' own callbacks copy every buffer and build a dict for every stat, which costs more than all
-that gdfs does. So ours take libfuse's C arguments as they come. Where libfuse 3 adds some, they are last.
+that gdfs does. So a binding gives only the library and its structures, and our callbacks take libfuse's C
+arguments as they come. Where libfuse 3 adds some, they are last.
 """
 
 import ctypes
 import errno
 import logging
 import os
+import signal
 import stat
 import sys
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from hashlib import blake2s
 from itertools import count
-from types import SimpleNamespace
 from typing import Any
 
 from gdfs.core.errors import GdfsError, describe
@@ -41,6 +42,8 @@ _FILL_WITH_ATTRIBUTES = 2  # FUSE_FILL_DIR_PLUS
 _READDIRPLUS_AUTO = 1 << 14
 _WANT = 6  # which word of libfuse 2's fuse_conn_info that is
 _SETTINGS_OF_LIBFUSE_3 = {"use_ino", "direct_io", "readdir_ino"}  # which were options of libfuse 2
+_UNUSED_ON_LIBFUSE_3 = {"hard_remove", "nopath", "intr", "intr_signal"}  # likewise
+_FLAGS = {"debug": "-d", "nothreads": "-s", "foreground": "-f"}
 _FOLDER, _FILE = stat.S_IFDIR | 0o755, stat.S_IFREG | 0o644
 _UID, _GID = (0, 0) if sys.platform == "win32" else (os.getuid(), os.getgid())
 _Memory = ctypes.c_ubyte * (1 << 30)
@@ -132,7 +135,7 @@ class KernelCache:
     """Makes the kernel forget, on libfuse 3. Make it in a callback, and use it from another thread."""
 
     def __init__(self) -> None:
-        self._library = _binding.module._libfuse
+        self._library = _binding.library
         self._fuse = ctypes.c_void_p(self._library.fuse_get_context().contents.fuse)
         self._library.fuse_get_session.restype = ctypes.c_void_p
 
@@ -148,7 +151,7 @@ class KernelCache:
 
 def way_out() -> Callable[[], None]:
     """Ask in a callback. Any thread can then end the mount with the result."""
-    library = _binding.module._libfuse
+    library = _binding.library
     return partial(library.fuse_exit, ctypes.c_void_p(library.fuse_get_context().contents.fuse))
 
 
@@ -175,22 +178,45 @@ def serve(
             ctypes.cast(connection, ctypes.POINTER(ctypes.c_uint))[_WANT] |= wants
         on_start(config)
 
-    class Fuse(_binding.module.FUSE):  # type: ignore[name-defined,misc]
-        _wrapper = staticmethod(_call)
-
-    callbacks = {**callbacks, "init": init}
-    for name, callback in callbacks.items():
-        setattr(
-            Fuse, name if hasattr(Fuse, name) else f"{name}_fuse_{_binding.major}", staticmethod(callback)
-        )
-    operations = SimpleNamespace(use_ns=True, **callbacks)  # the bindings look here for what to leave unset
     options = {"fsname": "gdfs", "subtype": "gdfs", "use_ino": True, **options, "foreground": True}
+    words = [os.fsencode(word) for word in ("gdfs", *_arguments(options), mountpoint)]
+    operations = _operations({**callbacks, "init": init})
+    main = _binding.library.fuse_main_real
     if sys.platform == "linux" and (sees_requests or not IS_LIBFUSE_3):
-        library = _binding.module._libfuse
-        owner = _binding.module if IS_LIBFUSE_3 else library
-        owner.fuse_main_real = partial(loop.main, library, _binding.major, sees_requests)
-    with suppress(RuntimeError):  # which libfuse 3 also gives for an orderly end by a signal
-        Fuse(operations, os.fsencode(mountpoint).decode("latin-1"), encoding="latin-1", **options)
+        main = partial(loop.main, _binding.library, _binding.major, sees_requests)
+    argv = (ctypes.c_char_p * len(words))(*words)
+    with _leaving_ctrl_c_to_libfuse():
+        main(len(words), argv, ctypes.pointer(operations), ctypes.sizeof(operations), None)
+
+
+def _arguments(options: Options) -> list[str]:
+    others = _SETTINGS_OF_LIBFUSE_3 | _UNUSED_ON_LIBFUSE_3 if IS_LIBFUSE_3 else set()
+    for name in sorted(options.keys() & others - _SETTINGS_OF_LIBFUSE_3):
+        log.warning("-o %s has no effect on libfuse 3", name)
+    listed = [
+        name if value is True else f"{name}={value}"
+        for name, value in options.items()
+        if value is not False and name not in others and name not in _FLAGS
+    ]
+    return [*(flag for name, flag in _FLAGS.items() if options.get(name)), "-o", ",".join(listed)]
+
+
+def _operations(callbacks: Callbacks) -> Any:
+    """libfuse's table of them. Those that this version has no place for are left out."""
+    table = _binding.module.fuse_operations()
+    for name, prototype, *_ in table._fields_:
+        if name in callbacks:
+            setattr(table, name, prototype(partial(_call, callbacks[name])))
+    return table
+
+
+@contextmanager
+def _leaving_ctrl_c_to_libfuse() -> Iterator[None]:
+    """It takes a signal only from the system's default."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_DFL))
+        yield
 
 
 class _ThisThread(threading.local):

@@ -28,6 +28,10 @@ class Binding(NamedTuple):
     major: int
     module: Any
 
+    @property
+    def library(self) -> Any:
+        return self.module._libfuse  # the one private name that we use, and why setup.cfg limits versions
+
     def __str__(self) -> str:
         if sys.platform == "win32":
             return f"{self.name} on WinFsp, experimental"

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import resource
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from gdfs.core.errors import GdfsError, describe
+from gdfs.core.errors import GdfsError, cause_of, describe
 from gdfs.mount.adapter import Callbacks, Options, Pointer, serve
 from gdfs.mount.logs import log, log_path, start_log
 
@@ -84,12 +85,18 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
     complaints = _Complaints()
     is_up = threading.Event()
     polling = threading.Lock()
+    failures: list[str] = []
 
     def on_start(config: Pointer) -> None:
         complaints.stop()
-        filesystem.start(config)
-        # Started from one of libfuse's threads, it too leaves the signals to the main one.
-        threading.Thread(target=_watch, args=[filesystem, polling], daemon=True).start()
+        try:
+            filesystem.start(config)
+            # Started from one of libfuse's threads, it too leaves the signals to the main one.
+            threading.Thread(target=_watch, args=[filesystem, polling], daemon=True).start()
+        except Exception as error:  # libfuse would go on, and whoever waits for the mount would wait for ever
+            failures.append(f"it could not start: {cause_of(error)}")
+            os.kill(os.getpid(), signal.SIGTERM)
+            return
         log.info("mounted")
         is_up.set()
         on_ready()
@@ -99,7 +106,8 @@ def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: C
     serve(callbacks, str(mountpoint), options, on_start, filesystem.sees_requests)
     filesystem.close()
     if not is_up.is_set():
-        raise GdfsError(f"{mountpoint}: {complaints.stop() or 'libfuse could not mount it'}")
+        cause = "".join(failures) or complaints.stop() or "libfuse could not mount it"
+        raise GdfsError(f"{mountpoint}: {cause}")
     log.info("unmounted")
 
 

@@ -86,6 +86,34 @@ def test_fuse_options(mount, god_hand):
     assert "no_such_option" in refusal("mount", god_hand, mount.new_point(), "-o", "no_such_option")
 
 
+@pytest.mark.parametrize("binding", ["mfusepy"], indirect=True)
+def test_an_option_that_libfuse_3_lacks_is_accepted_and_logged(mount, god_hand, log):
+    assert "SYSTEM.CNF" in os.listdir(mount(god_hand, "-o", "intr,hard_remove"))
+    assert "-o intr has no effect on libfuse 3" in log()
+
+
+FAILING_TO_START = """
+import sys, threading, gdfs.cli
+class Thread(threading.Thread):
+    def start(self):
+        if self._target.__name__ == "_watch":
+            raise RuntimeError("can't start new thread")
+        super().start()
+threading.Thread = Thread
+sys.exit(gdfs.cli.main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("has_mod", [False, True])
+def test_a_daemon_that_fails_to_start_says_so_and_leaves_no_mount(mount, god_hand, mod, has_mod):
+    mount.used.add(point := mount.new_point())
+    command = [sys.executable, "-c", FAILING_TO_START, "mount", god_hand, point, *["--mod", mod] * has_mod]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert result.returncode == 1
+    assert "can't start new thread" in result.stderr and "Traceback" not in result.stderr
+    assert not is_gdfs_mount(point)
+
+
 def test_refusals(mount, demo, tmp_path):
     busy, full = mount(demo), write_files(tmp_path / "full", {"a": b""})
     assert "missing: No such file" in refusal("mount", tmp_path / "missing", mount.new_point())
