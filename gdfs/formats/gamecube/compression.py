@@ -10,7 +10,7 @@ from gdfs.core.computed import Computed
 from gdfs.core.errors import Damaged, PackError, Unreadable
 from gdfs.core.limits import MAX_UNPACKED, MIB
 from gdfs.formats.gamecube import lz
-from gdfs.formats.gamecube.crunch import crunch
+from gdfs.formats.gamecube.crunch import crunch, crunch_apart
 from gdfs.formats.gamecube.lz import HEADER
 from gdfs.formats.layout import big_words
 
@@ -114,6 +114,10 @@ def _unpack_start(codec: Codec, stored: Blob, size: int) -> bytes:
 
 def _unpack_whole(codec: Codec, stored: Blob, size: int) -> bytes:
     packed = stored.read(0, 2 * MAX_UNPACKED)
-    if not lz.is_sound(packed, codec.skim):
+    stream = codec.for_crunch(packed)
+    whole = crunch_apart(codec.label, "decompress", stream, size)
+    # crunch64 fills out a cut-off stream with zeros, and takes our padding for part of one.
+    is_proven = whole and whole[-1] and len(stream) == len(packed)
+    if not (is_proven or lz.is_sound(packed, codec.skim)):
         raise Unreadable(CORRUPT)
-    return crunch(codec.label, "decompress", codec.for_crunch(packed), size)
+    return whole or crunch(codec.label, "decompress", stream, size)

@@ -77,10 +77,12 @@ def test_yay0_of_more_items_than_crunch64_can_pack(capfd):
 
 
 @BOTH
-def test_a_corrupt_stream_is_unpacked_or_refused_in_silence(library, capfd):
+@pytest.mark.parametrize(("limit", "streams"), [(MAX_IN_PROCESS, 300), (0, 25)], ids=["here", "apart"])
+def test_a_corrupt_stream_is_unpacked_or_refused_in_silence(library, limit, streams, capfd, monkeypatch):
+    monkeypatch.setattr("gdfs.formats.gamecube.crunch.MAX_IN_PROCESS", limit)
     random = Random(7)
     outcomes = set()
-    for _ in range(300):
+    for _ in range(streams):
         stored = bytearray(library.compress(repetitive(random, random.choice([3, 40, 150])) + b"end" * 9))
         at = random.choice([6, 7, 11, 15, 16, 17, *(random.randrange(16, len(stored)) for _ in range(6))])
         stored[at] = random.randrange(256)
@@ -119,6 +121,14 @@ def test_a_frozen_program_starts_no_process(monkeypatch):
     monkeypatch.delattr(subprocess, "run")
     plain = bytes(MAX_IN_PROCESS + 1)
     assert unpacked(packed(plain, like=yaz0.compress(b"old"))) == plain
+
+
+def test_a_long_stream_is_checked_in_python_only_if_it_ends_in_a_zero(monkeypatch):
+    stored = yaz0.compress(plain := bytes(MAX_IN_PROCESS) + b"end")
+    with pytest.raises(Unreadable):
+        unpacked(stored[:-1])
+    monkeypatch.delattr(lz, "is_sound")
+    assert unpacked(stored) == plain
 
 
 def test_a_python_that_cannot_be_started_costs_only_time(monkeypatch, tmp_path):
