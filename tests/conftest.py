@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from gdfs.core.cache import on_disk
 from gdfs.demo.games import demo_files
 from tests.support import PROJECT, SHARED, write_files
 
@@ -21,6 +22,7 @@ def own_home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(variable, str(home))
     monkeypatch.setenv("PYTHONPATH", str(PROJECT))
     monkeypatch.delenv("GDFS_BINDING", raising=False)
+    on_disk.close()  # which is in the last test's home
     return home
 
 

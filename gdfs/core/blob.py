@@ -11,7 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import accumulate, count
 from operator import ne
 from struct import Struct
@@ -34,6 +34,11 @@ class Source(ABC):
 
     def __init__(self, key: Hashable = None) -> None:
         self.key = key or next(_serials)  # stands for these bytes in a cache, without keeping them alive
+
+    @property
+    def fingerprint(self) -> Hashable:
+        """Likewise, but from one run to the next, as far as a file's times can tell. Most have none."""
+        return None
 
     @abstractmethod
     def read(self, offset: int, size: int) -> bytes: ...
@@ -68,6 +73,11 @@ class Blob:
         return Blob(_MISSING, 0, size)
 
     @staticmethod
+    def lazy(size: int, make: Callable[[], Blob]) -> Blob:
+        """`make` is called at each use, and gives a blob of that size or an OSError."""
+        return Blob(_Lazy(make), 0, size)
+
+    @staticmethod
     def join(parts: Iterable[Blob]) -> Blob:
         kept: list[Blob] = []
         last = EMPTY
@@ -87,7 +97,7 @@ class Blob:
 
     def each_piece(self) -> Iterator[Blob]:
         """The ranges that make up this blob, each of a single source."""
-        if isinstance(self.source, _Rope):
+        if isinstance(self.source, _Parts):
             for part in self.source.cut(self.offset, self.offset + self.size):
                 yield from part.each_piece()
         elif self.size:
@@ -100,6 +110,10 @@ class Blob:
     def identity(self) -> Hashable:
         """Blobs of one identity have the same bytes."""
         return self.source.key, self.offset, self.size
+
+    @property
+    def fingerprint(self) -> Hashable:
+        return (own := self.source.fingerprint) and (own, self.offset, self.size)
 
     @property
     def is_whole(self) -> bool:
@@ -177,7 +191,7 @@ class Blob:
         for piece in self.each_piece():
             theirs = other.slice(position, position + piece.size)
             position += piece.size
-            if isinstance(theirs.source, _Rope):
+            if isinstance(theirs.source, _Parts):
                 if not theirs.has_same_bytes(piece):
                     return False
             elif piece.identity != theirs.identity and any(map(ne, piece.chunks(), theirs.chunks())):
@@ -234,7 +248,34 @@ class _Missing(Source):
         raise Unreadable("its bytes lie past the end of a file that is cut off")
 
 
-class _Rope(Source):
+class _Parts(Source):
+    """Made of other blobs."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def cut(self, start: int, end: int) -> Iterator[Blob]: ...
+
+    def read(self, offset: int, size: int) -> bytes:
+        return b"".join(piece.read() for piece in self.cut(offset, offset + size))
+
+    def read_into(self, buffer: memoryview, offset: int) -> None:
+        for piece in self.cut(offset, offset + len(buffer)):
+            buffer = buffer[piece.read_into(buffer, 0) :]
+
+
+class _Lazy(_Parts):
+    __slots__ = ("_make",)
+
+    def __init__(self, make: Callable[[], Blob]) -> None:
+        super().__init__()
+        self._make = make
+
+    def cut(self, start: int, end: int) -> Iterator[Blob]:
+        yield self._make().slice(start, end)
+
+
+class _Rope(_Parts):
     __slots__ = ("depth", "is_whole", "parts", "starts")
 
     def __init__(self, parts: list[Blob]) -> None:
@@ -262,13 +303,6 @@ class _Rope(Source):
             yield Blob(part.source, part.offset + skip, size)
             start += size
             index += 1
-
-    def read(self, offset: int, size: int) -> bytes:
-        return b"".join(piece.read() for piece in self.cut(offset, offset + size))
-
-    def read_into(self, buffer: memoryview, offset: int) -> None:
-        for piece in self.cut(offset, offset + len(buffer)):
-            buffer = buffer[piece.read_into(buffer, 0) :]
 
 
 ZEROS = _Zeros()

@@ -239,11 +239,10 @@ class FileSystem:
 
 def _hold(data: Blob) -> object:
     """gdfs keeps what it replaces for its readers. This keeps a small mod's files from a hand or git."""
-    files = {
-        piece.source
-        for piece in islice(data.each_piece(), _MAX_PIECES_TO_HOLD)
-        if isinstance(piece.source, ModFile)
-    }
+    files: set[ModFile] = set()
+    with suppress(OSError):  # which is for the read of that part to give
+        pieces = islice(data.each_piece(), _MAX_PIECES_TO_HOLD)
+        files.update(piece.source for piece in pieces if isinstance(piece.source, ModFile))
     held = []
     for file in files if len(files) <= _MAX_HELD else ():
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """What `gdfs status` reports, and what other commands warn of."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,6 +31,7 @@ HEADINGS = {
 }
 _KEYS_OF_SHAPES = {"add": "added", "mkdir": "added", "delete": "deleted", "move": "moved"}
 _MAX_HINTS = 3
+_MAX_ALIKE = 10
 
 
 def report(snapshot: Snapshot) -> dict[str, list[str]]:
@@ -60,7 +62,7 @@ def report(snapshot: Snapshot) -> dict[str, list[str]]:
 def warnings(snapshot: Snapshot) -> list[str]:
     """What the modded game lacks of what its mods hold, or holds at a risk."""
     lines = _lines(snapshot)
-    found = [*lines["errors"], *lines["warnings"], *lines["clashes"]]
+    found = [*lines["errors"], *_thinned(lines["warnings"]), *lines["clashes"]]
     ends = {end for line in lines["renamed"] for end in line.split(" -> ")}  # no name has a ">"
     for key, what in {
         "scratch": "created in a mount, but not packed",
@@ -74,6 +76,18 @@ def warnings(snapshot: Snapshot) -> list[str]:
             f"files of the mod that match no entry: {len(lines['unmatched'])}; gdfs status lists them"
         )
     return list(dict.fromkeys(found))
+
+
+def _thinned(lines: list[str]) -> Iterator[str]:
+    """A pack has one warning for each picture, and those must not bury the one that matters."""
+    kinds = defaultdict(list)
+    for line in lines:
+        cause = line.partition(": ")[2].partition(":")[0]
+        kinds[re.sub("[0-9,]+", "", cause) or line].append(line)
+    for alike in kinds.values():
+        yield from alike[:_MAX_ALIKE]
+        if more := len(alike[_MAX_ALIKE:]):
+            yield f"and {more:,} more like {alike[0].partition(': ')[0]}; gdfs status lists them"
 
 
 def _some(lines: list[str]) -> str:

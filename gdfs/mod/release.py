@@ -1,6 +1,7 @@
 """Telling a mod that was made for another release of the game, by the hashes of what its edits replaced."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.names import RAW, Parts
 from gdfs.mod.ledger import UNCHECKED, Record
 from gdfs.mod.manifest import State
+from gdfs.overlay import findings
 from gdfs.overlay.encoder import digest
-from gdfs.tree.node import Node
+from gdfs.overlay.findings import Finding
+from gdfs.tree.node import File, Node
 from gdfs.tree.place import Place
 from gdfs.tree.resolve import lookup
 from gdfs.tree.views import ViewFile
@@ -31,11 +34,36 @@ def strangers(source: Node, state: State, since: State, known: Iterable[Parts] =
     if state.shapes is not since.shapes or known:
         checked = set(since.shapes)
         records += [shape for shape in state.shapes if shape not in checked or shape.path in paths]
+    if len(records) > findings.MIN_EDITS:
+        return sorted(record.path for record in _misfits(source, source, records, 0))
     return sorted(record.path for record in records if not _fits(source, record))
 
 
+def _misfits(source: Node, folder: Node, records: list[Record], depth: int) -> list[Record]:
+    """Of those inside `folder`, which is not entered if an earlier run found that they all fit."""
+    hashes = sorted((_checked(record)[depth:], str(record.sha256)) for record in records)
+    finding = Finding(folder, "fits", hashes) if isinstance(folder, File) else None
+    if finding and finding.recall():
+        return []
+    found, below, entries = [], defaultdict(list), folder.entries()
+    for record in records:
+        if len(path := _checked(record)) > depth + 1 and path[depth] in entries:
+            below[path[depth]].append(record)
+        elif not _fits(source, record):
+            found.append(record)
+    for name, inside in below.items():
+        found += _misfits(source, entries[name], inside, depth + 1)
+    if finding and not found:
+        finding.keep(True)
+    return found
+
+
+def _checked(record: Record) -> Parts:
+    return record.origin or record.path
+
+
 def _fits(source: Node, record: Record) -> bool:
-    return record.sha256 in (UNCHECKED, hash_of_original(source, record.origin or record.path))
+    return record.sha256 in (UNCHECKED, hash_of_original(source, _checked(record)))
 
 
 def refusal(top: Path, paths: list[Parts]) -> str:

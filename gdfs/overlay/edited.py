@@ -1,5 +1,7 @@
 """Nodes with edits applied, and where two such trees differ."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from gdfs.core.blob import Blob
@@ -48,6 +50,11 @@ class EditedFile(File):
     def entries(self) -> Children:
         return super().entries() if self._entries is None else self._entries
 
+    @property
+    def is_packed(self) -> bool:
+        """Otherwise `base` and `changed` would cost work, which could fail."""
+        return True
+
 
 class EditedFolder(Folder):
     __slots__ = ("base", "changed")
@@ -82,6 +89,8 @@ def differences(old: Node, new: Node, path: Parts = ()) -> Iterator[Parts]:
 
 
 def _parts_of(node: Node, path: Parts) -> tuple[Hashable, Mapping[str, Node] | None]:
+    if isinstance(node, EditedFile) and not node.is_packed:
+        return None, None
     base, changed = (node.base, node.changed) if isinstance(node, EditedFile | EditedFolder) else (node, {})
     if isinstance(base, File):
         return base.stored.identity, changed if node.is_folder else None

@@ -100,14 +100,14 @@ class Encoder:
         def job() -> _Call:
             return partial(_apply_alone, source.name, source.data.read(), source.opener, path, saved.read())
 
-        key = _key("view", source.name, *path, digest(source.data), digest(saved))
+        key = cache_key("view", source.name, *path, digest(source.data), digest(saved))
         return self._cached(key, source.data, context, partial(_apply, source, path, saved), job)
 
     def compress(self, codec: Codec, content: Blob, like: Blob) -> Blob:
         def job() -> _Call:
             return partial(_compress_alone, content.read(), like.read())
 
-        key = _key(codec.label, digest(content), digest(like))
+        key = cache_key(codec.label, digest(content), digest(like))
         return self._cached(key, like, Context(), lambda _: Packed(codec.pack(content, like)), job).data
 
     def _cached(
@@ -155,12 +155,12 @@ class Encoder:
         return self._results.put(key, result)
 
 
-def _key(*parts: object) -> bytes:
+def cache_key(*parts: object) -> bytes:
     return hashlib.sha256(ascii((VERSION, ENCODERS_VERSION, *parts)).encode()).digest()
 
 
 def _data_key(key: bytes, result: _Result) -> bytes:
-    return _key(key, result.size, result.inputs)
+    return cache_key(key, result.size, result.inputs)
 
 
 def _load(key: bytes) -> _Result | None:
@@ -170,7 +170,7 @@ def _load(key: bytes) -> _Result | None:
 def _input(context: Context, name: str) -> str | None:
     """The empty name stands for the folder's names."""
     if not name:
-        return _key(*context.names()).hex()
+        return cache_key(*context.names()).hex()
     return digest(data) if (data := context.sibling(name)) else None
 
 

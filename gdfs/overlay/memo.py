@@ -31,6 +31,10 @@ class Memo:
     _basis: Hashable = None
     _steps: Mapping[str, tuple[Hashable, Node, Packed | None, Remarks]] = _NONE
 
+    def take_over(self, other: Memo) -> None:
+        """Go on from the same work, which was done elsewhere."""
+        vars(self).update(vars(other))
+
     def rebase(self, basis: Hashable) -> None:
         """What was worked out for a folder's entries holds only while they are the same bytes."""
         if self._basis != basis:

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import islice
 
 from gdfs.core.blob import Blob
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context
+from gdfs.overlay import findings
 from gdfs.overlay.edited import EditedFile, EditedFolder
 from gdfs.overlay.edits import Edits, Remarks, Shaping
 from gdfs.overlay.encoder import Deferred, Encoder
 from gdfs.overlay.file_edit import Entries, FileEdit
 from gdfs.overlay.memo import Applied, Memo
 from gdfs.overlay.merging import as_table
+from gdfs.overlay.recall import Recalled, packing_of, recalled, summary
 from gdfs.overlay.routing import NO_EDITS, Route, routes
 from gdfs.overlay.shaping import reshaped
 from gdfs.overlay.surroundings import Surroundings
@@ -31,12 +34,14 @@ class Overlay:
         self.encoder = encoder or Encoder()
         self._merge = merge
         self._memo = Memo()
+        self._recalls = False  # only in a large mod's first state, as the memo serves all later ones
 
     def apply(self, edits: Edits) -> Applied:
         source = self.source
         if not edits:
             return Applied(source)
         context = source.context if isinstance(source, File) else Context()
+        self._recalls = not self._memo.applied and any(islice(edits, findings.MIN_EDITS, None))
         return self.node(source, (), ((edits,), {}), 1, context, self._memo)
 
     def node(self, node: Node, path: Parts, route: Route, step: int, context: Context, memo: Memo) -> Applied:
@@ -48,20 +53,49 @@ class Overlay:
             Edits((), route[1]) if route[1] else NO_EDITS,
         )
         around = Surroundings(context)
+        if memo.applied and isinstance(last := memo.applied.node, Recalled):
+            memo.take_over(last.memo())
         if isinstance(node, File):
             edit = FileEdit(self, node, path, own, beside, step, around, memo)
-            applied = as_table(edit, edit.applied(), self._merge)
-            if isinstance(edited := applied.node, EditedFile):
-                edited.causes = own, beside
-                applied = Applied(
-                    edited, tuple(applied.remarks), applied.siblings or _NONE, {node.slot: edited.stored}
-                )
+            applied = self._recalled_or_packed(edit) if self._recalls else self._packed(edit)
         else:
             applied = self._folder(node, path, own, beside, step, memo)
         memo.key, memo.applied = (route, step), applied
         if around.inputs or memo.inputs:
             memo.inputs = around.inputs
         return applied
+
+    def _packed(self, edit: FileEdit) -> Applied:
+        applied = as_table(edit, edit.applied(), self._merge)
+        if not isinstance(edited := applied.node, EditedFile):
+            return applied
+        edited.causes = edit.own, edit.beside
+        changes = {edit.original.slot: edited.stored}
+        return Applied(edited, tuple(applied.remarks), applied.siblings or _NONE, changes)
+
+    def _recalled_or_packed(self, edit: FileEdit) -> Applied:
+        file, path, own, step = edit.original, edit.path, edit.own, edit.step
+        is_inner_container = path and file.has_raw and own.children and not edit.beside
+        if not (is_inner_container and (finding := packing_of(file, own, path, step, self._merge))):
+            return self._packed(edit)
+        later = partial(self._pack_apart, self.source, self._merge, file, path, own, step)
+        if applied := recalled(file, own, finding, later):
+            return applied
+        applied = self._packed(edit)
+        if edit.context.is_unread and (found := summary(applied)):
+            finding.keep(found)
+        return applied
+
+    @staticmethod
+    def _pack_apart(
+        source: Node, merge: bool, file: File, path: Parts, own: Edits, step: int, memo: Memo
+    ) -> Applied:
+        """On a reader's thread, and so with an overlay of its own."""
+        overlay = Overlay(source, merge=merge)
+        overlay._recalls = True
+        return overlay._packed(
+            FileEdit(overlay, file, path, own, NO_EDITS, step, Surroundings(file.context), memo)
+        )
 
     def _folder(self, folder: Node, path: Parts, own: Edits, beside: Edits, step: int, memo: Memo) -> Applied:
         """One within a container, or a root of loose files. Only that has a shape of its own."""

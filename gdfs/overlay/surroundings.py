@@ -14,8 +14,14 @@ class Surroundings(Context):
         self.name, self._context = context.name, context
         self.inputs: dict[str, Hashable] = {}
         self.written: dict[str, Blob] = {}
+        self._is_listed = False
+
+    @property
+    def is_unread(self) -> bool:
+        return not (self.inputs or self._is_listed)
 
     def names(self) -> Sequence[str]:
+        self._is_listed = True
         return self._context.names()  # these change only with the folder's bytes, and then nothing is kept
 
     def sibling(self, name: str) -> Blob | None:
