@@ -1,8 +1,9 @@
 """Offsets and alignment, and making room for a changed entry by shifting what follows it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
-from operator import add
+from itertools import accumulate, compress, count
+from operator import add, ge, itemgetter
 from struct import pack
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from gdfs.formats.base import Changes
 Extents = Mapping[int, tuple[int, int]]  # slot: (start, end)
 
 _MAX_OFFSET = 0xFFFFFFFF
+_STRETCH = 32  # runs. A change costs its own stretch, and a little for each of the others
+_SIDES = itemgetter(0), itemgetter(1)
 
 
 class Layout(NamedTuple):
@@ -78,70 +81,94 @@ class Shifted(NamedTuple):
 
 
 class _Cut(NamedTuple):
-    """The bytes that give way to a new entry, and what takes their place."""
+    """The bytes that give way to a new entry, and the zeros around that."""
 
-    new: Blob
     start: int
     end: int
-    before: int  # zeros
-    parts: list[Blob]
+    before: int
+    after: int
+
+
+class _Stretch(NamedTuple):
+    """Some runs in a row, with their changes."""
+
+    data: Blob
+    starts: list[int]  # of its entries, were nothing before it to grow
     growth: int
+    offbeat: int  # how far what came before had grown past a multiple of the alignment
 
 
 class Shifter:
     """What `shift` does. A container keeps one, because each save repacks it with nearly the same changes."""
 
     def __init__(self, data: Blob, extents: Extents, alignment: int, origin: int = 0) -> None:
-        self._data, self._extents, self._alignment, self._origin = data, extents, alignment, origin
-        self._runs = shared_runs(extents)
-        self._limits = [run.start for run in self._runs[1:]] + [data.size]
-        self._slots = [slot for run in self._runs for slot in run.slots]
-        self._starts = [extents[slot][0] for slot in self._slots]
-        self._run_of = [index for index, run in enumerate(self._runs) for _ in run.slots]
-        self._order = {slot: position for position, slot in enumerate(self._slots)}
-        self._cuts: dict[int, _Cut] = {}
+        self._data, self._alignment, self._origin = data, alignment, origin
+        self._slots = sorted(sorted(extents), key=extents.__getitem__)
+        self._starts, self._ends = (list(map(side, map(extents.__getitem__, self._slots))) for side in _SIDES)
+        self._reach = list(accumulate(self._ends, max))
+        # Where in that order each run starts, and the last one ends.
+        self._firsts = [*compress(count(), map(ge, self._starts, [0, *self._reach])), len(extents)]
+        self._order = dict(zip(self._slots, count()))
+        self._last: tuple[dict[int, Blob], Mapping[int, _Stretch]] = {}, {}
 
     def shift(self, changes: Changes) -> Shifted:
-        data, order, known = self._data, self._order, self._cuts
-        parts: list[Blob] = []
-        growth_after = [0] * (len(self._runs) + 1)
-        own_starts = {}
-        copied = growth = 0
-        for position in sorted([order[slot] for slot in changes if slot in order]):
-            slot, index = self._slots[position], self._run_of[position]
-            new, cut = changes[slot], known.get(slot)
-            if not (cut and cut.new is new) and not (cut := self._cut(slot, index, new, growth)):
-                continue
-            _, start, end, before, own_parts, own_growth = cut
-            if start != copied:
-                parts.append(data.slice(copied, start))
-            parts += own_parts
-            own_starts[slot] = start + growth + before
-            growth_after[index + 1] += own_growth
-            growth, copied = growth + own_growth, end
-        check_offset(data.size + growth)
-        shifts = map(list(accumulate(growth_after)).__getitem__, self._run_of)
-        starts = dict(zip(self._slots, map(add, self._starts, shifts), strict=True))
-        return Shifted([*parts, data.slice(copied)], starts | own_starts, data.size + growth)
+        (last, known), changes = self._last, dict(changes)
+        news = (self._order[slot] for slot, _ in changes.items() ^ last.items() if slot in self._order)
+        stale = {(bisect_right(self._firsts, position) - 1) // _STRETCH for position in news}
+        stretches: dict[int, _Stretch] = {}
+        starts: list[int] = []
+        growth = 0
+        for index, run in enumerate(range(0, len(self._firsts) - 1, _STRETCH)):
+            stretch, offbeat = known.get(index), growth % self._alignment
+            if not stretch or index in stale or stretch.offbeat != offbeat:
+                stretch = self._stretch(run, changes, offbeat)
+            stretches[index] = stretch
+            starts += map(growth.__add__, stretch.starts) if growth else stretch.starts
+            growth += stretch.growth
+        check_offset(self._data.size + growth)
+        self._last = changes, stretches
+        parts = [self._data.slice(0, self._start_of(0)), *(stretch.data for stretch in stretches.values())]
+        return Shifted(parts, dict(zip(self._slots, starts, strict=True)), self._data.size + growth)
 
-    def _cut(self, slot: int, index: int, new: Blob, growth: int) -> _Cut | None:
+    def _start_of(self, run: int) -> int:
+        is_past_the_last = run >= len(self._firsts) - 1
+        return self._data.size if is_past_the_last else min(self._starts[self._firsts[run]], self._data.size)
+
+    def _stretch(self, first_run: int, changes: Changes, offbeat: int) -> _Stretch:
+        data, firsts = self._data, self._firsts[first_run : first_run + _STRETCH + 1]
+        first, last = firsts[0], firsts[-1]
+        starts, copied = self._starts[first:last], self._start_of(first_run)
+        parts: list[Blob] = []
+        growth_after = [0] * (len(starts) + 1)
+        own_starts = {}
+        growth = 0
+        for position in compress(count(first), map(changes.__contains__, self._slots[first:last])):
+            run, new = bisect_right(self._firsts, position) - 1, changes[self._slots[position]]
+            if cut := self._cut(position, run, new, offbeat + growth):
+                parts += data.slice(copied, cut.start), Blob.zeros(cut.before), new, Blob.zeros(cut.after)
+                own_starts[position - first] = cut.start + growth + cut.before
+                own_growth = cut.before + new.size + cut.after - (cut.end - cut.start)
+                growth_after[self._firsts[run + 1] - first] += own_growth
+                growth, copied = growth + own_growth, cut.end
+        if own_starts:
+            starts = list(map(own_starts.get, count(), map(add, starts, accumulate(growth_after))))
+        parts.append(data.slice(copied, self._start_of(first_run + _STRETCH)))
+        return _Stretch(Blob.join(parts), starts, growth, offbeat)
+
+    def _cut(self, position: int, run: int, new: Blob, growth: int) -> _Cut | None:
         data, alignment, origin = self._data, self._alignment, self._origin
-        start, end, slots = self._runs[index]
-        room_end = min(end + (origin - end) % alignment, self._limits[index])
-        if len(slots) == 1:
+        first, following = self._firsts[run : run + 2]
+        start, end = self._starts[first], self._reach[following - 1]
+        room_end = min(end + (origin - end) % alignment, self._start_of(run + 1))
+        if following == first + 1:
             end = end if new.size == end - start else room_end
-        elif new.has_same_bytes(data.slice(*self._extents[slot])):
+        elif new.has_same_bytes(data.slice(self._starts[position], self._ends[position])):
             return None
         else:
             start = end = room_end  # the others keep the shared bytes
         before = (origin - start - growth) % alignment if start == end and new.size else 0
         ends_unpadded = end == data.size and (end - origin) % alignment
-        after = 0 if ends_unpadded else (end - start - before - new.size) % alignment
-        parts = [part for part in (Blob.zeros(before), new, Blob.zeros(after)) if part.size]
-        cut = _Cut(new, start, end, before, parts, before + new.size + after - (end - start))
-        if start != end:  # or else it depends on what came before
-            self._cuts[slot] = cut
-        return cut
+        return _Cut(start, end, before, 0 if ends_unpadded else (end - start - before - new.size) % alignment)
 
 
 def unsized_alignment(extents: Extents, at_most: int = 64) -> int:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import cached_property, lru_cache
+from itertools import accumulate, repeat
 
 from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import Damaged, NotThisFormat, PackError
@@ -59,21 +59,18 @@ class SlotTable(Container):
         return [Entry(slot, name(slot), part(*extent)) for slot, extent in sorted(self.extents().items())]
 
     def repack(self, changes: Changes, context: Context) -> Packed:
-        extents = self.extents()
-        shifted = Shifter(self.data, extents, self.padding_multiple(), self.first_start()).shift(changes)
-        sizes = {slot: changes[slot].size if slot in changes else b - a for slot, (a, b) in extents.items()}
-        offsets = self._offsets_of(shifted.starts, sizes, shifted.size, len(self.offsets))
+        shifter, were_empty = _prepared(self)
+        shifted = shifter.shift(changes)
+        empty = (were_empty - changes.keys()) | {slot for slot, new in changes.items() if not new.size}
+        offsets = self._offsets_of(shifted.starts, empty, shifted.size, len(self.offsets))
         return Packed(shifted.patched({self.offsets_at: little_words(offsets)}))
 
-    def _offsets_of(
-        self, starts: Mapping[int, int], sizes: Mapping[int, int], end: int, count: int
-    ) -> list[int]:
-        owners = {start: slot for slot, start in starts.items() if sizes[slot]}
-        offsets = [0] * count
-        for slot, start in starts.items():
-            # An empty entry would take the bytes of an earlier slot that starts where it does.
-            offsets[slot] = (end if owners.get(start, slot) < slot else start) - self.base
-        return offsets
+    def _offsets_of(self, starts: dict[int, int], empty: Set[int], end: int, count: int) -> list[int]:
+        if empty:  # such an entry would take the bytes of an earlier slot that starts where it does
+            owners = {start: slot for slot, start in starts.items() if slot not in empty}
+            starts = starts | {slot: end for slot in empty if owners.get(starts[slot], slot) < slot}
+        base = self.base
+        return [start - base for start in map(starts.get, range(count), repeat(base))]
 
     def padding_multiple(self) -> int:
         return self._padding_multiple
@@ -86,6 +83,14 @@ class SlotTable(Container):
         """Retail files keep up to 64. More is taken for chance, unless the table is padded to it too."""
         first = self.first_start()
         return max(64, common_alignment([first], 2048)) if first - self.table_end >= 64 else 64
+
+
+@lru_cache(maxsize=4)  # saves come to one table in a row, and a large mod has too many to keep them all
+def _prepared(table: SlotTable) -> tuple[Shifter, set[int]]:
+    """With the slots of its empty entries."""
+    extents = table.extents()
+    empty = {slot for slot, (start, end) in extents.items() if start == end}
+    return Shifter(table.data, extents, table.padding_multiple(), table.first_start()), empty
 
 
 class OpenSlotTable(SlotTable):
@@ -135,7 +140,8 @@ class OpenSlotTable(SlotTable):
         starts = dict(zip(contents, accumulate(sizes.values(), initial=first + growth), strict=False))
         data = Blob.join([self.data.slice(0, first), Blob.zeros(growth), *contents.values()])
         check_offset(data.size)
-        data = data.overwrite(self.table_patches(self._offsets_of(starts, sizes, data.size, count), arrivals))
+        empty = {slot for slot, size in sizes.items() if not size}
+        data = data.overwrite(self.table_patches(self._offsets_of(starts, empty, data.size, count), arrivals))
         if reopened(type(self), data).base != self.base:
             raise PackError("a table of that length would no longer tell where its offsets count from")
         return Packed(data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Set
 from itertools import compress, count, repeat
-from operator import add
+from operator import add, ne
 from struct import Struct
 
 from gdfs.core.blob import EMPTY, Blob
@@ -115,13 +115,13 @@ class Afs(Container):
         The name table has the slot after the last. Also gives the entries' new offsets and sizes.
         """
         filled = {slot for slot in changes if slot < self._count and not self._sizes[slot]}
-        if not self._shifter or self._shifter[0] != filled:
+        if not (kept := self._shifter) or kept[0] != filled:
             extents = self._extents(changes, table)
             if table:
                 extents[self._count] = table.start, table.end
             check_whole(self.data, extents)
-            self._shifter = filled, Shifter(self.data, extents, self._alignment())
-        shifted, sizes = self._shifter[1].shift(changes), [*self._sizes, 0]
+            kept = self._shifter = filled, Shifter(self.data, extents, self._alignment())
+        shifted, sizes = kept[1].shift(changes), [*self._sizes, 0]
         for slot, new in changes.items():
             sizes[slot] = new.size
         return shifted, list(map(shifted.starts.get, range(self._count), self._offsets)), sizes[:-1]
@@ -220,8 +220,7 @@ class Afs(Container):
             new_sizes = Afs(new)._sizes
         except FormatError:
             return Packed(new)
-        pairs = enumerate(zip(self._sizes, new_sizes, strict=False))
-        resized = {slot: size for slot, (old, size) in pairs if size != old}
+        resized = dict(compress(enumerate(new_sizes), map(ne, self._sizes, new_sizes)))
         if resized and isinstance(fst := self._fst(context), Fst):
             warnings = [
                 f"entry {slot} is over {MAX_SIZE:,} bytes, so {FST_NAME} keeps its old size"
