@@ -1,8 +1,7 @@
 """What to do with an image that gdfs does not open."""
 
 DOLPHIN = "convert it with `dolphin-tool convert -f iso -i IMAGE -o game.iso`"
-MAXCSO = "convert it with `maxcso --decompress IMAGE -o game.iso`"
-CISO = "copy its `.raw` file out of a mount"  # dolphin-tool refuses an image that stores no length
+BY_MOUNTING = "copy its `.raw` file out of a mount"  # dolphin-tool refuses a CISO, which stores no length
 BCHUNK = "convert it with `bchunk IMAGE.bin IMAGE.cue game`"
 WII = "convert it to a folder with `wit extract IMAGE DIR`"
 PACKED_WII = f"{DOLPHIN}, then to a folder with `wit extract game.iso DIR`"

@@ -7,7 +7,7 @@ from struct import Struct
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, Unreadable, Unsupported
-from gdfs.formats.images import advice, codecs
+from gdfs.formats.images import codecs
 from gdfs.formats.images.blocks import Blocks, check_present
 
 HEADER = Struct("<4s4xQIBB2x")  # magic, size of the disc, size of a block, version, shift of the offsets
@@ -23,9 +23,7 @@ class Cso(Blocks):
         check_present(stored, HEADER.size)
         magic, size, block_size, self._version, self._shift = stored.unpack(HEADER)
         if self._version > 2:
-            raise Unsupported(
-                f"this image has version {self._version}, and gdfs reads up to 2; {advice.MAXCSO}"
-            )
+            raise Unsupported(f"this image has version {self._version}, and gdfs reads up to 2")
         super().__init__(stored, size, block_size)
         if self._shift > MAX_SHIFT:
             raise Damaged(f"its offsets are shifted by {self._shift} bits, and the limit is {MAX_SHIFT}")

@@ -11,7 +11,7 @@ _UNREAD = {
     b"\0" + b"\xff" * 10 + b"\0\0\2\0": ("raw BIN/CUE", advice.BCHUNK),
 }
 _STARTS = (*LABELS, *_UNREAD)
-_CONVERSIONS = {"CHD": advice.CHD_DVD, "CSO": advice.MAXCSO, "ZSO": advice.MAXCSO, "CISO": advice.CISO}
+_CONVERSIONS = {"CHD": advice.CHD_DVD} | dict.fromkeys(["CSO", "ZSO", "CISO"], advice.BY_MOUNTING)
 _CD_UNIT, _UNIT_AT = (2448).to_bytes(4, "big"), 60  # in a CHD
 
 

@@ -266,7 +266,7 @@ UNSUPPORTED = {
     "GCZ image is of a Wii disc": specimens.gcz(WII),
     "CISO image is of a Wii disc": specimens.ciso(WII),
     "newer version": signed(patched(IMAGES["RVZ, zstd"], 8, b"\2")),
-    "version 3.*maxcso": patched(IMAGES["ZSO"], 20, b"\3"),
+    "version 3, and gdfs reads up to 2": patched(IMAGES["ZSO"], 20, b"\3"),
     "version 4.*chdman copy": patched(IMAGES["CHD, DVD"], 15, b"\4"),
     "parent.*-ip PARENT": patched(IMAGES["CHD, DVD"], 110, b"\1"),
     "'avhu'.*extractraw": patched(IMAGES["CHD, DVD"], 20, b"avhu"),
@@ -286,7 +286,7 @@ def test_what_is_not_read_gets_advice(message):
         ("CHD, DVD", "extractraw"),
         ("CHD, CD", "extractcd"),
         ("CISO", "raw"),
-        ("CSO, version 1", "maxcso"),
+        ("CSO, version 1", "raw"),
     ],
 )
 def test_an_image_that_is_not_the_source_says_to_make_it_so(name, conversion):

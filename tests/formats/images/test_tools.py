@@ -185,3 +185,13 @@ def test_the_advice_for_an_older_chd(tmp_path):
     write_files(tmp_path, {"old.chd": header + entry + b"EndOfListCookie\0" + hunk})
     follow_the_advice(tmp_path / "old.chd")
     assert plain_of(tmp_path / "new.chd") == hunk
+
+
+def test_the_advice_for_a_bin_with_its_cue(tmp_path):
+    plain = mixture()
+    head = b"\0" + b"\xff" * 10 + b"\0\0\2\0\2" + bytes(8)  # of a sector in mode 2
+    sheet = b'FILE "IMAGE.bin" BINARY\n  TRACK 01 MODE2/2352\n    INDEX 01 00:00:00\n'
+    raw = b"".join(head + sector + bytes(280) for sector in cut(plain, 2048))
+    write_files(tmp_path, {"IMAGE.bin": raw, "IMAGE.cue": sheet})
+    follow_the_advice(tmp_path / "IMAGE.bin", ForeignImage)
+    assert (tmp_path / "game01.iso").read_bytes() == plain
