@@ -39,14 +39,18 @@ def game(tmp_path):
     return write_files(tmp_path / "game", {"a.afs": archive(OLD)}) / "a.afs"
 
 
-@pytest.fixture
-def mod(game, tmp_path):
+def large_mod(game, mod):
     """It edits every entry, and has been opened once."""
-    with gdfs.open(game, mods=[mod := tmp_path / "mod"], writable=True) as top, top.batch():
+    with gdfs.open(game, mods=[mod], writable=True) as top, top.batch():
         for path in list(top.rglob("*.txt")):
             path.write_bytes(NEW)
     gdfs.open(game, mods=[mod]).close()
     return mod
+
+
+@pytest.fixture
+def mod(game, tmp_path):
+    return large_mod(game, tmp_path / "mod")
 
 
 @pytest.fixture
