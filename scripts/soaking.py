@@ -108,7 +108,7 @@ def soak(binding: str, seconds: float) -> str:
             finally:
                 daemon.terminate()
                 log = Path(work, "gdfs/log/gdfs.log").read_text()
-                assert "ERROR" not in log, log[log.index("ERROR") :][:2000]
+                assert "ERROR" not in log, log[log.index("ERROR") :][:20_000]
     return f"{binding}: {summary}"
 
 

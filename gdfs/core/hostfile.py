@@ -37,6 +37,13 @@ else:  # Windows has no positioned read
         return len(data)
 
 
+class Hold:
+    """A weak reference to the file itself would still give it while it is being closed."""
+
+    def __init__(self, file: io.FileIO) -> None:
+        self.file = file
+
+
 class HostFile(Source):
     """Reads fail once the file has changed, so that old offsets never meet new bytes."""
 
@@ -51,7 +58,7 @@ class HostFile(Source):
         self.has_failed = False  # what was made from it may lack parts, and is worth making again
         self._status = status
         self._file: io.FileIO | None = None
-        self._held: weakref.ref[io.FileIO] | None = None
+        self._held: weakref.ref[Hold] | None = None
 
     @property
     def data(self) -> Blob:
@@ -115,12 +122,12 @@ class HostFile(Source):
         self._verify(file, True)
         return count
 
-    def hold(self) -> io.FileIO:
+    def hold(self) -> Hold:
         """While the result is kept, this version stays readable, whatever becomes of its name."""
         with _lock:
-            file = self._open()
-            self._held = weakref.ref(file)
-            return file
+            held = (self._held and self._held()) or Hold(self._open())
+            self._held = weakref.ref(held)
+            return held
 
     def let_close(self) -> None:
         self._file = None
@@ -131,7 +138,9 @@ class HostFile(Source):
 
     def _open(self) -> io.FileIO:
         with _lock:  # or this could open a name just after `hold` has let it be given to another file
-            if known := (self._held and self._held()) or self._file:
+            if held := self._held and self._held():
+                return held.file
+            if known := self._file:
                 return known
             try:
                 file = self._file = self._open_by_name()
