@@ -7,9 +7,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 from struct import Struct
+from threading import Event
 
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
@@ -32,7 +34,11 @@ def version_of(name: str, version: int) -> bytes:
 def check(name: str, data: bytes, at_least: int) -> None:
     _, version, size = STAMP.unpack_from(data)
     assert version >= at_least, f"{name} is at version {version}, after {at_least} was acknowledged"
-    assert data[:size] == version_of(name, version) and not any(data[size:]), f"{name} has wrong bytes"
+    wanted = version_of(name, version)
+    assert data[:size] == wanted and not any(data[size:]), (
+        f"{name} has wrong bytes on {os.environ['GDFS_BINDING']}: {len(data):,} for the {len(wanted):,} of "
+        f"version {version}, which {'starts' if wanted.startswith(data) else 'does not start'} with them"
+    )
 
 
 def game() -> bytes:
@@ -61,13 +67,20 @@ def by_command(top: Path, name: str, data: bytes) -> None:
     gdfs("put", top, name, "-", input=data, text=False, errors=None)
 
 
-# A saver for each. The last two never take a name away, and a rename never alters what a reader has open.
-WAYS: list[list[Saver]] = [*[[in_place, delete_then_create, by_rename]] * 2, [by_rename], [by_command]]
+def ways_to_save(apart: ProcessPoolExecutor) -> list[list[Saver]]:
+    """A saver for each. The last two never take a name away, and a rename never alters what is open."""
+
+    def by_command_apart(top: Path, name: str, data: bytes) -> None:
+        """A child of ours would close the files that other savers have half written, and so save them."""
+        apart.submit(by_command, top, name, data).result()
+
+    apart.submit(os.getpid).result()  # which starts it
+    return [*[[in_place, delete_then_create, by_rename]] * 2, [by_rename], [by_command_apart]]
 
 
-def keep_saving(top: Path, ways: list[Saver], own: list[str], acknowledged: Versions, until: float) -> int:
+def keep_saving(top: Path, ways: list[Saver], own: list[str], acknowledged: Versions, stop: Event) -> int:
     random, count = Random(own[0]), 0
-    while time.monotonic() < until:
+    while not stop.is_set():
         name = random.choice(own)
         data = version_of(name, acknowledged[name] + 1)
         random.choice(ways)(top, name, data)
@@ -77,9 +90,9 @@ def keep_saving(top: Path, ways: list[Saver], own: list[str], acknowledged: Vers
     return count
 
 
-def keep_reading(top: Path, whole: list[str], listed: list[str], acknowledged: Versions, until: float) -> int:
+def keep_reading(top: Path, whole: list[str], listed: list[str], acknowledged: Versions, stop: Event) -> int:
     count = 0
-    while time.monotonic() < until:
+    while not stop.is_set():
         before = dict(acknowledged)
         packed = contents((top / ".raw/game.afs").read_bytes())
         assert packed.keys() == before.keys()
@@ -103,7 +116,8 @@ def soak(binding: str, seconds: float) -> str:
             try:
                 while not os.path.ismount(top) and daemon.poll() is None:
                     time.sleep(0.05)
-                summary = exercise(top, daemon.pid, seconds)
+                with ProcessPoolExecutor(1) as apart:
+                    summary = exercise(top, daemon.pid, seconds, ways_to_save(apart))
                 eventually(lambda: not any(Path(work).glob("mod/.gdfs/local/old/*")))
             finally:
                 daemon.terminate()
@@ -112,19 +126,20 @@ def soak(binding: str, seconds: float) -> str:
     return f"{binding}: {summary}"
 
 
-def exercise(top: Path, pid: int, seconds: float) -> str:
+def exercise(top: Path, pid: int, seconds: float, all_ways: list[list[Saver]]) -> str:
     names = sorted(contents(game()))
     acknowledged = dict.fromkeys(names, 0)
-    until, memory, files = time.monotonic() + seconds, [], []
-    with ThreadPoolExecutor(len(WAYS) + READERS) as pool:
-        *owned, untouched = (names[n :: len(WAYS) + 1] for n in range(len(WAYS) + 1))
+    until, stop, memory, files = time.monotonic() + seconds, Event(), [], []
+    with ThreadPoolExecutor(len(all_ways) + READERS) as pool, ExitStack() as ending:
+        ending.callback(stop.set)
+        *owned, untouched = (names[n :: len(all_ways) + 1] for n in range(len(all_ways) + 1))
         whole, listed = untouched + owned[-2], untouched + owned[-2] + owned[-1]
         savers = [
-            pool.submit(keep_saving, top, ways, own, acknowledged, until)
-            for ways, own in zip(WAYS, owned, strict=True)
+            pool.submit(keep_saving, top, ways, own, acknowledged, stop)
+            for ways, own in zip(all_ways, owned, strict=True)
         ]
-        readers = [pool.submit(keep_reading, top, whole, listed, acknowledged, until) for _ in range(READERS)]
-        while time.monotonic() < until:
+        readers = [pool.submit(keep_reading, top, whole, listed, acknowledged, stop) for _ in range(READERS)]
+        while time.monotonic() < until and not any(future.done() for future in (*savers, *readers)):
             memory.append(
                 int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
             )

@@ -1,6 +1,7 @@
 """Saving pictures and tables through a mount."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -125,3 +126,16 @@ def test_libreoffice_saves_into_the_mount(top, wind_waker, mod, tmp_path):
     sh(f"{office} ods table.csv; {office} csv --outdir {top / DROPS} table.ods", cwd=tmp_path, timeout=200)
     assert read(image(top), f"{DROPS}/table.csv") == (tmp_path / "table.csv").read_bytes()
     assert "scratch" not in status(wind_waker, mod)
+
+
+def test_a_close_in_the_middle_of_a_save_leaves_no_trace(mount, god_hand, mod):
+    """As when one thread of an editor starts a program while another writes."""
+    bank = mount(god_hand, "--mod", mod) / "_DATA.AFS/pl/pl00.dat/000.tm3.d"
+    png = (bank / "001_sunset.png").read_bytes()
+    with open(bank / "000_bricks.png", "wb", buffering=0) as file:
+        file.write(png[:100])
+        with pytest.raises(OSError):
+            os.close(os.dup(file.fileno()))
+        file.write(png[100:])
+    assert (bank / "000_bricks.png").read_bytes() == png
+    assert status(god_hand, mod) == {"edits": ["_DATA.AFS/pl/pl00.dat/000.tm3.d/000_bricks.png"]}
