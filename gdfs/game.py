@@ -12,20 +12,22 @@ from pathlib import Path
 
 from gdfs.core.errors import GdfsError, describe
 from gdfs.core.names import Parts
-from gdfs.mod import presence, release
-from gdfs.mod.applier import Applier
-from gdfs.mod.disk import LOCAL, WORK
+from gdfs.edit import release
+from gdfs.edit.applier import Applier
+from gdfs.edit.snapshot import Snapshot
+from gdfs.edit.transaction import Transaction
+from gdfs.mod import readers
+from gdfs.mod.files import LOCAL, WORK
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.journal import acquire, file_lock
 from gdfs.mod.opening import open_mod
-from gdfs.mod.presence import Presence, User
-from gdfs.mod.snapshot import Snapshot
+from gdfs.mod.readers import Presence, User
+from gdfs.mod.state import State
 from gdfs.mod.store import Mod
-from gdfs.mod.transaction import Transaction
-from gdfs.overlay.edited import differences
-from gdfs.overlay.edits import Caution, Failed
-from gdfs.overlay.encoder import Encoder, Meter, no_meter
-from gdfs.tree.place import Place
+from gdfs.overlay.diagnostics import Caution, Failed
+from gdfs.overlay.encode_cache import Encoder, Meter, no_meter
+from gdfs.overlay.nodes import differences
+from gdfs.tree.location import Location
 
 log = logging.getLogger(__name__)
 
@@ -37,40 +39,48 @@ class Game:
 
     def __init__(
         self,
-        place: Place,
+        location: Location,
         mods: Sequence[str | os.PathLike[str]] = (),
         *,
         writable: bool = False,
         force: bool = False,
         merge: bool = False,
+        allow_broken: bool = False,
         mountpoint: Path | None = None,
         meter: Meter = no_meter,
     ) -> None:
         """With `force`, a mod that was made for another release of the game is applied all the same."""
-        self.place, self.is_writable = place, writable
+        self.location, self.is_writable = location, writable
         self.encoder = Encoder()
         self.on_change: Callable[[Sequence[Parts]], None] | None = None  # called with the lock held
         self.lock = threading.RLock()  # held for the whole of a change
-        self.force, self.merge = force, merge
+        self.force, self.merge, self.allow_broken = force, merge, allow_broken
         self._snapshots: weakref.WeakSet[Snapshot] = weakref.WeakSet()
         self._trouble: str | None = None  # so that one that lasts is logged once
         self._unshown: list[Parts] = []  # changes of the source, until a snapshot has them
         self._presence: Presence | None = None
         self._tops = [Path(os.path.realpath(mod)) for mod in mods]
         self.mods: list[Mod] = []
-        release.check_apart(place, self._tops)
+        release.check_apart(location, self._tops)
         if writable:
             self._make_last_mod()
         if mods:
-            user = User(os.getpid(), str(place.path), list(map(str, self._tops)), force, merge)
+            user = User(
+                os.getpid(),
+                str(location.path),
+                list(map(str, self._tops)),
+                force,
+                merge,
+                allow_broken=allow_broken,
+            )
             self._presence = Presence(
                 user._replace(mountpoint=str(mountpoint), is_writer=writable) if mountpoint else user
             )
         try:
-            self.mods = [open_mod(top, layer, place.root) for layer, top in enumerate(self._tops)]
+            self.mods = [open_mod(top, layer, location.root) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
-            self._applier = Applier(place, self._tops, self.encoder, force, merge)
+            self._applier = Applier(location, self._tops, self.encoder, force, merge)
             self.snapshot = self._applier.snapshot([mod.state for mod in self.mods], meter)
             self._show(self.snapshot)
         except BaseException:
@@ -79,7 +89,7 @@ class Game:
 
     def _make_last_mod(self) -> None:
         if not self._tops:
-            raise GdfsError(f"{self.place.path}: gdfs never changes a game, so writing needs a mod folder")
+            raise GdfsError(f"{self.location.path}: gdfs never changes a game, so writing needs a mod folder")
         if self._tops[-1].is_file():
             raise GdfsError(f"{self._tops[-1]}: it cannot be written to; give a mod folder after it")
         self._tops[-1].mkdir(parents=True, exist_ok=True)
@@ -110,7 +120,7 @@ class Game:
                 self._prune()
                 self._presence.close()
                 self._presence = None
-            self.place.source.close()
+            self.location.source.close()
 
     def __enter__(self) -> Game:
         return self
@@ -119,6 +129,13 @@ class Game:
         self.close()
 
     # Reading
+
+    def snapshot_of(self, layers: Collection[int]) -> Snapshot:
+        """Return the game as it would be with only these of its mods, numbered from 0."""
+        states = [state if layer in layers else State() for layer, state in enumerate(self.snapshot.states)]
+        return Applier(self.location, self._tops, self.encoder, self.force, self.merge).snapshot(
+            states, no_meter
+        )
 
     def _show(self, new: Snapshot, of_the_source: Sequence[Parts] = ()) -> None:
         new.as_of = min((mod.as_of for mod in self.mods), default=0)
@@ -142,8 +159,8 @@ class Game:
         """Also look again at these paths of the mods. A mod that cannot be read stays as it was."""
         with self.lock:
             old, trouble = self.snapshot, None
-            if changed := self.place.refresh() if look_at_source else []:
-                self._applier = Applier(self.place, self._tops, self.encoder, self.force, self.merge)
+            if changed := self.location.refresh() if look_at_source else []:
+                self._applier = Applier(self.location, self._tops, self.encoder, self.force, self.merge)
                 self._unshown += changed
             for mod in self.mods:
                 try:
@@ -202,7 +219,7 @@ class Game:
                 change.close()
             followers = [user.mountpoint for user, _ in self._prune() if user.mountpoint]
         for mountpoint in followers:
-            presence.tell(mountpoint)
+            readers.tell(mountpoint)
 
     def _others(self) -> list[tuple[User, int]]:
         return self._presence.others(self._tops[-1]) if self._presence else []
@@ -227,9 +244,11 @@ def _changes(old: Snapshot, new: Snapshot, has_source_changed: bool) -> Iterator
 
 
 def _log_news(old: Snapshot, new: Snapshot) -> None:
-    if new.remarks is old.remarks:
+    if new.diagnostics is old.diagnostics:
         return
-    known = set(old.remarks)
-    for remark in new.remarks:
-        if isinstance(remark, Failed | Caution) and remark not in known:
-            log.log(logging.ERROR if isinstance(remark, Failed) else logging.WARNING, "%s", remark.text)
+    known = set(old.diagnostics)
+    for diagnostic in new.diagnostics:
+        if isinstance(diagnostic, Failed | Caution) and diagnostic not in known:
+            log.log(
+                logging.ERROR if isinstance(diagnostic, Failed) else logging.WARNING, "%s", diagnostic.text
+            )

@@ -24,8 +24,8 @@ from gdfs.formats.images.compressed import plain_image
 from gdfs.formats.images.foreign import ForeignImage
 from gdfs.game import Game
 from gdfs.jobs import status
-from gdfs.tree.place import locate
-from gdfs.tree.resolve import Tree
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
 from tests.formats import specimens
 from tests.formats.images import specimens as images
 from tests.formats.shapes import Reshaping, by_path

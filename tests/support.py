@@ -15,10 +15,11 @@ from PIL import Image
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.jobs import survey
-from gdfs.overlay.edits import Caution, Edit, Edits, Failed, Ignored
-from gdfs.overlay.overlay import Overlay
-from gdfs.tree.node import Around, File, Site
-from gdfs.tree.resolve import Tree
+from gdfs.overlay.apply import Overlay
+from gdfs.overlay.diagnostics import Caution, Failed, Ignored
+from gdfs.overlay.edits import Edit, Edits
+from gdfs.tree.lookup import Tree
+from gdfs.tree.node import File, SingleFileRoot, Site
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -38,7 +39,7 @@ def opened(data, name="file"):
 def node_at(data, path):
     """`path` starts inside `data`; one that starts with `file` reaches the views beside it."""
     file = opened(data)
-    return Tree().find(Around(file) if path.startswith("file.") else file, tuple(path.split("/")))
+    return Tree().find(SingleFileRoot(file) if path.startswith("file.") else file, tuple(path.split("/")))
 
 
 def read(data, path):
@@ -61,12 +62,12 @@ def edited_with_warnings(data, changes):
         Edit(tuple((path if path.startswith("file.") else f"file/{path}").split("/")), Blob.of(new), 0)
         for path, new in changes.items()
     ]
-    root, remarks, *_ = Overlay(Around(opened(data))).apply(Edits().changed((), edits))
-    for remark in remarks:
-        if isinstance(remark, Failed):
-            raise PackError(remark.text)
-        assert isinstance(remark, Caution | Ignored)
-    warnings = [remark.text for remark in remarks if isinstance(remark, Caution)]
+    root, diagnostics, *_ = Overlay(SingleFileRoot(opened(data))).apply(Edits().changed((), edits))
+    for diagnostic in diagnostics:
+        if isinstance(diagnostic, Failed):
+            raise PackError(diagnostic.text)
+        assert isinstance(diagnostic, Caution | Ignored)
+    warnings = [diagnostic.text for diagnostic in diagnostics if isinstance(diagnostic, Caution)]
     return root.entries()["file"].stored.read(), warnings
 
 

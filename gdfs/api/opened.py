@@ -19,14 +19,14 @@ from gdfs.core.blob import Blob, BlobReader
 from gdfs.core.errors import GdfsError, GdfsWarning
 from gdfs.core.export import no_progress
 from gdfs.core.names import Parts
+from gdfs.tree.location import Location, host_of, locate
+from gdfs.tree.lookup import Tree, spelled
 from gdfs.tree.node import Node
-from gdfs.tree.place import Place, host_of, locate
-from gdfs.tree.resolve import Tree, spelled
 
 if TYPE_CHECKING:
+    from gdfs.edit.transaction import Transaction
     from gdfs.game import Game
-    from gdfs.mod.manifest import State
-    from gdfs.mod.transaction import Transaction
+    from gdfs.mod.state import State
 
 StrPath = str | os.PathLike[str]
 Need = Literal["kind", "names", "bytes"]
@@ -37,10 +37,10 @@ _OWN_FRAMES = "gdfs.", "contextlib"
 class Opened:
     """With no mods there is no Game, and nothing of mods is imported."""
 
-    def __init__(self, place: Place, game: Game | None = None) -> None:
-        self.place, self._game = place, game
+    def __init__(self, location: Location, game: Game | None = None) -> None:
+        self.location, self._game = location, game
         self._batches: dict[int, Transaction] = {}  # by thread
-        self.close = weakref.finalize(self, game.close if game else place.source.close)
+        self.close = weakref.finalize(self, game.close if game else location.source.close)
 
     @staticmethod
     def with_mods(
@@ -49,8 +49,8 @@ class Opened:
         from gdfs.game import Game
         from gdfs.jobs import status
 
-        place = locate(host_of(Path(os.path.abspath(path))), tree)
-        opened = Opened(place, game := Game(place, mods, writable=writable, force=force, merge=merge))
+        location = locate(host_of(Path(os.path.abspath(path))), tree)
+        opened = Opened(location, game := Game(location, mods, writable=writable, force=force, merge=merge))
         if refusal := game.snapshot.refusal:
             opened.close()
             raise GdfsError(refusal)
@@ -59,14 +59,14 @@ class Opened:
 
     def _check_open(self) -> None:
         if not self.close.alive:
-            raise ValueError(f"{self.place.path} is closed")
+            raise ValueError(f"{self.location.path} is closed")
 
     def find(self, path: Parts, need: Need) -> Node:
         """In a batch, only so much is repacked as `need` calls for."""
         self._check_open()
-        tree, change = self.place.tree, self._batches.get(threading.get_ident())
+        tree, change = self.location.tree, self._batches.get(threading.get_ident())
         if not self._game:
-            return tree.find(self.place.source.root, path)
+            return tree.find(self.location.source.root, path)
         if not change:
             root, state = (snapshot := self._game.catch_up()).root, snapshot.state
         elif need == "kind" and (nodes := change.untried.trail_in_new_folders(path)):
@@ -115,7 +115,7 @@ class Opened:
 
         self._check_open()
         change = self._batches.get(threading.get_ident())
-        job = Build(change.outcome() if change else (self._game or Game(self.place)).catch_up(), Path(out))
+        job = Build(change.outcome() if change else (self._game or Game(self.location)).catch_up(), Path(out))
         job.write_game(no_progress)
         _warn(job.warnings)
 
@@ -125,7 +125,7 @@ class _Reader(BlobReader):
 
 
 def _spells(state: State, path: Parts) -> bool:
-    from gdfs.mod.shapes import Shapes
+    from gdfs.edit.renames import Shapes
 
     return Shapes.of(state.shapes).spells(path)
 

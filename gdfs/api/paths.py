@@ -16,9 +16,9 @@ from gdfs.api.opened import Need, Opened, StrPath
 from gdfs.core.blob import Blob
 from gdfs.core.errors import os_error
 from gdfs.core.names import Parts
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, Node
-from gdfs.tree.place import locate
-from gdfs.tree.resolve import Tree
 
 
 class Stat(NamedTuple):
@@ -48,11 +48,11 @@ def open(
     tree = Tree(views, [closed] if isinstance(closed, str) else closed)
     mods = [mods] if isinstance(mods, str | os.PathLike) else mods
     if not (mods or writable):
-        place = locate(path, tree)
-        return GamePath(Opened(place), place.parts)
+        location = locate(path, tree)
+        return GamePath(Opened(location), location.parts)
     opened = Opened.with_mods(path, tree, mods, writable, force, merge)
-    found = GamePath(opened, opened.place.parts) / os.path.relpath(
-        os.path.abspath(path), opened.place.source.path
+    found = GamePath(opened, opened.location.parts) / os.path.relpath(
+        os.path.abspath(path), opened.location.source.path
     )
     if not found.exists():
         found.close()
@@ -84,7 +84,7 @@ class GamePath:
         return GamePath(self._opened, parts)
 
     def __str__(self) -> str:
-        return str(self._opened.place.top.joinpath(*self._parts))
+        return str(self._opened.location.top.joinpath(*self._parts))
 
     def __repr__(self) -> str:
         return f"GamePath({str(self)!r})"
@@ -100,7 +100,7 @@ class GamePath:
 
     @property
     def name(self) -> str:
-        return self._parts[-1] if self._parts else self._opened.place.top.name
+        return self._parts[-1] if self._parts else self._opened.location.top.name
 
     @property
     def suffix(self) -> str:
@@ -136,7 +136,9 @@ class GamePath:
         return PurePosixPath(*PurePath(str(self)).relative_to(os.path.abspath(str(other))).parts)
 
     def iterdir(self) -> Iterator[GamePath]:
-        listing = self._opened.place.tree.listing(self._folder(), self._parts)
+        listing = self._opened.location.tree.listing(
+            self._opened.find((), "kind"), self._folder(), self._parts
+        )
         return (GamePath(self._opened, (*self._parts, name)) for name in listing)
 
     def glob(self, pattern: str) -> Iterator[GamePath]:
@@ -219,7 +221,7 @@ class GamePath:
         """Within one container, to a name that is free. Text is a path from this one's folder."""
         new = target if isinstance(target, GamePath) else self.parent / target
         with self._opened.editing(str(self)) as change:
-            if new._opened.place.top != self._opened.place.top:
+            if new._opened.location.top != self._opened.location.top:
                 raise os_error(errno.EXDEV, str(new))
             change.move(self._parts, new._parts)
         return new
@@ -238,7 +240,9 @@ class GamePath:
         elif node.is_folder:
             if pattern[0] == "**":
                 yield from self._matches(node, parts, pattern[1:])
-            for name, child in self._opened.place.tree.listing(node, parts).items():
+            for name, child in self._opened.location.tree.listing(
+                self._opened.find((), "kind"), node, parts
+            ).items():
                 if pattern[0] == "**":
                     yield from self._matches(child, (*parts, name), pattern)
                 elif fnmatch(name, pattern[0]):

@@ -13,9 +13,9 @@ from gdfs.core.errors import GdfsError, cause_of
 from gdfs.core.names import Parts
 from gdfs.jobs import survey
 from gdfs.jobs.extract import extract as extract_tree
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, Node
-from gdfs.tree.place import locate
-from gdfs.tree.resolve import Tree
 from gdfs.tree.views import ViewGroup, as_packed
 
 
@@ -45,7 +45,7 @@ def ls(arguments: Namespace) -> bool:
         if arguments.recursive:
             found = tree.walk(root_of(top), on_error=report)
         else:
-            found = (((name,), node) for name, node in tree.listing(root_of(top), ()).items())
+            found = (((name,), node) for name, node in tree.listing(root_of(top), root_of(top), ()).items())
         if arguments.json:
             say_json([_record(path, node, size_of(path, node)) for path, node in found])
         for path, node in () if arguments.json else found:
@@ -87,30 +87,30 @@ def _chunks(path: str, node: Node) -> Iterator[bytes]:
 
 def extract(arguments: Namespace) -> bool:
     failures = _Failures()
-    with reading(arguments.source, arguments, Tree(True, arguments.closed)) as (place, node):
-        place, root = place._replace(tree=Tree(arguments.views, arguments.closed)), root_of(node)
+    with reading(arguments.source, arguments, Tree(True, arguments.closed)) as (location, node):
+        location, root = location._replace(tree=Tree(arguments.views, arguments.closed)), root_of(node)
         out = Path(os.path.abspath(arguments.out))
         if mod := next((mod for mod in arguments.mods if out.resolve().is_relative_to(mod.resolve())), None):
             raise GdfsError(f"{out}: it lies inside the mod {mod}; extract to another folder")
         if isinstance(node, ViewGroup) or (isinstance(node, File) and not node.has_raw):
-            place = place._replace(
+            location = location._replace(
                 tree=Tree(True, arguments.closed)
             )  # a folder of views is asked for by name
 
         def total() -> int:
-            found = place.tree.walk(root, on_error=lambda path, error: None)
+            found = location.tree.walk(root, on_error=lambda path, error: None)
             return sum(node.data.size for _, node in found if not (node.is_folder or node.is_costly))
 
         with progress_bar(total) as progress:
-            extract_tree(place, root, Path(arguments.out), arguments.overwrite, progress, failures.report)
+            extract_tree(location, root, Path(arguments.out), arguments.overwrite, progress, failures.report)
     return bool(failures)
 
 
 def info(arguments: Namespace) -> None:
-    with reading(arguments.path, arguments) as (place, node):
+    with reading(arguments.path, arguments) as (location, node):
         facts = {"path": arguments.path} | survey.facts(node)
-        if place.source.image and place.is_on_the_host and Path(arguments.path).exists():
-            facts["stored_as"] = place.source.image.label
+        if location.source.image and location.is_on_the_host and Path(arguments.path).exists():
+            facts["stored_as"] = location.source.image.label
     if arguments.json:
         say_json(facts)
         return
@@ -123,8 +123,8 @@ def info(arguments: Namespace) -> None:
 
 def check(arguments: Namespace) -> bool:
     of_mods: list[str] = []
-    with reading(arguments.source, arguments, on_warning=of_mods.append) as (place, node):
-        image = place.source.image if Path(arguments.source).exists() else None
+    with reading(arguments.source, arguments, on_warning=of_mods.append) as (location, node):
+        image = location.source.image if Path(arguments.source).exists() else None
         found = [
             *(survey.Fault((), cause) for cause in (image.faults() if image else ())),
             *survey.faults(node),

@@ -13,8 +13,8 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
 from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
+from gdfs.edit.transaction import Transaction
 from gdfs.jobs.commit import commit as commit_pending
-from gdfs.mod.transaction import Transaction
 
 
 @contextmanager

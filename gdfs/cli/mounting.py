@@ -14,9 +14,9 @@ from gdfs.cli.output import complain, meter, say, warn
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import RAW
 from gdfs.mount import binding, mountpoint
+from gdfs.tree.location import Location, locate
+from gdfs.tree.lookup import Tree, raw_folder
 from gdfs.tree.node import Node
-from gdfs.tree.place import Place, locate
-from gdfs.tree.resolve import Tree, raw_folder
 
 if TYPE_CHECKING:
     from gdfs.game import Game
@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 
 def mount(arguments: Namespace) -> None:
     target = mountpoint.resolve(arguments.mountpoint)
-    place = locate(
+    location = locate(
         arguments.source, Tree(arguments.views, arguments.closed, arguments.list_raw), fence=target
     )
-    mods = _mod_folders(arguments, place)
-    _check_apart(target, "the source", place.source.path)
+    mods = _mod_folders(arguments, location)
+    _check_apart(target, "the source", location.source.path)
     for folder in mods:
         _check_apart(target, "a mod folder", folder)
     binding.load()
@@ -42,7 +42,7 @@ def mount(arguments: Namespace) -> None:
         say(f"Edits go to {mods[-1]}")
 
     def make_game() -> Game:
-        return _game(place, mods, target, "ro" not in options, arguments)
+        return _game(location, mods, target, "ro" not in options, arguments)
 
     if sys.platform == "win32":
         from gdfs.mount import winfsp
@@ -59,7 +59,7 @@ def mount(arguments: Namespace) -> None:
     if binding.load().major == 3:  # it has no such option, and never minds
         options.pop("nonempty", None)
     run = daemon.run_in_foreground if arguments.foreground else daemon.run_in_background
-    run(lambda: _filesystem(place, make_game if mods else None), target, options)
+    run(lambda: _filesystem(location, make_game if mods else None), target, options)
 
 
 def _check_apart(target: Path, role: str, other: Path) -> None:
@@ -71,33 +71,35 @@ def _check_apart(target: Path, role: str, other: Path) -> None:
         raise GdfsError(f"{target}: a mount there would hide {role}, {other}; choose another")
 
 
-def _mod_folders(arguments: Namespace, place: Place) -> list[Path]:
+def _mod_folders(arguments: Namespace, location: Location) -> list[Path]:
     folders = [Path(os.path.abspath(folder)) for folder in arguments.mods]
     if arguments.writable:
         from gdfs.cli.opening import default_mod
 
-        folders.append(default_mod(place))
+        folders.append(default_mod(location))
     return folders
 
 
-def _filesystem(place: Place, make_game: Callable[[], Game] | None) -> Filesystem:
+def _filesystem(location: Location, make_game: Callable[[], Game] | None) -> Filesystem:
     if not make_game:
         from gdfs.mount.read_only import read_only
 
-        return read_only(place)
+        return read_only(location)
     from gdfs.mount.modded import Modded
 
     return Modded(make_game())
 
 
-def _game(place: Place, mods: list[Path], target: Path, is_writable: bool, arguments: Namespace) -> Game:
+def _game(
+    location: Location, mods: list[Path], target: Path, is_writable: bool, arguments: Namespace
+) -> Game:
     from gdfs.game import Game
     from gdfs.jobs import status
 
     if not mods:
-        return Game(place)
+        return Game(location)
     game = Game(
-        place,
+        location,
         mods,
         writable=is_writable,
         force=arguments.force,

@@ -14,19 +14,19 @@ from gdfs.cli.output import meter, warn
 from gdfs.core.errors import GdfsError, os_error
 from gdfs.core.names import Parts
 from gdfs.mount.mountpoint import is_gdfs_mount, resolve
-from gdfs.tree.node import Around, Node
-from gdfs.tree.place import Place, host_of, locate
-from gdfs.tree.resolve import Tree
+from gdfs.tree.location import Location, host_of, locate
+from gdfs.tree.lookup import Tree
+from gdfs.tree.node import Node, SingleFileRoot
 
 if TYPE_CHECKING:
     from gdfs.game import Game
 
 
-def default_mod(place: Place) -> Path:
+def default_mod(location: Location) -> Path:
     """The folder that `--writable` uses: one for each source."""
     from platformdirs import user_data_path
 
-    real = os.path.realpath(place.path)
+    real = os.path.realpath(location.path)
     digest = hashlib.sha256(os.fsencode(real)).hexdigest()[:8]
     return user_data_path("gdfs", appauthor=False) / "mods" / f"{os.path.basename(real)[:60]}-{digest}"
 
@@ -34,26 +34,28 @@ def default_mod(place: Place) -> Path:
 def game_of(arguments: Namespace, writable: bool = False, may_create: bool = False) -> Game:
     """For a command that needs a mod. A mount point with no --mod stands for its source and mods."""
     from gdfs.game import Game
-    from gdfs.mod import presence
+    from gdfs.mod import readers
 
     source, mods, force, merge = arguments.source, arguments.mods, arguments.force, arguments.merge
     if not mods and is_gdfs_mount(point := resolve(source)):
-        if not (mount := presence.mounted_at(point)):
+        if not (mount := readers.mounted_at(point)):
             raise GdfsError(f"{source}: you have mounted no mod there; give the game, and --mod DIR")
         source, mods, force, merge = mount.source, mount.mods, force or mount.force, merge or mount.merge
-    place = locate(source, Tree())
-    if not mods and not default_mod(place).exists():
+    location = locate(source, Tree())
+    if not mods and not default_mod(location).exists():
         raise GdfsError(f"{source}: it was never mounted with --writable, so name a mod with --mod DIR")
     if mods and not may_create and not os.path.exists(mods[-1]):
         raise GdfsError(f"{os.path.realpath(mods[-1])}: there is no such mod folder")
-    return Game(place, mods or [default_mod(place)], writable=writable, force=force, merge=merge, meter=meter)
+    return Game(
+        location, mods or [default_mod(location)], writable=writable, force=force, merge=merge, meter=meter
+    )
 
 
 def path_in(game: Game, given: str) -> Parts:
     """As the mount shows it; or as a shell completes it, through the mount, the mod folder or the source."""
     whole = Path(os.path.abspath(given))
     mounts = [above for above in (whole, *whole.parents[:-1]) if is_gdfs_mount(above)]
-    for top in *mounts, game.mods[-1].top, game.place.path:
+    for top in *mounts, game.mods[-1].top, game.location.path:
         if whole.is_relative_to(top):
             return whole.relative_to(top).parts
     path = PurePath(given)
@@ -63,22 +65,22 @@ def path_in(game: Game, given: str) -> Parts:
 @contextmanager
 def reading(
     path: str, arguments: Namespace, tree: Tree | None = None, on_warning: Callable[[str], None] = warn
-) -> Iterator[tuple[Place, Node]]:
+) -> Iterator[tuple[Location, Node]]:
     """For a command that reads a path, with any mods: where its source is, and what is there."""
     tree = tree or Tree()
     if not arguments.mods:
-        place = locate(path, tree)
-        yield place, place.node
+        location = locate(path, tree)
+        yield location, location.node
         return
     from gdfs.game import Game
     from gdfs.jobs import status
 
     whole = Path(os.path.abspath(path))
-    place = locate(arguments.above or host_of(whole), tree)
-    top = place.path if place.node.is_folder else place.path.parent
+    location = locate(arguments.above or host_of(whole), tree)
+    top = location.path if location.node.is_folder else location.path.parent
     if not whole.is_relative_to(top):
         raise GdfsError(f"{path}: it is not inside {arguments.above}")
-    with Game(place, arguments.mods, force=arguments.force, merge=arguments.merge, meter=meter) as game:
+    with Game(location, arguments.mods, force=arguments.force, merge=arguments.merge, meter=meter) as game:
         snapshot = game.snapshot
         if snapshot.refusal:
             raise GdfsError(snapshot.refusal)
@@ -88,9 +90,9 @@ def reading(
             node = tree.find(snapshot.root, whole.relative_to(top).parts)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise os_error(error.errno or 0, path) from None
-        yield place, node
+        yield location, node
 
 
 def root_of(node: Node) -> Node:
     """What a mount of it would show: a folder as it is, and a file with its views."""
-    return node if node.is_folder else Around(node)
+    return node if node.is_folder else SingleFileRoot(node)

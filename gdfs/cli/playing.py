@@ -17,8 +17,8 @@ from gdfs.cli.opening import game_of
 from gdfs.cli.output import complain, warn
 from gdfs.core.errors import GdfsError, cause_of
 from gdfs.core.names import RAW, Parts
+from gdfs.edit.snapshot import Snapshot
 from gdfs.jobs import status
-from gdfs.mod.snapshot import Snapshot
 from gdfs.mount import mountpoint
 from gdfs.tree.node import File
 
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
             warn(line)
         options = [f"--mod={top}" for top in snapshot.mods]
         options += ["--force"] * game.force + ["--merge"] * game.merge
-        source, image = snapshot.place.path, _image_in(snapshot)
+        source, image = snapshot.location.path, _image_in(snapshot)
     relay = _Relay()
     for number in _ENDINGS:
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup

@@ -8,8 +8,8 @@ from gdfs.cli.opening import game_of
 from gdfs.cli.output import progress_bar, say, say_json, warn
 from gdfs.core.errors import GdfsError
 from gdfs.jobs.diff import Difference, as_built, differences
-from gdfs.tree.place import locate
-from gdfs.tree.resolve import Tree
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
 
 
 def diff(arguments: Namespace) -> bool:
@@ -24,7 +24,7 @@ def diff(arguments: Namespace) -> bool:
         (snapshot := game.snapshot).check()
         for line in status.warnings(snapshot):
             warn(line)
-        return _list(differences(snapshot.source, as_built(snapshot.root, snapshot.siblings)), arguments.json)
+        return _list(differences(snapshot.source, as_built(snapshot.root, snapshot.others)), arguments.json)
 
 
 def _list(found: Iterable[Difference], as_json: bool) -> bool:

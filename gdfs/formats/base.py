@@ -1,6 +1,6 @@
 """What a format is: bytes to entries or views, and changed ones back to bytes.
 
-A format knows only its own bytes. Its name and the files beside it come as a `Context`.
+A format knows only its own bytes. Its name and the other entries of the game come as a `Context`.
 """
 
 from __future__ import annotations
@@ -15,34 +15,40 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, PackError
 from gdfs.core.limits import MAX_DEPTH, MAX_ENTRIES
 
-ENCODERS_VERSION = 1  # of the cache of encoded views: raise it when one would come out otherwise
 HEAD_SIZE = 64  # how much of a file `sniff` is shown
 NEW = 1 << 32  # in `reshape`, added entries and folders have slots from here up, in the order of adding
 
 Changes = Mapping[int, Blob]  # slot: its new bytes
 Opener = Callable[[Blob], "Format"]
+Adder = Callable[[str, Blob], "Packed"]  # a new view's name and bytes, to its source's new bytes
 Facts = Mapping[str, str | int | None]
 
 
 class Context:
-    """A file's name, and the files beside it. This one has none; the tree gives one that has."""
+    """A file's name, and the other entries of the game. This base class has none; the tree's has them.
+
+    Paths start in the folder that holds the file, may be in any letter case, and may run through `..` and
+    containers, as in `../../other.arc/walk.bck`.
+    """
 
     def __init__(self, name: str = "") -> None:
         self.name = name
 
-    def names(self) -> Sequence[str]:
-        """Of all in its folder, itself included, in their order."""
-        return (self.name,)
+    def names(self, folder: str = "") -> Sequence[str]:
+        """Return the names in a folder or container, in their order. By default it is the file's own."""
+        return () if folder else (self.name,)
 
-    def sibling(self, name: str) -> Blob | None:
-        """In any letter case, unpacked, and with its edits."""
+    def read(self, path: str) -> Blob | None:
+        """Return an entry's bytes, unpacked and with its edits, or None if there is no such file."""
         return None
 
 
 class Packed(NamedTuple):
-    data: Blob
+    """A file's new bytes, and what else comes of changing it."""
+
+    data: Blob  # the file's own blob if it has not changed
     warnings: Sequence[str] = ()  # what was dropped or approximated; the file's path is put before each
-    siblings: Mapping[str, Blob] = MappingProxyType({})  # the files beside it that must change too
+    others: Mapping[str, Blob] = MappingProxyType({})  # the entries that change with it, by Context's paths
 
 
 class Entry(NamedTuple):
@@ -71,9 +77,12 @@ class View(NamedTuple):
 
     name: str
     render: Callable[[], Blob]  # called to learn its size, so it should give a blob that is made when read
-    apply: Callable[[Blob], Packed] | None = None  # the saved view to the source's new bytes
+    # From the saved view to the source's new bytes. If `others` change, the mod stores them and the source,
+    # not the view.
+    apply: Callable[[Blob], Packed] | None = None
     part: Hashable = None  # edited views of different parts combine; None is all of the source
     is_costly: bool = False  # to size, so a listing leaves that until someone asks
+    order: int = 0  # the edited views of one source are applied from the lowest up
 
 
 class ViewFolder(NamedTuple):
@@ -81,6 +90,7 @@ class ViewFolder(NamedTuple):
 
     name: str
     views: Callable[[], Sequence[View]]  # a FormatError leaves the folder empty
+    add: Adder | None = None
 
 
 class EntryFolder(NamedTuple):
@@ -88,6 +98,7 @@ class EntryFolder(NamedTuple):
 
     name: str
     container: Container
+    add: Adder | None = None
 
 
 Views = Sequence[View | ViewFolder | EntryFolder]
@@ -96,11 +107,21 @@ Views = Sequence[View | ViewFolder | EntryFolder]
 class Format(ABC):
     """A constructor checks headers and tables, reads nothing else, and raises NotThisFormat or Damaged."""
 
-    label: ClassVar[str]
+    label: ClassVar[str]  # what messages call it
+    id: ClassVar[str]  # with `version`, part of every cache key; by default, the class's full name
+    version: ClassVar[int] = 1  # raise it when a saved view would be encoded differently
     magic: ClassVar[tuple[bytes, ...]] = ()  # the first four bytes; without any, override `sniff`
+
+    def __init_subclass__(cls) -> None:
+        cls.id = vars(cls).get("id", f"{cls.__module__}.{cls.__qualname__}")
 
     def __init__(self, data: Blob) -> None:
         self.data = data
+
+    @classmethod
+    def from_view(cls, name: str, saved: Blob, context: Context) -> tuple[str, Packed] | None:
+        """Return the name and bytes of a new file that has this view, or None if it is no view of ours."""
+        return None
 
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:
@@ -127,8 +148,12 @@ class Format(ABC):
         """The warnings and siblings that follow once it is stored as `new`, however it was edited."""
         return Packed(new)
 
+    def side_edits(self, new: Blob, context: Context) -> Mapping[str, Blob]:
+        """Return the other entries that change when this one is saved as `new`. They are stored as edits."""
+        return {}
+
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
-        """Several mods' versions of a table as one. Each clash is a warning, and the later wins."""
+        """Combine mods' versions of this file, or return None. Each clash is a warning; the later wins."""
         return None
 
 

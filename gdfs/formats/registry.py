@@ -5,6 +5,7 @@ from typing import NamedTuple
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, FormatError, NotThisFormat, Unreadable, Unsupported, cause_of
 from gdfs.formats.base import HEAD_SIZE, Container, Format, Opener
+from gdfs.formats.catalog import animations, pictures, tables
 from gdfs.formats.gamecube.afc import Afc
 from gdfs.formats.gamecube.bmg import Dialogue
 from gdfs.formats.gamecube.bti import Bti
@@ -63,6 +64,9 @@ FORMATS: list[type[Format]] = [
     MenuPicture,
     Collision,
     Afc,
+    *animations.FORMATS,
+    *tables.FORMATS,
+    *pictures.FORMATS,
 ]
 
 _by_magic: dict[bytes, list[type[Format]]] = {}

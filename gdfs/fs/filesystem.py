@@ -13,10 +13,10 @@ from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import os_error
 from gdfs.core.names import RAW, Parts, is_within
 from gdfs.fs.handles import Handle, OpenFiles
+from gdfs.fs.namespace import Pending
 from gdfs.fs.open_file import OpenFile
-from gdfs.fs.pending import Pending
 from gdfs.game import Game
-from gdfs.mod.disk import ModFile
+from gdfs.mod.files import ModFile
 from gdfs.tree.node import Leaf, Node
 
 __all__ = ["FileSystem", "Handle"]
@@ -59,7 +59,7 @@ class FileSystem:
             if not ((*found, name) in self._open or self._pending.find(snapshot, (*found, name))):
                 folder = self._pending.find(snapshot, found)
                 there = (
-                    [*self.list(found), *self.game.place.tree.listing(folder, found), RAW]
+                    [*self.list(found), *self.game.location.tree.listing(snapshot.root, folder, found), RAW]
                     if folder and folder.is_folder
                     else []
                 )

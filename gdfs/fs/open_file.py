@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError, PackError
 from gdfs.core.names import RAW, Parts
-from gdfs.fs.pending import Pending, worth_keeping
+from gdfs.edit.snapshot import Snapshot
+from gdfs.fs.namespace import Pending, worth_keeping
 from gdfs.game import Game
-from gdfs.mod.disk import ModFile
 from gdfs.mod.draft import Draft
+from gdfs.mod.files import ModFile
 from gdfs.mod.folder import NO_ROOM
-from gdfs.mod.snapshot import Snapshot
 from gdfs.tree.node import Leaf, Node
 
 

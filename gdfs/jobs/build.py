@@ -11,9 +11,9 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
 from gdfs.core.export import Progress, create_file, replacing, write_all
 from gdfs.core.names import Parts
+from gdfs.edit.snapshot import Snapshot
 from gdfs.formats.images.compressed import SUFFIXES
 from gdfs.jobs import status, vcdiff
-from gdfs.mod.snapshot import Snapshot
 from gdfs.tree.node import File, Node
 
 
@@ -21,7 +21,7 @@ class Build:
     """Of one snapshot, whatever is saved meanwhile."""
 
     def __init__(self, snapshot: Snapshot, out: Path) -> None:
-        self._snapshot, self._place = snapshot, snapshot.place
+        self._snapshot, self._location = snapshot, snapshot.location
         self._out = Path(os.path.realpath(out))
         self._check_target(self._out)
         snapshot.check()
@@ -39,7 +39,7 @@ class Build:
         with ExitStack() as finishing:
             for file, updated in self._siblings():
                 beside = out.with_name(file.name)
-                if updated is not file.stored or not self._place.overlaps(beside):
+                if updated is not file.stored or not self._location.overlaps(beside):
                     self._check_target(beside)
                     create_file(str(finishing.enter_context(replacing(beside))), updated)
             top = finishing.enter_context(replacing(out))
@@ -52,7 +52,7 @@ class Build:
     def write_patch(self, progress: Progress) -> None:
         if not isinstance(self._original, File) or not isinstance(self._modded, File):
             raise GdfsError(
-                f"{self._place.path}: a patch is made for one file; give the disc image as the source"
+                f"{self._location.path}: a patch is made for one file; give the disc image as the source"
             )
         for file, updated in self._siblings():
             if updated is not file.stored:
@@ -62,12 +62,12 @@ class Build:
 
     def _siblings(self) -> list[tuple[File, Blob]]:
         """The files that the source needs beside it, and their bytes as the edits leave them."""
-        changed = {names.fold(name): data for name, data in self._snapshot.siblings.items()}
-        files = self._place.source.siblings() if self._place.is_on_the_host else []
+        changed = {names.fold(name): data for name, data in self._snapshot.others.items()}
+        files = self._location.source.siblings() if self._location.is_on_the_host else []
         return [(file, changed.get(names.fold(file.name), file.stored)) for file in files]
 
     def _check_target(self, target: Path) -> None:
-        if self._place.overlaps(target):
+        if self._location.overlaps(target):
             raise GdfsError(f"{target}: it is part of the source, which gdfs never changes; write elsewhere")
         if any(target.is_relative_to(top) for top in self._snapshot.mods):
             raise GdfsError(f"{target}: it lies inside a mod folder; write elsewhere")

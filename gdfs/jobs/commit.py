@@ -9,10 +9,10 @@ from gdfs.core import names
 from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError, os_error
 from gdfs.core.names import Parts
-from gdfs.mod.manifest import FOLDER, HIDDEN, RENAMED
-from gdfs.mod.transaction import Transaction
-from gdfs.overlay.view_edits import has_bytes
-from gdfs.tree.resolve import home_of, trail
+from gdfs.edit.transaction import Transaction
+from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
+from gdfs.overlay.views import has_bytes
+from gdfs.tree.lookup import home_of, trail
 
 # What editors and file managers leave behind, in lower case.
 LITTER = """

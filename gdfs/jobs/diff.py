@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple
 from gdfs.core.blob import ZEROS, Blob
 from gdfs.core.errors import Unreadable
 from gdfs.core.names import Parts
-from gdfs.overlay.edited import EditedFolder
+from gdfs.overlay.nodes import EditedFolder
 from gdfs.overlay.packing import step_within
+from gdfs.tree.host import HostFolder
+from gdfs.tree.lookup import child
 from gdfs.tree.node import Children, File, Folder, Node, Site
-from gdfs.tree.resolve import child
-from gdfs.tree.source import HostFolder
-from gdfs.tree.views import OpenedFile, views_of
+from gdfs.tree.views import EntriesView, views_of
 
 _STEP = 128 * 1024  # two reads of this stay in the processor's cache
 
@@ -192,10 +192,10 @@ def _offsets(container: File) -> dict[Parts, int]:
     }
 
 
-def entries_beside(node: Node) -> OpenedFile | None:
+def entries_beside(node: Node) -> EntriesView | None:
     """The entries of a file that stays a file."""
     views = views_of(node, node.context).values() if isinstance(node, File) else ()
-    return next((view for view in views if isinstance(view, OpenedFile)), None)
+    return next((view for view in views if isinstance(view, EntriesView)), None)
 
 
 def _are_alike(old: Node, new: Node) -> bool:

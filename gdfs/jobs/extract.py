@@ -8,20 +8,25 @@ from pathlib import Path
 from gdfs.core.errors import GdfsError, cause_of
 from gdfs.core.export import Progress, create_file
 from gdfs.core.names import Parts
+from gdfs.tree.location import Location
 from gdfs.tree.node import Node
-from gdfs.tree.place import Place
 
 _OUT_IS_UNUSABLE = errno.ENOSPC, errno.EDQUOT, errno.EROFS
 
 
 def extract(
-    place: Place, root: Node, out: Path, overwrite: bool, progress: Progress, report: Callable[[str], None]
+    location: Location,
+    root: Node,
+    out: Path,
+    overwrite: bool,
+    progress: Progress,
+    report: Callable[[str], None],
 ) -> None:
     """An entry that cannot be read is reported, and the rest still come out."""
-    if place.overlaps(out):
+    if location.overlaps(out):
         raise GdfsError(f"{out}: it is the source or lies inside it; extract to another folder")
     out.mkdir(parents=True, exist_ok=True)
-    for occupied in _in_the_way(place, root, out, overwrite):
+    for occupied in _in_the_way(location, root, out, overwrite):
         occupied.unlink()
 
     def skip(path: Parts, error: OSError) -> None:
@@ -30,7 +35,7 @@ def extract(
         report(f"{'/'.join(path)}: {cause_of(error)}")
 
     top = str(out)
-    for path, node in place.tree.walk(root, on_error=skip):
+    for path, node in location.tree.walk(root, on_error=skip):
         target = os.sep.join((top, *path))
         if node.is_folder:
             os.makedirs(target, exist_ok=True)
@@ -41,17 +46,19 @@ def extract(
             skip(path, error)
 
 
-def _in_the_way(place: Place, root: Node, out: Path, overwrite: bool) -> list[Path]:
+def _in_the_way(location: Location, root: Node, out: Path, overwrite: bool) -> list[Path]:
     """The files and links to remove. All are found first, so that a refusal has changed nothing."""
     if not any(out.iterdir()):
         return []
     found = []
     folders: set[Parts] = {()}  # that are there already
-    for path, node in place.tree.walk(root, on_error=lambda path, error: None):
+    for path, node in location.tree.walk(root, on_error=lambda path, error: None):
         if path[:-1] not in folders or not os.path.lexists(target := out.joinpath(*path)):
             continue
         is_folder = target.is_dir() and not target.is_symlink()
-        if place.overlaps(target) and (not target.is_symlink() or target.absolute() == place.source.path):
+        if location.overlaps(target) and (
+            not target.is_symlink() or target.absolute() == location.source.path
+        ):
             raise GdfsError(f"{target}: it is part of the source; extract to another folder")
         if is_folder and node.is_folder:
             folders.add(path)

@@ -8,11 +8,12 @@ from contextlib import suppress
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.mod.disk import SET_ASIDE, Disk
-from gdfs.mod.manifest import DROPPED, FOLDER, HIDDEN, REFUSED, RENAMED
-from gdfs.mod.snapshot import Snapshot
-from gdfs.overlay.edits import Caution, Edit, Failed, Item, Overridden, Shaping, Unmatched
-from gdfs.tree.resolve import Tree, lookup
+from gdfs.edit.snapshot import Snapshot
+from gdfs.mod.files import SET_ASIDE, Disk
+from gdfs.mod.state import DROPPED, FOLDER, HIDDEN, REFUSED, RENAMED
+from gdfs.overlay.diagnostics import Caution, Failed, Overridden, Unmatched
+from gdfs.overlay.edits import Edit, Item, Shaping
+from gdfs.tree.lookup import Tree, lookup
 
 HEADINGS = {
     "errors": "Errors",
@@ -38,9 +39,9 @@ def report(snapshot: Snapshot) -> dict[str, list[str]]:
     """The lines under each of HEADINGS' keys."""
     lines = _lines(snapshot)
     unused = {
-        remark.edit.declared or remark.edit
-        for remark in snapshot.remarks
-        if not isinstance(remark, Caution | Failed)
+        diagnostic.edit.declared or diagnostic.edit
+        for diagnostic in snapshot.diagnostics
+        if not isinstance(diagnostic, Caution | Failed)
     }
     for layer, state in enumerate(snapshot.states):
         lines["edits"] += [_label(snapshot, edit) for edit in state.edits if edit not in unused]
@@ -98,23 +99,23 @@ def _some(lines: list[str]) -> str:
 
 def _lines(snapshot: Snapshot) -> dict[str, list[str]]:
     lines: dict[str, list[str]] = defaultdict(list)
-    for remark in snapshot.remarks:
-        if isinstance(remark, Caution):
-            lines["clashes" if remark.is_clash else "warnings"].append(remark.text)
-        elif isinstance(remark, Failed):
-            lines["errors"].append(remark.text)
-        elif isinstance(remark, Overridden):
-            advice = "; --merge combines their rows" * remark.could_merge
+    for diagnostic in snapshot.diagnostics:
+        if isinstance(diagnostic, Caution):
+            lines["clashes" if diagnostic.layers else "warnings"].append(diagnostic.text)
+        elif isinstance(diagnostic, Failed):
+            lines["errors"].append(diagnostic.text)
+        elif isinstance(diagnostic, Overridden):
+            advice = "; --merge combines their rows" * diagnostic.could_merge
             lines["clashes"].append(
-                f"{_label(snapshot, remark.edit)} loses to {_label(snapshot, remark.by)}{advice}"
+                f"{_label(snapshot, diagnostic.edit)} loses to {_label(snapshot, diagnostic.by)}{advice}"
             )
-        elif isinstance(remark, Unmatched) and not _is_left_by_a_file_manager(remark.edit):
-            lines["unmatched"].append(_label(snapshot, remark.edit))
+        elif isinstance(diagnostic, Unmatched) and not _is_left_by_a_file_manager(diagnostic.edit):
+            lines["unmatched"].append(_label(snapshot, diagnostic.edit))
     for layer, (top, state) in enumerate(zip(snapshot.mods, snapshot.states, strict=True)):
         advice = "" if snapshot.force else "; --force applies it anyway"
         lines["warnings" if snapshot.force else "errors"] += [
             f"{'/'.join(path)}{_in_mod(snapshot, layer)}: it was made for another release of the game{advice}"
-            for path in snapshot.strangers[layer]
+            for path in snapshot.release_mismatches[layer]
         ]
         lines["unmatched"] += [f"{top.joinpath(*path)} (a link or a special file)" for path in state.links]
         lines["scratch"] += ["/".join(file.path) for file in state.scratch]
@@ -143,7 +144,7 @@ def _in_mod(snapshot: Snapshot, layer: int) -> str:
 def _hints(snapshot: Snapshot) -> Iterator[str]:
     """For a file that matches nothing: where its name does exist, the likeliest first."""
     strays = [
-        r.edit for r in snapshot.remarks if isinstance(r, Unmatched) and not isinstance(r.edit, Shaping)
+        r.edit for r in snapshot.diagnostics if isinstance(r, Unmatched) and not isinstance(r.edit, Shaping)
     ]
     strays = [edit for edit in strays if not lookup(snapshot.root, edit.path)]
     places: dict[str, list[Parts]] = {names.fold(edit.path[-1]): [] for edit in strays}

@@ -8,8 +8,8 @@ from gdfs.core.errors import GdfsError, Unsupported, cause_of
 from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context
+from gdfs.tree.location import Location
 from gdfs.tree.node import Beside, File, Node
-from gdfs.tree.place import Place
 from gdfs.tree.views import ViewFile
 
 
@@ -77,21 +77,21 @@ def _own_faults(file: File, path: Parts, context: Context) -> Iterator[Fault]:
         yield from (Fault(path, cause, False) for cause in kind.cautions(context))
 
 
-def holder(place: Place, offset: int) -> Parts:
+def holder(location: Location, offset: int) -> Parts:
     """The deepest entry that holds a byte of an image."""
-    image = place.node
+    image = location.node
     if not isinstance(image, File):
-        raise GdfsError(f"{place.path}: it is not a disc image or another container file")
+        raise GdfsError(f"{location.path}: it is not a disc image or another container file")
     if not 0 <= offset < image.stored.size:
-        raise GdfsError(f"{place.path}: it has {image.stored.size} bytes, so there is no offset {offset}")
+        raise GdfsError(f"{location.path}: it has {image.stored.size} bytes, so there is no offset {offset}")
     if not image.is_folder:
         problem = image.identity.problem
         raise GdfsError(
-            f"{place.path}: {problem if isinstance(problem, Unsupported) else 'it has no entries'}"
+            f"{location.path}: {problem if isinstance(problem, Unsupported) else 'it has no entries'}"
         )
     found = _deepest(image, image.stored.slice(offset, offset + 1))
     if not found:
-        raise GdfsError(f"{place.path}: no entry holds byte {offset}; it is in a table or a gap")
+        raise GdfsError(f"{location.path}: no entry holds byte {offset}; it is in a table or a gap")
     return found
 
 

@@ -10,11 +10,11 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.export import Progress, replacing
 from gdfs.core.limits import MAX_ZIP_FILES, MAX_ZIP_MEMBER, MAX_ZIP_SIZE
 from gdfs.core.names import Parts
+from gdfs.edit.release import hash_of_original
+from gdfs.edit.snapshot import Snapshot
 from gdfs.jobs import status
-from gdfs.mod import manifest
+from gdfs.mod import state as manifest
 from gdfs.mod.ledger import Record, lines_for
-from gdfs.mod.release import hash_of_original
-from gdfs.mod.snapshot import Snapshot
 
 _UNIX = 3
 
@@ -22,7 +22,7 @@ _UNIX = 3
 class Zipping:
     def __init__(self, snapshot: Snapshot, out: Path) -> None:
         self._out = out = Path(os.path.realpath(out))
-        if snapshot.place.overlaps(out):
+        if snapshot.location.overlaps(out):
             raise GdfsError(f"{out}: it is part of the source, which gdfs never changes; write elsewhere")
         if any(out.is_relative_to(top) for top in snapshot.mods):
             raise GdfsError(f"{out}: it is a mod, or lies inside one; write elsewhere")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from gdfs.core.blob import Blob
 from gdfs.core.export import write_all, write_blob
 from gdfs.core.limits import MIB
-from gdfs.mod.disk import Disk, ModFile
+from gdfs.mod.files import Disk, ModFile
 
 
 class Draft:

@@ -16,8 +16,8 @@ from gdfs.core.hostfile import HostFile
 from gdfs.core.limits import MIB
 from gdfs.core.names import Parts
 from gdfs.core.trie import Trie
-from gdfs.mod import manifest
-from gdfs.mod.disk import (
+from gdfs.mod import state as manifest
+from gdfs.mod.files import (
     LOCAL,
     OLD,
     SCRATCH,
@@ -28,9 +28,9 @@ from gdfs.mod.disk import (
 )
 from gdfs.mod.journal import Journal
 from gdfs.mod.ledger import Log, Record, lines_for, parse, stamp_of
-from gdfs.mod.manifest import State
 from gdfs.mod.moves import Moves
 from gdfs.mod.scan import rescanned
+from gdfs.mod.state import State
 from gdfs.mod.store import Mod
 from gdfs.overlay.edits import Edit
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.mod.disk import LOCAL, WORK, Disk, Move
+from gdfs.mod.files import LOCAL, WORK, Disk, Move
 from gdfs.mod.ledger import Log
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, get_args
 
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.mod.disk import MAX_JSON, MAX_PATH_DEPTH, Disk
+from gdfs.mod.files import MAX_JSON, MAX_PATH_DEPTH, Disk
 from gdfs.overlay.edits import ShapeKind
 
 UNCHECKED = ""  # in place of a hash

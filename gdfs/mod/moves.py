@@ -8,11 +8,11 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from gdfs.core.names import Parts, is_within
-from gdfs.mod.disk import OLD, SCRATCH, SET_ASIDE, WORK, Disk, ModFile, Move, stamp
+from gdfs.mod.files import OLD, SCRATCH, SET_ASIDE, WORK, Disk, ModFile, Move, stamp
 from gdfs.mod.journal import Plan
 from gdfs.mod.ledger import Record, lines_for
-from gdfs.mod.manifest import State
 from gdfs.mod.scan import file_of
+from gdfs.mod.state import State
 
 
 class Moves:

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from gdfs.core.names import Parts, is_within
 from gdfs.core.trie import Trie
-from gdfs.mod.disk import NOT_EDITS, SCRATCH, Disk, ModFile, is_folder
-from gdfs.mod.manifest import State
+from gdfs.mod.files import NOT_EDITS, SCRATCH, Disk, ModFile, is_folder
+from gdfs.mod.state import State
 from gdfs.overlay.edits import Edit
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from gdfs.core.names import Parts
-from gdfs.mod.manifest import State
+from gdfs.mod.state import State
 
 
 class Mod:

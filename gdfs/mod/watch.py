@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gdfs.core.names import Parts
-from gdfs.mod.disk import LOCAL
+from gdfs.mod.files import LOCAL
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.store import Mod
 

@@ -10,13 +10,14 @@ from gdfs.core import names
 from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.mod import ledger, manifest
-from gdfs.mod.disk import MAX_JSON, NOT_EDITS
+from gdfs.mod import ledger
+from gdfs.mod import state as manifest
+from gdfs.mod.files import MAX_JSON, NOT_EDITS
 from gdfs.mod.store import Mod
 from gdfs.mod.zips import Zip
 from gdfs.overlay.edits import Edit
+from gdfs.tree.lookup import child
 from gdfs.tree.node import Node
-from gdfs.tree.resolve import child
 
 
 class ZippedMod(Mod):

@@ -19,7 +19,7 @@ from gdfs.core.errors import Damaged, GdfsError, Unreadable, cause_of
 from gdfs.core.hostfile import HostFile
 from gdfs.core.limits import MAX_ZIP_FILES, MAX_ZIP_MEMBER, MAX_ZIP_SIZE
 from gdfs.core.names import Parts
-from gdfs.mod.disk import MAX_PATH_DEPTH
+from gdfs.mod.files import MAX_PATH_DEPTH
 
 MAGIC = b"PK\3\4", b"PK\5\6"  # the second starts an empty one
 

@@ -7,8 +7,8 @@ from functools import lru_cache
 from gdfs.core.errors import os_error
 from gdfs.core.names import Parts
 from gdfs.mount.adapter import Listing, to_listing, to_parts
+from gdfs.tree.lookup import Tree
 from gdfs.tree.node import Node
-from gdfs.tree.resolve import Tree
 
 
 class Paths:
@@ -25,7 +25,7 @@ class Paths:
             return self._root
         folder, parts, entries = self._folder(parent)
         name = encoded.decode("utf-8", "surrogateescape")
-        if node := entries.get(name) or self._tree.child(folder, parts, name):
+        if node := entries.get(name) or self._tree.child(self._root, folder, parts, name):
             return node
         raise os_error(errno.ENOENT, "")
 
@@ -36,4 +36,4 @@ class Paths:
 
     def _listing(self, path: bytes) -> Listing:
         folder, parts, _ = self._folder(path.rstrip(b"/"))
-        return to_listing(folder, self._tree.listing(folder, parts))
+        return to_listing(folder, self._tree.listing(self._root, folder, parts))

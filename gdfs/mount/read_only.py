@@ -22,16 +22,16 @@ from gdfs.mount.adapter import (
     to_bytes,
 )
 from gdfs.mount.paths import Paths
-from gdfs.tree.place import Place
+from gdfs.tree.location import Location
 
 
 class ReadOnly(ABC):
     options: Options
     sees_requests = False
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
-        self._paths = Paths(place.tree, place.root)
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._paths = Paths(location.tree, location.root)
 
     def callbacks(self) -> Callbacks:
         callbacks = {name: getattr(self, name) for name in ("getattr", "open", "read", "readdir", "statfs")}
@@ -41,7 +41,7 @@ class ReadOnly(ABC):
         """Called once the mount is up."""
 
     def close(self) -> None:
-        self._place.source.close()
+        self._location.source.close()
 
     def polls(self) -> Iterator[Callable[[], None]]:
         """The system tells of no change behind a link, or on a network, so this asks."""
@@ -54,13 +54,13 @@ class ReadOnly(ABC):
 
     def poll(self) -> None:
         """Look for changes to the source."""
-        changed = [b"".join(b"/" + to_bytes(name) for name in path) for path in self._place.refresh()]
+        changed = [b"".join(b"/" + to_bytes(name) for name in path) for path in self._location.refresh()]
         if changed:
             self._renew()
         self._outdate(changed)
 
     def _renew(self) -> None:
-        self._paths = Paths(self._place.tree, self._place.root)
+        self._paths = Paths(self._location.tree, self._location.root)
 
     @abstractmethod
     def _outdate(self, changed: list[bytes]) -> None:
@@ -70,7 +70,7 @@ class ReadOnly(ABC):
         return self._paths.find(path).data.read_into(as_memory(buffer, size), offset)
 
     def statfs(self, _: bytes, result: Pointer) -> None:
-        source = self._place.source
+        source = self._location.source
         fill_statfs(result, str(source.path.parent if source.is_file else source.path))
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
@@ -82,8 +82,8 @@ class Revalidating(ReadOnly):
 
     _TIMEOUT = 1
 
-    def __init__(self, place: Place) -> None:
-        super().__init__(place)
+    def __init__(self, location: Location) -> None:
+        super().__init__(location)
         self.options = {
             "auto_cache": True,
             "attr_timeout": str(self._TIMEOUT),
@@ -124,8 +124,8 @@ class Invalidating(ReadOnly):
     So we remember what it was told, to take it back when the source changes.
     """
 
-    def __init__(self, place: Place) -> None:
-        super().__init__(place)
+    def __init__(self, location: Location) -> None:
+        super().__init__(location)
         self.options = {"attr_timeout": str(FOREVER), "entry_timeout": str(FOREVER)}
         self._listed: dict[bytes, bytes] = {}  # a folder, and its names joined by slashes to save memory
         self._looked_up: set[bytes] = set()
@@ -199,5 +199,5 @@ def _lineage(path: bytes) -> Iterator[bytes]:
     yield b""
 
 
-def read_only(place: Place) -> ReadOnly:
-    return Invalidating(place) if IS_LIBFUSE_3 else Revalidating(place)
+def read_only(location: Location) -> ReadOnly:
+    return Invalidating(location) if IS_LIBFUSE_3 else Revalidating(location)

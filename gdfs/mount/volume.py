@@ -77,7 +77,7 @@ class Volume:
     def statfs(self, _: bytes, result: Pointer) -> None:
         """Other gdfs processes ask this after they write, to have their change shown at once."""
         self.game.catch_up()
-        home = self.game.mods[-1].top if self.game.mods else self.game.place.source.path
+        home = self.game.mods[-1].top if self.game.mods else self.game.location.source.path
         total, _used, free = shutil.disk_usage(home if home.is_dir() else home.parent)
         fields = result.contents
         fields.f_bsize = fields.f_frsize = _BLOCK

@@ -65,7 +65,7 @@ def run(make: Callable[[], Game], mountpoint: Path, options: Options) -> None:
 
 
 def _options(game: Game, mountpoint: Path, given: Options) -> Options:
-    label = "".join(c for c in game.place.path.stem if c not in ",\\")[:_MAX_LABEL]
+    label = "".join(c for c in game.location.path.stem if c not in ",\\")[:_MAX_LABEL]
     # The user owns all files. Windows caches nothing, so a save shows everywhere at once.
     options: Options = {"uid": "-1", "gid": "-1", "volname": label or "gdfs", "FileInfoTimeout": "0"}
     options["LegacyUnlinkRename"] = True

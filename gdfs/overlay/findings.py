@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from gdfs.core.cache import on_disk
-from gdfs.overlay.encoder import cache_key
+from gdfs.overlay.encode_cache import cache_key
 from gdfs.overlay.surroundings import Surroundings
 from gdfs.tree.node import File
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.formats.base import Packed
-from gdfs.overlay.edits import Edit, Remark, Remarks
+from gdfs.overlay.diagnostics import Diagnostic, Diagnostics
+from gdfs.overlay.edits import Edit
 from gdfs.tree.node import File, Node
 
 _NONE: Mapping[str, Any] = {}
@@ -15,7 +16,7 @@ _NONE: Mapping[str, Any] = {}
 
 class Applied(NamedTuple):
     node: Node
-    remarks: Sequence[Remark] = ()
+    diagnostics: Sequence[Diagnostic] = ()
     siblings: Mapping[str, Blob] = {}  # the files beside it that must change too
     changes: Mapping[int, Blob] = {}  # what its container is to hold, by slot
 
@@ -29,7 +30,7 @@ class Memo:
     below: Mapping[str, Memo] = _NONE
     whole: tuple[Edit, File] | None = None  # a container that is replaced
     _basis: Hashable = None
-    _steps: Mapping[str, tuple[Hashable, Node, Packed | None, Remarks]] = _NONE
+    _steps: Mapping[str, tuple[Hashable, Node, Packed | None, Diagnostics]] = _NONE
 
     def take_over(self, other: Memo) -> None:
         """Go on from the same work, which was done elsewhere."""
@@ -44,13 +45,13 @@ class Memo:
         self,
         name: str,
         key: Hashable,
-        make: Callable[[Remarks], tuple[Node, Packed | None]],
-        remarks: Remarks,
+        make: Callable[[Diagnostics], tuple[Node, Packed | None]],
+        diagnostics: Diagnostics,
     ) -> tuple[Node, Packed | None]:
         """One that comes before the entries' edits, and so outlasts a change of those."""
         if name not in self._steps or self._steps[name][0] != key:
-            own = Remarks()
+            own = Diagnostics()
             self._steps = {**self._steps, name: (key, *make(own), own)}
         _, node, packed, own = self._steps[name]
-        remarks += own
+        diagnostics += own
         return node, packed

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError, Unreadable
-from gdfs.overlay.edits import as_pack_error
-from gdfs.overlay.encoder import Encoder
+from gdfs.overlay.diagnostics import as_pack_error
+from gdfs.overlay.encode_cache import Encoder
 from gdfs.tree.node import File
 
 T = TypeVar("T")

@@ -12,10 +12,11 @@ from typing import Any
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Unreadable
 from gdfs.formats.registry import Identity
-from gdfs.overlay.edited import EditedFile
-from gdfs.overlay.edits import Caution, Edit, Edits
+from gdfs.overlay.diagnostics import Caution
+from gdfs.overlay.edits import Edit, Edits
 from gdfs.overlay.findings import Finding
 from gdfs.overlay.memo import Applied, Memo
+from gdfs.overlay.nodes import EditedFile
 from gdfs.tree.node import Children, File
 
 
@@ -35,8 +36,12 @@ def packing_of(file: File, edits: Edits, *settings: object) -> Finding | None:
 def summary(applied: Applied) -> list[Any] | None:
     """None if there is more to it than a summary can tell."""
     node = applied.node
-    warnings = [[remark.text, remark.is_clash] for remark in applied.remarks if isinstance(remark, Caution)]
-    if applied.siblings or len(warnings) < len(applied.remarks) or not isinstance(node, EditedFile):
+    warnings = [
+        [list(diagnostic.path), diagnostic.cause, list(diagnostic.layers)]
+        for diagnostic in applied.diagnostics
+        if isinstance(diagnostic, Caution)
+    ]
+    if applied.siblings or len(warnings) < len(applied.diagnostics) or not isinstance(node, EditedFile):
         return None
     return [node.stored.size, node.mtime, warnings] if node.is_folder and node.stored.is_whole else None
 
@@ -46,7 +51,12 @@ def recalled(file: File, edits: Edits, finding: Finding, pack: Callable[[Memo], 
         return None
     size, mtime, warnings = known
     node = Recalled(file, edits, size, mtime, _Packing(finding, known, pack))
-    return Applied(node, [Caution(*warning) for warning in warnings], {}, {file.slot: node.stored})
+    return Applied(
+        node,
+        [Caution(tuple(path), cause, tuple(layers)) for path, cause, layers in warnings],
+        {},
+        {file.slot: node.stored},
+    )
 
 
 class _Packing:

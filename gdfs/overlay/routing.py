@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from gdfs.core import names
 from gdfs.core.names import RAW
 from gdfs.overlay.edits import Edit, Edits
+from gdfs.tree.lookup import view_named
 from gdfs.tree.node import File, Node
-from gdfs.tree.resolve import view_named
 from gdfs.tree.views import views_of
 
 # An entry's own edits, in each spelling of its name; and those of the views beside it, by their names.

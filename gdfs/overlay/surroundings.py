@@ -20,23 +20,21 @@ class Surroundings(Context):
     def is_unread(self) -> bool:
         return not (self.inputs or self._is_listed)
 
-    def names(self) -> Sequence[str]:
+    def names(self, folder: str = "") -> Sequence[str]:
         self._is_listed = True
-        return self._context.names()  # these change only with the folder's bytes, and then nothing is kept
+        return self._context.names(folder)
 
-    def sibling(self, name: str) -> Blob | None:
+    def read(self, name: str) -> Blob | None:
         for other, data in self.written.items():
             if names.fold(other) == names.fold(name):
                 return data
-        found = self._context.sibling(name)
+        found = self._context.read(name)
         self.inputs[name] = found and found.identity
         return found
 
     def still_has(self, inputs: Mapping[str, Hashable]) -> bool:
-        return all(
-            ((found := self.sibling(name)) and found.identity) == seen for name, seen in inputs.items()
-        )
+        return all(((found := self.read(name)) and found.identity) == seen for name, seen in inputs.items())
 
     def taking(self, packed: Packed) -> Packed:
-        self.written.update(packed.siblings)
+        self.written.update(packed.others)
         return packed

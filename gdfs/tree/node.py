@@ -126,7 +126,7 @@ class Folder(Node):
         return self._entries
 
 
-class Around(Folder):
+class SingleFileRoot(Folder):
     """The root of a source that is one plain file, so that its views have a place."""
 
     __slots__ = ()
@@ -141,10 +141,10 @@ class Beside(Context):
     def __init__(self, name: str, folder: Node, edited: Callable[[str], Node] | None = None) -> None:
         self.name, self._folder, self._edited = name, folder, edited
 
-    def names(self) -> Sequence[str]:
+    def names(self, folder: str = "") -> Sequence[str]:
         return list(self._folder.entries())
 
-    def sibling(self, name: str) -> Blob | None:
+    def read(self, name: str) -> Blob | None:
         entries = self._folder.entries()
         node = (spelling := entries.spelling(name)) and (self._edited or entries.get)(spelling)
         return node.data if isinstance(node, File) else None

@@ -58,7 +58,7 @@ class ViewGroup(Node):
         return self._entries
 
 
-class OpenedFile(File):
+class EntriesView(File):
     """The entries of a file that stays a file."""
 
     __slots__ = ("source",)
@@ -87,7 +87,7 @@ def views_of(file: File, context: Context) -> Mapping[str, Node]:
         elif isinstance(view, ViewFolder):
             nodes[view.name] = ViewGroup(view, file)
         else:
-            nodes[view.name] = saved or OpenedFile(view, file)
+            nodes[view.name] = saved or EntriesView(view, file)
     return nodes
 
 

@@ -3,8 +3,8 @@
 import gdfs
 from gdfs.game import Game
 from gdfs.jobs import status
-from gdfs.tree.place import locate
-from gdfs.tree.resolve import Tree
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
 from tests.support import pixels_of, png_of
 
 

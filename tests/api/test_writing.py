@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 import pytest
 
 import gdfs
+from gdfs.edit.applier import Applier
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.ps2.afs import Afs
-from gdfs.mod.applier import Applier
 from tests.api.support import image, inverted, report, writing
 from tests.formats.specimens.textures import several
 from tests.support import PLAYER, files_in, pixels_of, read, write_files

@@ -12,7 +12,7 @@ class Beside(Context):
         super().__init__(name)
         self.siblings = dict(siblings)
 
-    def sibling(self, name):
+    def read(self, name):
         return self.siblings.get(name)
 
 
@@ -89,7 +89,7 @@ class Reshaping:
 
     def _noting(self, packed):
         self.warnings += packed.warnings
-        self.context.siblings |= packed.siblings
+        self.context.siblings |= packed.others
         return packed.data
 
     @property

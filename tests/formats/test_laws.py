@@ -14,8 +14,8 @@ from gdfs.formats.base import Branch, Context
 from gdfs.formats.images.foreign import ForeignImage
 from gdfs.formats.windwaker.stage import RECORD_SIZES
 from gdfs.jobs import survey
+from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, Folder
-from gdfs.tree.resolve import Tree
 from gdfs.tree.views import ViewFile
 from tests.formats import specimens
 from tests.formats.shapes import by_path

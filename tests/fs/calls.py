@@ -3,8 +3,8 @@
 from gdfs.fs.filesystem import FileSystem
 from gdfs.game import Game
 from gdfs.jobs import status
-from gdfs.tree.place import locate
-from gdfs.tree.resolve import Tree
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
 
 
 def at(path):

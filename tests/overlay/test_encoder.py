@@ -11,9 +11,10 @@ import gdfs
 from gdfs.core import computed, workers
 from gdfs.core.cache import on_disk
 from gdfs.demo import gamecube_packers as cube
+from gdfs.formats.base import Format
 from gdfs.formats.gamecube.compression import Codec
 from gdfs.media.pictures import painted
-from gdfs.overlay import encoder
+from gdfs.overlay import encode_cache as encoder
 from tests import support
 from tests.counting import spy
 from tests.support import files_in, pixels_of, png_of, read, write_files
@@ -91,7 +92,7 @@ def test_only_what_changed_is_encoded_again(pack, first):
 
 
 def test_another_version_of_the_encoders_starts_afresh(pack, first, monkeypatch):
-    monkeypatch.setattr(encoder, "ENCODERS_VERSION", encoder.ENCODERS_VERSION + 1)
+    monkeypatch.setattr(Format, "version", 2)
     assert pack.build() == (first, (PICTURES, ARCHIVES))
 
 

@@ -18,7 +18,7 @@ class Cipher(Format):
 
     def views(self, context):
         def crypt(data):
-            if not (key := context.sibling("key")):
+            if not (key := context.read("key")):
                 raise PackError("it has no key")
             return Blob.of(bytes(byte ^ key.read()[0] for byte in data.read()))
 

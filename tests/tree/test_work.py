@@ -6,7 +6,7 @@ import gdfs
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.media.tables import as_csv
-from gdfs.tree.resolve import Tree
+from gdfs.tree.lookup import Tree
 from tests.counting import calls_in, spy
 from tests.support import opened, write_files
 
@@ -31,7 +31,9 @@ def test_looking_up_a_view_costs_the_same_among_many(pack, spell):
 
         def look_up_each():
             for *above, name in paths:
-                assert tree.child(tree.find(root, tuple(above)), (), spell(name), any_case=True).data.size
+                assert tree.child(
+                    root, tree.find(root, tuple(above)), (), spell(name), any_case=True
+                ).data.size
 
         return calls_in(look_up_each) / count
 

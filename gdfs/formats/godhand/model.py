@@ -59,15 +59,10 @@ def _may_serve(name: str, context: Context) -> bool:
 
 def _textures(context: Context) -> Textures:
     names = (name for name in nearest_first(context.names(), context.name) if _may_serve(name, context))
-    return Textures(*first_bank(names, context.sibling))
+    return Textures(*first_bank(names, context.read))
 
 
 def _motions(context: Context) -> Iterator[tuple[str, Blob]]:
     for name in context.names():
-        if (
-            _may_serve(name, context)
-            and (data := context.sibling(name))
-            and data.is_whole
-            and is_motion(data)
-        ):
+        if _may_serve(name, context) and (data := context.read(name)) and data.is_whole and is_motion(data):
             yield name.rpartition(".")[0] or name, data

@@ -58,7 +58,7 @@ class Afs(Container):
     def _fst(self, context: Context) -> Fst | FormatError | OSError | None:
         """The table of paths that God Hand keeps beside its main archive."""
         try:
-            table = context.sibling(FST_NAME) if context.name.lower() == "_data.afs" else None
+            table = context.read(FST_NAME) if context.name.lower() == "_data.afs" else None
             if table and not (self._last_fst and self._last_fst[0] == table.identity):
                 self._last_fst = table.identity, Fst(table, self._count)
             return self._last_fst[1] if table and self._last_fst else None

@@ -30,7 +30,7 @@ def renumbering_warnings(tag: str, old: Sequence[Cells], new: Sequence[Cells], c
 def _referrers(tag: str, lost: Sequence[int], context: Context) -> Iterator[str]:
     for reference in REFERENCES:
         for source in reference.tags.split() if tag in reference.targets.split() else ():
-            chunk = context.sibling(f"{source}.bin")
+            chunk = context.read(f"{source}.bin")
             if chunk and (cells := _cells_naming(lost, reference, source, chunk)):
                 others = f" and {len(cells) - 1} more" * (len(cells) > 1)
                 yield f"{source}.bin.csv, row {cells[0][0] + 2}, column {cells[0][1]}{others}"

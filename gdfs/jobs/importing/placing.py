@@ -14,10 +14,10 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.names import RAW, STATE, Parts, is_within
 from gdfs.jobs.commit import is_litter
 from gdfs.jobs.diff import Difference, stored
-from gdfs.mod.disk import NOT_EDITS
+from gdfs.mod.files import NOT_EDITS
+from gdfs.tree.lookup import Tree, child, lookup, spelled, view_named
 from gdfs.tree.node import File, Node
-from gdfs.tree.resolve import Tree, child, lookup, spelled, view_named
-from gdfs.tree.views import OpenedFile, ViewFile, ViewGroup
+from gdfs.tree.views import EntriesView, ViewFile, ViewGroup
 
 _MAX_LISTED = 8
 
@@ -159,7 +159,7 @@ def _pair(source: Node, path: Parts, own: Node, is_complete: bool, wanted: Wante
     """`own` is a copy of the game's folder at `path`. Gives what has no place."""
     folder = lookup(source, path)
     assert folder
-    may_reshape = is_complete and not (RAW in path or isinstance(folder, ViewGroup | OpenedFile))
+    may_reshape = is_complete and not (RAW in path or isinstance(folder, ViewGroup | EntriesView))
     for name, node in own.entries().items():
         inner, old = (*path, name), child(folder, name, any_case=True)
         if not old and (name.lower() in NOT_EDITS or is_litter((name,))):

@@ -18,14 +18,15 @@ from gdfs.jobs.diff import Comparison, Difference, as_built, entries_beside, is_
 from gdfs.jobs.importing.placing import Wanted, listed
 from gdfs.jobs.importing.steps import Step, container_depth, is_numbered, reshaping_steps
 from gdfs.jobs.importing.tables import accepted_part, takes_no_edit
-from gdfs.overlay.edits import Edits, Failed, Item
-from gdfs.overlay.encoder import Encoder
-from gdfs.overlay.overlay import Overlay
+from gdfs.overlay.apply import Overlay
+from gdfs.overlay.diagnostics import Failed
+from gdfs.overlay.edits import Edits, Item
+from gdfs.overlay.encode_cache import Encoder
 from gdfs.overlay.packing import step_within
-from gdfs.overlay.view_edits import changes_nothing
+from gdfs.overlay.views import changes_nothing
+from gdfs.tree.lookup import lookup, trail
 from gdfs.tree.node import File, Node
-from gdfs.tree.resolve import lookup, trail
-from gdfs.tree.views import OpenedFile, ViewFile
+from gdfs.tree.views import EntriesView, ViewFile
 
 
 class Plan:
@@ -87,7 +88,7 @@ class Plan:
         leaving = {one.path for one in reshaping if one.old}
         for path, _, _ in reshaping:
             holder = lookup(self._source, top := path[: container_depth(self._source, path)])
-            if isinstance(holder, OpenedFile):
+            if isinstance(holder, EntriesView):
                 self._store_whole_above(path, f"{'/'.join(path)}: it cannot be added or deleted by itself")
             elif holder and is_numbered(holder) and all((*top, name) in leaving for name in holder.entries()):
                 self._store_whole_above(path, f"{'/'.join(top) or holder.name}: none of its entries stays")
@@ -197,9 +198,11 @@ class Plan:
         new = {step: list(step.items(self._source)) for step in steps}
         self._items |= new
         self._edits = self._edits.changed((), [item for items in new.values() for item in items])
-        root, remarks, siblings, _ = self._overlay.apply(self._edits)
+        root, diagnostics, siblings, _ = self._overlay.apply(self._edits)
         self._built = as_built(root, siblings)
-        causes = {remark.edit: remark.text for remark in remarks if isinstance(remark, Failed)}
+        causes = {
+            diagnostic.edit: diagnostic.text for diagnostic in diagnostics if isinstance(diagnostic, Failed)
+        }
         refused = {
             step: causes[item] for step, items in self._items.items() for item in items if item in causes
         }
@@ -222,7 +225,7 @@ class Plan:
         """The files that it lies in, from the outermost."""
         nodes = trail(self._source, path[:-1]) if path else []
         return [
-            (*path[: depth - 1], node.source.name) if isinstance(node, OpenedFile) else path[:depth]
+            (*path[: depth - 1], node.source.name) if isinstance(node, EntriesView) else path[:depth]
             for depth, node in enumerate(nodes)
             if isinstance(node, File) and node.is_folder
         ]

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from gdfs.core import names
 from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.names import RAW, Parts
+from gdfs.edit.transaction import Transaction
 from gdfs.jobs.diff import Difference
-from gdfs.mod.transaction import Transaction
 from gdfs.overlay.edits import Edit, Item, Shaping
+from gdfs.tree.lookup import lookup, trail
 from gdfs.tree.node import File, Node
-from gdfs.tree.resolve import lookup, trail
 
 
 class Step(NamedTuple):

@@ -9,10 +9,10 @@ from gdfs.core.errors import PackError
 from gdfs.core.names import Parts
 from gdfs.formats.base import Changes
 from gdfs.jobs.diff import stored
-from gdfs.overlay.edits import as_pack_error
+from gdfs.overlay.diagnostics import as_pack_error
 from gdfs.overlay.packing import culprits
+from gdfs.tree.lookup import lookup
 from gdfs.tree.node import File
-from gdfs.tree.resolve import lookup
 
 _WORD = 4
 _MAX_SIZE, _MAX_RUNS = 64 * 1024, 64  # of a header, and of the places where it differs

@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 from gdfs.core.errors import GdfsError
 from gdfs.core.export import create_file
 from gdfs.core.names import Parts
+from gdfs.edit.snapshot import Snapshot
 from gdfs.formats.base import Branch, Entry, Listing
 from gdfs.jobs.diff import regrouped, stored
 from gdfs.jobs.importing.placing import Wanted, place_files, place_one
 from gdfs.mod import zips
-from gdfs.mod.snapshot import Snapshot
+from gdfs.tree.location import Location, locate
+from gdfs.tree.lookup import Tree, child, lookup
 from gdfs.tree.node import File, Folder, Node, folder_of
-from gdfs.tree.place import Place, locate
-from gdfs.tree.resolve import Tree, child, lookup
 
 _PATCH_MAGIC = b"\xd6\xc3\xc4"
 
@@ -28,22 +28,22 @@ _PATCH_MAGIC = b"\xd6\xc3\xc4"
 @contextmanager
 def wanted_by(thing: str, snapshot: Snapshot, is_complete: bool) -> Iterator[Wanted]:
     """Its bytes can be read until the block ends."""
-    place, source = locate(thing, Tree()), snapshot.source
-    node, whole = place.node, Path(os.path.realpath(place.source.path))
+    location, source = locate(thing, Tree()), snapshot.source
+    node, whole = location.node, Path(os.path.realpath(location.source.path))
     if whole.is_relative_to(snapshot.mods[-1]) or snapshot.mods[-1].is_relative_to(whole):
         raise GdfsError(f"{thing}: it and the mod folder must not lie inside one another")
     if node.is_folder and not isinstance(node, File):
-        yield place_files(source, node, place.path, is_complete)
-    elif place.is_on_the_host and stored(node).read(0, 4) in zips.MAGIC:
-        yield place_files(source, _unzipped(place.path), place.path, is_complete)
-    elif place.is_on_the_host and stored(node).read(0, 3) == _PATCH_MAGIC:
-        with _patched(snapshot, place.path) as patched:
+        yield place_files(source, node, location.path, is_complete)
+    elif location.is_on_the_host and stored(node).read(0, 4) in zips.MAGIC:
+        yield place_files(source, _unzipped(location.path), location.path, is_complete)
+    elif location.is_on_the_host and stored(node).read(0, 3) == _PATCH_MAGIC:
+        with _patched(snapshot, location.path) as patched:
             yield _one_file(snapshot, () if snapshot.is_folder else (snapshot.original.name,), patched)
     else:
-        yield _one_file(snapshot, _place_of(snapshot, place), place)
+        yield _one_file(snapshot, _place_of(snapshot, location), location)
 
 
-def _place_of(snapshot: Snapshot, thing: Place) -> Parts:
+def _place_of(snapshot: Snapshot, thing: Location) -> Parts:
     """Images are renamed, so the source's own kind is known by its entries."""
     source, node = snapshot.source, thing.node
     if child(source, node.name, any_case=True) and (path := place_one(source, thing.path)):
@@ -65,7 +65,7 @@ def _place_of(snapshot: Snapshot, thing: Place) -> Parts:
     raise GdfsError(f"{thing.path}: it is no copy of the game, and no entry of the game has its name")
 
 
-def _one_file(snapshot: Snapshot, path: Parts, thing: Place) -> Wanted:
+def _one_file(snapshot: Snapshot, path: Parts, thing: Location) -> Wanted:
     """It may need files beside it to name its entries: its own if it has them, or else the game's."""
     source, wanted = snapshot.source, Wanted()
     old = lookup(source, path)
@@ -100,8 +100,8 @@ def _unzipped(path: Path) -> Node:
 
 
 @contextmanager
-def _patched(snapshot: Snapshot, patch: Path) -> Iterator[Place]:
-    original, place = snapshot.original, snapshot.place
+def _patched(snapshot: Snapshot, patch: Path) -> Iterator[Location]:
+    original, location = snapshot.original, snapshot.location
     if not isinstance(original, File):
         raise GdfsError(f"{patch}: a patch is made for one file; give the disc image as the source")
     if not (program := shutil.which("xdelta3")):
@@ -109,8 +109,8 @@ def _patched(snapshot: Snapshot, patch: Path) -> Iterator[Place]:
             f"{patch}: a patch needs the program xdelta3; install it, or import the patched image"
         )
     with TemporaryDirectory(prefix="gdfs-import-", ignore_cleanup_errors=True) as folder:
-        old, new = place.source.path, Path(folder, "new")
-        if place.source.image or not place.is_on_the_host:
+        old, new = location.source.path, Path(folder, "new")
+        if location.source.image or not location.is_on_the_host:
             create_file(str(old := Path(folder, "old")), original.stored)
         # -D and -R keep it from running other programs that the patch names.
         command = [program, "-d", "-D", "-R", "-s", str(old), str(patch), str(new)]

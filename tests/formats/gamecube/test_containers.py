@@ -12,7 +12,7 @@ from gdfs.demo import gamecube_packers as cube
 from gdfs.formats.gamecube import compression
 from gdfs.formats.gamecube.crunch import MAX_IN_PROCESS
 from gdfs.formats.layout import big_words as words
-from gdfs.tree.resolve import Tree
+from gdfs.tree.lookup import Tree
 from tests.formats.specimens import payload
 from tests.support import contents, edited, faults, node_at, opened, read
 
@@ -189,7 +189,7 @@ def test_a_large_file_is_compressed_and_checked_in_another_process():
 
 def test_a_listing_does_not_unpack_archives(unpackings):
     archives = {f"{n}.arc": cube.compressed(cube.rarc({"big": payload(300_000)})) for n in range(3)}
-    listing = Tree().listing(node_at(cube.disc(archives), "files"), ())
+    listing = Tree().listing(files := node_at(cube.disc(archives), "files"), files, ())
     assert [node.is_folder for node in listing.values()] == [True] * 3
     assert unpackings == []
 

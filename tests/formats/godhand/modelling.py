@@ -23,7 +23,7 @@ class Among(Context):
     def names(self):
         return list(self.files)
 
-    def sibling(self, name):
+    def read(self, name):
         self.asked.append(name)
         return Blob.of(self.files[name])
 

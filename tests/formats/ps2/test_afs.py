@@ -138,9 +138,9 @@ def test_the_size_in_the_fst_follows():
 def test_a_size_too_large_for_the_fst_keeps_its_record():
     archive = opened(TABLE.ljust(2048, b"\0") + BODY).container
     context = Context("_DATA.AFS")
-    context.sibling = lambda name: Blob.of(FST)
+    context.read = lambda name: Blob.of(FST)
     grown = archive.repack({1: Blob.zeros(451 << 20)}, context).data
-    assert archive.consequences(grown, context).siblings["GODHAND.FST"].read() == FST
+    assert archive.consequences(grown, context).others["GODHAND.FST"].read() == FST
 
 
 def test_a_file_that_outgrows_the_fsts_field_is_a_warning():

@@ -1,0 +1,1 @@
+"""More of the registry's formats, by kind."""

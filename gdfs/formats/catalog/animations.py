@@ -1,0 +1,5 @@
+"""The formats that are animations."""
+
+from gdfs.formats.base import Format
+
+FORMATS: list[type[Format]] = []

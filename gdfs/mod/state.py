@@ -1,0 +1,112 @@
+"""What a mod says of itself in `.gdfs`, in each format version."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, get_args
+
+from gdfs.core import names
+from gdfs.core.errors import GdfsError
+from gdfs.core.names import Parts
+from gdfs.core.trie import Trie
+from gdfs.mod.files import LOCAL, MAX_PATH_DEPTH
+from gdfs.mod.ledger import Record
+from gdfs.overlay.edits import Edit, ShapeKind
+
+VERSION = 2
+MANIFEST, LEDGER, ATTRIBUTES = (
+    (names.STATE, name) for name in ("manifest.json", "edits.jsonl", ".gitattributes")
+)
+NOTES, NOTES_1 = (*LOCAL, "notes.jsonl"), (*LOCAL, "notes.json")
+
+MANIFEST_TEXT = b'{"version": 2}\n'
+ATTRIBUTES_TEXT = b"edits.jsonl merge=union\n"
+
+REPLACE = "replace"  # a record of the ledger that is no change of shape
+# The notes: what a mount shows that is no part of the mod, and what became of saves that made no edit.
+HIDDEN, FOLDER, RENAMED, REFUSED, DROPPED = "hidden", "folder", "renamed", "refused", "dropped"
+
+
+class State(NamedTuple):
+    """All that a mod holds."""
+
+    edits: Trie[Edit] = Trie()
+    hashes: Trie[Record] = Trie()
+    shapes: tuple[Record, ...] = ()  # in the order of declaring
+    scratch: Trie[Edit] = Trie()
+    notes: Trie[Record] = Trie()
+    links: frozenset[Parts] = frozenset()  # and anything else that is no plain file
+
+    def with_ledger(self, records: Iterable[Record], where: str) -> State:
+        hashes, shapes = [], {shape.key: shape for shape in self.shapes}
+        for record in records:
+            if record.kind == REPLACE:
+                hashes.append(record)
+                continue
+            shapes.pop(record.key, None)
+            if not record.is_gone:
+                shapes[record.key] = _checked_shape(record, where)
+        return self._replace(hashes=updated(self.hashes, hashes), shapes=tuple(shapes.values()))
+
+    def note(self, kind: str, path: Parts) -> Record | None:
+        return (
+            next((note for note in self.notes.at(path).items if note.kind == kind), None)
+            if self.notes
+            else None
+        )
+
+
+def updated(trie: Trie[Record], records: Iterable[Record]) -> Trie[Record]:
+    latest = {record.key: record for record in records}
+    old = [
+        known for record in latest.values() for known in trie.at(record.path).items if known.key == record.key
+    ]
+    return trie.changed(old, [record for record in latest.values() if not record.is_gone])
+
+
+def version_of(manifest: Any, where: str) -> int:
+    version = manifest.get("version") if isinstance(manifest, dict) else None
+    if type(version) is not int or version < 1:
+        raise GdfsError(f'{where}: "version" must be a whole number; a mod also works with no manifest')
+    if version > VERSION:
+        raise GdfsError(f"{where}: its format version is {version}, which needs a newer gdfs")
+    return version
+
+
+def hashes_of_version_1(manifest: Any, where: str) -> list[Record]:
+    replaced = manifest.get("replaced", {})
+    if not isinstance(replaced, dict) or not all(
+        isinstance(value, str | None) for value in replaced.values()
+    ):
+        raise GdfsError(f'{where}: "replaced" must give a hash for each path')
+    return [
+        Record(REPLACE, path, sha256=sha256) for text, sha256 in replaced.items() if (path := _path(text))
+    ]
+
+
+def notes_of_version_1(notes: Any, where: str) -> list[Record]:
+    """A name that was removed there is hidden here: it was never a delete."""
+    try:
+        hidden = [Record(HIDDEN, _path(path)) for path in notes.get("removed", ())]
+        refused = [
+            Record(REFUSED, _path(path), origin=_path(kept), text=str(cause))
+            for path, (cause, kept) in notes.get("refused", {}).items()
+        ]
+    except (AttributeError, TypeError, ValueError):
+        raise GdfsError(f"{where}: gdfs did not write this; remove it") from None
+    return [note for note in (*hidden, *refused) if note.path]
+
+
+def _path(text: str) -> Parts:
+    return tuple(text.split("/")) if text and text.count("/") < MAX_PATH_DEPTH else ()
+
+
+def _checked_shape(record: Record, where: str) -> Record:
+    """What it names may become a file of a build."""
+    if record.kind not in get_args(ShapeKind) or (record.kind == "move") != bool(record.origin):
+        raise GdfsError(
+            f'{where}: "{record.kind[:40]}" of {"/".join(record.path)} is no edit that gdfs knows'
+        )
+    if record.kind != "delete" and not names.is_safe(record.path[-1]):
+        raise GdfsError(f"{where}: {'/'.join(record.path)} is no name that an entry can have")
+    return record
