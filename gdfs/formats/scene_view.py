@@ -1,11 +1,10 @@
-"""A read-only .glb of a model whose size is known only once all of it has been read."""
+"""A .glb of a model whose size is known only once all of it has been read."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
-from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import FormatError, Unreadable
 from gdfs.formats.base import View
@@ -14,7 +13,9 @@ if TYPE_CHECKING:
     from gdfs.media.models.scene import Scene
 
 
-def scene_view(source: Blob, read_scene: Callable[[], Scene]) -> View:
+def scene_view(name: str, identity: Hashable, read_scene: Callable[[], Scene]) -> View:
+    """Return a view with no `apply`. The identity is that of all that the scene is read from."""
+
     def make() -> bytes:
         import numpy as np
 
@@ -26,4 +27,4 @@ def scene_view(source: Blob, read_scene: Callable[[], Scene]) -> View:
         except FormatError as error:
             raise Unreadable(f"the model is damaged: {error}") from None
 
-    return View("model.glb", lambda: computed(("scene", source.identity), make), is_costly=True)
+    return View(name, lambda: computed(("scene", identity), make), is_costly=True)

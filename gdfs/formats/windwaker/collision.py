@@ -62,7 +62,11 @@ class Collision(Format):
         return {"triangles": self.triangles.length, "groups": self.groups.length}
 
     def views(self, context: Context) -> Views:
-        return [ViewFolder(f"{context.name}.d", lambda: [scene_view(self.data, self._scene)])]
+        return [
+            ViewFolder(
+                f"{context.name}.d", lambda: [scene_view("model.glb", self.data.identity, self._scene)]
+            )
+        ]
 
     def _scene(self) -> Scene:
         from gdfs.formats.windwaker.collision_mesh import read_scene

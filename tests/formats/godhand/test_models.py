@@ -15,7 +15,7 @@ from gdfs.demo.figure import fighter, packers
 from gdfs.demo.figure.packers import Piece, Track
 from gdfs.demo.figure.shapes import sheet
 from gdfs.formats.godhand.model import Model
-from gdfs.formats.godhand.models import scenes
+from gdfs.formats.godhand.models import posing
 from gdfs.formats.godhand.models.curves import sample
 from gdfs.formats.godhand.motion import Motion
 from scripts.bench import models as bench
@@ -197,7 +197,7 @@ def test_small_files_cannot_ask_for_large_ones(monkeypatch):
     with pytest.raises(Damaged, match="limit"):
         Subject({"a": shared.ljust(96, b"\0") + mesh})
 
-    monkeypatch.setattr(scenes, "bake", None)
+    monkeypatch.setattr(posing, "bake", None)
     long = packers.mot(8192, [packers.curve(bone, 3, [0, 1]) for bone in range(5)])
     subject = Subject(FIGURE | {f"{n}.mot": long for n in range(500)})
     assert 127 << 20 < subject.views["animated.glb"].render().size <= 128 << 20

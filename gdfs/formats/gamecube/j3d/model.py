@@ -5,13 +5,12 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from gdfs.core import names
 from gdfs.core.blob import Blob
-from gdfs.core.errors import Damaged, NotThisFormat, PackError
-from gdfs.formats.base import Context, Facts, Format, Packed, View, ViewFolder, Views
-from gdfs.formats.gamecube.bti import Bti
-from gdfs.formats.gamecube.j3d import commands
+from gdfs.core.errors import Damaged, NotThisFormat
+from gdfs.formats.base import Context, Facts, Format, View, ViewFolder, Views
+from gdfs.formats.gamecube.j3d.animation_views import animation_views
 from gdfs.formats.gamecube.j3d.sections import HEADER, Sections
+from gdfs.formats.gamecube.j3d.texture_views import texture_views
 from gdfs.formats.gamecube.j3d.textures import SharedPicture, Textures
 from gdfs.formats.scene_view import scene_view
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 KINDS = {b"bmd3": "BMD", b"bdl4": "BDL", b"bmt3": "BMT"}
 GEOMETRY = ("INF1", "VTX1", "DRW1", "JNT1", "SHP1")
-REPLACED_BY_THE_GAME = ("ZA", "ZB")
 
 
 class J3d(Format):
@@ -59,39 +57,16 @@ class J3d(Format):
             return [*found, str(error)]
 
     def views(self, context: Context) -> Views:
-        return [ViewFolder(f"{context.name}.d", self._views)]
+        return [ViewFolder(f"{context.name}.d", partial(self._views, context))]
 
-    def _views(self) -> list[View]:
-        views = [self._picture_view(picture) for picture in self.pictures]
+    def _views(self, context: Context) -> list[View]:
+        views = texture_views(self.data, self.sections, self.textures) if self.textures else []
         if self.kind != "BMT" and all(map(self.sections.get, GEOMETRY)):
-            views.append(scene_view(self.data, self._scene))
+            views.append(scene_view("model.glb", self.data.identity, self._scene))
+            views += animation_views(self.data, self.sections, self._scene, context)
         return views
 
     def _scene(self) -> Scene:
         from gdfs.formats.gamecube.j3d.geometry import read_scene
 
         return read_scene(self.sections, self.pictures)
-
-    def _picture_view(self, picture: SharedPicture) -> View:
-        view = picture.bti.png_view(f"{picture.name}.png")
-        return view._replace(apply=partial(self._save, picture, view), part=picture.textures[0].slot)
-
-    def _save(self, picture: SharedPicture, as_bti: View, saved: Blob) -> Packed:
-        assert as_bti.apply and self.textures
-        packed = as_bti.apply(saved)
-        if packed.data.has_same_bytes(picture.bti.data):
-            return packed._replace(data=self.data)
-        old, new = picture.bti, Bti(packed.data)
-        warnings = list(packed.warnings)
-        if (name := picture.textures[0].name).startswith(REPLACED_BY_THE_GAME):
-            warnings.append(
-                f"the game replaces {names.printable(name)} with its own, so the edit will not show"
-            )
-        try:
-            changes = {"TEX1": self.textures.replaced(picture, new)}
-            if (new.width, new.height) != (old.width, old.height) and (section := self.sections.get("MDL3")):
-                slots = {texture.slot for texture in picture.textures}
-                changes["MDL3"] = commands.with_size(section, slots, new.width, new.height)
-            return Packed(self.sections.replaced(changes), warnings)
-        except Damaged as error:
-            raise PackError(f"the model is damaged: {error}") from None

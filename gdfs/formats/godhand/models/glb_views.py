@@ -1,38 +1,63 @@
 """Models as .glb files, each sized from headers and made when it is first read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import FormatError
 from gdfs.formats.godhand.models.layout import Tables, bone_name
 from gdfs.formats.godhand.models.textures import Textures, material_name, picture_name
-from gdfs.formats.godhand.motion import Motion, Tracks
 from gdfs.formats.layout import align
 from gdfs.media.models import glb, sizing
 
+if TYPE_CHECKING:
+    from gdfs.media.models.scene import Clip
 
-def model_glb(model: Tables, textures: Textures, motions: Mapping[str, Blob]) -> Blob:
-    """A figure has all of its bank. A room's bank serves many models, so each has only what it uses."""
-    numbers = sorted({*model.textures, *([] if model.is_room else textures.numbers())})
-    size = sizing.FILE + _meshes_size(model, is_moved=bool(motions)) + _materials_size(textures, numbers)
-    size += sum(sizing.joint(bone_name(number)) for number in range(len(model.bones)))
-    clips, clips_size = _clips(motions, len(model.bones), glb.MAX_SIZE - size)
-    size = align(size + clips_size, 4)
+
+class Clips(NamedTuple):
+    """Animations whose size is known before they are baked."""
+
+    identity: Hashable  # of all that they are made from
+    size: int  # the most bytes that they take in a .glb
+    bake: Callable[[], Sequence[Clip]]
+
+
+def model_glb(model: Tables, textures: Textures, clips: Clips | None = None) -> Blob:
+    """Return the model as a .glb. With clips, every mesh is bound to the skeleton, so that it moves."""
+    size = align(_model_size(model, textures, bool(clips)) + (clips.size if clips else 0), 4)
 
     def make() -> bytes:
+        import numpy as np
+
         from gdfs.formats.godhand.models.scenes import model_scene
         from gdfs.media.models.writing import write
 
-        return write(model_scene(model, textures, numbers, clips), size)
+        with np.errstate(all="ignore"):
+            baked = clips.bake() if clips else ()
+        return write(model_scene(model, textures, _shown_pictures(model, textures), baked), size)
 
-    inputs = (
-        model.data.identity,
-        textures.identity,
-        *((name, data.identity) for name, data in motions.items()),
-    )
-    return computed(("model.glb", *inputs), make, size)
+    key = "model.glb", model.data.identity, textures.identity, clips and clips.identity
+    return computed(key, make, size)
+
+
+def room_for_clips(model: Tables, textures: Textures) -> int:
+    """Return the bytes that clips may take before the .glb passes its limit."""
+    return glb.MAX_SIZE - _model_size(model, textures, is_moved=True)
+
+
+def _shown_pictures(model: Tables, textures: Textures) -> list[int]:
+    """Return all of a figure's bank. A room's bank serves many models, so each shows only what it uses."""
+    return sorted({*model.textures, *([] if model.is_room else textures.numbers())})
+
+
+def _model_size(model: Tables, textures: Textures, is_moved: bool) -> int:
+    materials = _materials_size(textures, _shown_pictures(model, textures))
+    joints = sum(sizing.joint(bone_name(number)) for number in range(len(model.bones)))
+    return sizing.FILE + _meshes_size(model, is_moved) + materials + joints
 
 
 def room_glb(candidates: Iterable[tuple[Blob, Textures]]) -> Blob:
@@ -82,20 +107,3 @@ def _materials_size(textures: Textures, numbers: Sequence[int]) -> int:
             material_name(number), picture_name(number, 0), texture.png().size if texture else 0
         )
     return size
-
-
-def _clips(motions: Mapping[str, Blob], bones: int, room: int) -> tuple[dict[str, Tracks], int]:
-    """Those that are sound and fit in `room`, and their size. Each has every channel that any of them has."""
-    clips: dict[str, Tracks] = {}
-    channels: set[tuple[int, str]] = set()
-    own_sizes = size = 0
-    for name, data in motions.items():
-        with suppress(FormatError):
-            tracks = Motion(data).tracks(bones)
-            channels |= tracks.channels
-            own_sizes += sizing.clip(name, tracks.frames, len(tracks.moving))
-            grown = own_sizes + (len(clips) + 1) * len(channels) * sizing.CHANNEL
-            if grown > room:
-                break
-            clips[name], size = tracks, grown
-    return clips, size

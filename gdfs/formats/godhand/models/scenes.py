@@ -7,24 +7,20 @@ import numpy as np
 
 from gdfs.formats.godhand.models import vertices
 from gdfs.formats.godhand.models.layout import Buffer, Node, Tables, bone_name
-from gdfs.formats.godhand.models.posing import bake
 from gdfs.formats.godhand.models.textures import Textures, material_name, picture_name
-from gdfs.formats.godhand.motion import Tracks
-from gdfs.media.models.scene import AlphaMode, Joint, Material, Mesh, Primitive, Scene, Transform
+from gdfs.media.models.scene import AlphaMode, Clip, Joint, Material, Mesh, Primitive, Scene, Transform
 from gdfs.media.models.space import euler_quaternion, matrix_of, transformed
 from gdfs.media.pictures.raster import Pixels
 
 
-def model_scene(
-    model: Tables, textures: Textures, numbers: Sequence[int], motions: Mapping[str, Tracks]
-) -> Scene:
+def model_scene(model: Tables, textures: Textures, numbers: Sequence[int], clips: Sequence[Clip]) -> Scene:
     places = {number: index for index, number in enumerate(numbers)}
     materials = [_material(textures, number) for number in numbers]
     with np.errstate(all="ignore"):
         meshes = [_mesh(model, node, places, node.is_skinned) for node in model.nodes]
-        if not (model.is_skinned or motions):
+        if not (model.is_skinned or clips):
             return Scene(meshes, materials)
-        if motions:
+        if clips:
             meshes = [
                 mesh if node.is_skinned else _on_first_bone(mesh)
                 for node, mesh in zip(model.nodes, meshes, strict=True)
@@ -33,8 +29,6 @@ def model_scene(
             Joint(bone_name(n), bone.parent, Transform(_finite(bone.offset)))
             for n, bone in enumerate(model.bones)
         ]
-        channels = sorted({channel for motion in motions.values() for channel in motion.channels})
-        clips = [bake(name, motion, model.bones, channels) for name, motion in motions.items()]
     return Scene(meshes, materials, joints, clips)
 
 

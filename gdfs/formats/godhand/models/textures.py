@@ -52,6 +52,21 @@ def picture_name(number: int, checksum: int) -> str:
     return f"{material_name(number)}_{checksum:08x}"
 
 
+def other_entries(context: Context) -> list[str]:
+    """Return the names beside a model, less other models: their edits may be waiting for this one's."""
+    return [name for name in context.names() if name != context.name and not _is_model_name(name)]
+
+
+def find_textures(context: Context) -> Textures:
+    others = set(other_entries(context))
+    names = (name for name in nearest_first(context.names(), context.name) if name in others)
+    return Textures(*first_bank(names, context.read))
+
+
+def _is_model_name(name: str) -> bool:
+    return name.lower().endswith((".md", ".scr"))
+
+
 def nearest_first(names: Sequence[str], name: str) -> list[str]:
     """Where a model's bank is looked for: back from the model, and then on from it."""
     at = names.index(name) if name in names else 0
