@@ -16,8 +16,7 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if sys.platform == "win32":
-        use_utf_8()
+    use_utf_8()
     gc.set_threshold(20_000)  # a walk makes many objects and few cycles, so collecting as usual is waste
     arguments = build_parser().parse_args(argv)
     module, function = arguments.handler.split(".")  # each command imports only what it needs
@@ -41,7 +40,7 @@ def _is_closed_pipe(error: Exception) -> bool:
 
 
 def _drop_pending_output() -> None:
-    """If it cannot be written, Python would try again at exit, and print a traceback."""
+    """Discard output that cannot be written, or Python would try again at exit and print a traceback."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -1,31 +1,25 @@
-"""What argparse lacks: commands in groups, each with examples."""
+"""Parsers whose help lists the commands under headings, and gives examples of each."""
 
 from __future__ import annotations
 
 import textwrap
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from typing import Any
 
 
 class Command(ArgumentParser):
+    """One command's parser. Its help ends with examples."""
+
     examples: Sequence[str] = ()
-    takes_a_command = False  # after `--`
 
     def format_help(self) -> str:
         lines = (f"  {self.prog} {example}\n" for example in self.examples)
         return f"{super().format_help()}\nexample{'s' * (len(self.examples) > 1)}:\n{''.join(lines)}"
 
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
-        """By itself, argparse may take a `--` out of the other program's arguments."""
-        arguments: Namespace
-        arguments, rest = super().parse_known_args(args, namespace)
-        if self.takes_a_command and "--" in args and args[args.index("--") + 1] == arguments.command[0]:
-            arguments.command = args[args.index("--") + 1 :]
-        return arguments, rest
-
 
 class Program(ArgumentParser):
+    """The parser of the whole command line."""
+
     def __init__(self, prog: str, description: str) -> None:
         super().__init__(prog, description=description, formatter_class=RawDescriptionHelpFormatter)
         self.commands: dict[str, Command] = {}
@@ -35,11 +29,11 @@ class Program(ArgumentParser):
         self._listing: list[str] = []
 
     def heading(self, title: str) -> None:
-        """Of the commands that are added next."""
+        """Start the group of the help in which the next commands are listed."""
         self._listing += ["", f"{title}:"]
 
     def command(self, handler: str, summary: str, *examples: str, **positionals: str) -> Command:
-        """`handler` is `module.function` in this package, and the function's name is the command's."""
+        """Add a command. `handler` is `module.function` in this package, and the function gives its name."""
         name = handler.partition(".")[2].rstrip("_")
         description = f"{summary[0].upper()}{summary[1:]}."
         command = self.commands[name] = self._subcommands.add_parser(

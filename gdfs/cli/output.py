@@ -1,23 +1,22 @@
 """All text goes out through here, so that none from a game file can steer the terminal."""
 
-import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from io import TextIOWrapper
+from typing import cast
 
 from gdfs.core.names import printable
 
 
 def use_utf_8() -> None:
-    """Windows gives redirected output a code page that has no Japanese."""
+    """Write UTF-8 on every system, since a game's names may be in any script."""
     for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+        cast(TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def say(line: str) -> None:
-    encoding = sys.stdout.encoding
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    print(printable(line))
 
 
 def say_json(value: object) -> None:
@@ -35,13 +34,13 @@ def warn(line: str) -> None:
 
 
 def meter(jobs: int) -> AbstractContextManager[Callable[[int], object]]:
-    """For views that are being encoded."""
+    """Return a progress bar for the views that are being encoded."""
     return progress_bar(lambda: jobs, " files")
 
 
 @contextmanager
 def progress_bar(total: Callable[[], int], unit: str = "B") -> Iterator[Callable[[int], object]]:
-    """Off a terminal there is no bar, and the total is not worked out."""
+    """Yield a function that advances a bar. Off a terminal there is none, and `total` is not called."""
     if not sys.stderr.isatty():
         yield lambda count: None
         return

@@ -1,9 +1,9 @@
-"""The command line's grammar."""
+"""The commands, with their arguments, options and examples."""
 
 import argparse
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from gdfs import __version__
 from gdfs.cli.grammar import Program
@@ -48,7 +48,7 @@ def _mounting(program: Program) -> None:
 
 def _browsing(program: Program) -> None:
     program.heading("look inside, with no mount")
-    sub = program.command("browsing.ls", "list a folder or a container", "-l game.iso/data")
+    sub = program.command("read_commands.ls", "list a folder or a container", "-l game.iso/data")
     sub.add_argument("path", metavar="PATH", nargs="?", default=".", help=_PATH)
     sub.add_argument("-l", dest="long", action="store_true", help="with kinds, sizes and times")
     sub.add_argument("-R", dest="recursive", action="store_true", help="all the way down")
@@ -57,7 +57,7 @@ def _browsing(program: Program) -> None:
     _reading_options(sub)
 
     sub = program.command(
-        "browsing.cat", "write entries to standard output", "game.iso/data/hero.arc/skin.tex > skin.tex"
+        "read_commands.cat", "write entries to standard output", "game.iso/data/hero.arc/skin.tex > skin.tex"
     )
     sub.add_argument("paths", metavar="PATH", nargs="+", help=_PATH)
     sub.add_argument(
@@ -66,29 +66,34 @@ def _browsing(program: Program) -> None:
     _reading_options(sub)
 
     sub = program.command(
-        "browsing.extract",
+        "read_commands.extract",
         "copy what a mount would show",
         "game.iso out --views",
         source=_SOURCE,
         out="a folder",
     )
     sub.add_argument("--views", action="store_true", help="with the PNG, CSV and other views")
-    sub.add_argument("--overwrite", "--force", action="store_true", help="replace files that are in OUT")
+    sub.add_argument("--overwrite", action="store_true", help="replace files that are in OUT")
     _closed_option(sub)
-    _reading_options(sub, has_force=False)
+    _reading_options(sub)
 
     sub = program.command(
-        "browsing.info", "say what a file is, and where its bytes are", "game.iso/data/hero.arc", path=_PATH
+        "read_commands.info",
+        "say what a file is, and where its bytes are",
+        "game.iso/data/hero.arc",
+        path=_PATH,
     )
     _json_option(sub)
     _reading_options(sub)
 
-    sub = program.command("browsing.check", "look for damage everywhere", "game.iso", source=_SOURCE)
+    sub = program.command(
+        "read_commands.check", "look for damage, and for what breaks the game", "game.iso", source=_SOURCE
+    )
     _json_option(sub)
     _reading_options(sub)
 
     sub = program.command(
-        "browsing.where",
+        "read_commands.where",
         "name the deepest entry that holds a byte",
         "game.iso 0x2440",
         image="a disc or container",
@@ -105,38 +110,47 @@ def _editing(program: Program) -> None:
         return sub
 
     _json_option(
-        command("modding.status", "list a mod's edits, and what went wrong", "game.iso --mod my-mod", "mnt")
+        command(
+            "build_commands.status", "list a mod's edits, and what went wrong", "game.iso --mod my-mod", "mnt"
+        )
     )
     command(
-        "editing.put",
+        "edit_commands.put",
         "save a file over an entry or a view",
         "game.iso data/hero.arc/skin.tex skin.tex --mod my-mod",
         path=_INSIDE,
         file=_FILE,
     )
     command(
-        "editing.add",
+        "edit_commands.add",
         "add an entry, and any folders on the way",
         "game.iso data/hero.arc/hat.tex hat.tex --mod my-mod",
         path=_INSIDE,
         file=_FILE,
     )
     command(
-        "editing.rm",
+        "edit_commands.rm",
         "delete an entry or a folder",
         "game.iso data/hero.arc/hat.tex --mod my-mod",
         path=_INSIDE,
     )
     command(
-        "editing.mv",
+        "edit_commands.mv",
         "rename or move within one container",
         "game.iso data/hero.arc data/rival.arc --mod my-mod",
         old=_INSIDE,
         new="its new path",
     )
-    sub = command("editing.commit", "make real the new, removed and renamed names that a mount shows", "mnt")
+    sub = command(
+        "edit_commands.commit", "make real the new, removed and renamed names that a mount shows", "mnt"
+    )
     sub.add_argument("paths", metavar="PATH", nargs="*", help="default: all but editors' litter")
-    command("editing.revert", "undo the edits at or under a path", "game.iso data --mod my-mod", path=_INSIDE)
+    command(
+        "edit_commands.revert",
+        "undo the edits at or under a path",
+        "game.iso data --mod my-mod",
+        path=_INSIDE,
+    )
 
 
 def _playing(program: Program) -> None:
@@ -148,13 +162,16 @@ def _playing(program: Program) -> None:
         source=_SOURCE,
     )
     sub.add_argument(
-        "command", metavar="COMMAND", nargs="+", help="after --; the modded image's path is its last argument"
+        "command",
+        metavar="COMMAND",
+        nargs=argparse.PARSER,
+        action=_OtherCommand,
+        help="after --; the modded image's path is its last argument",
     )
-    sub.takes_a_command = True
     _mod_options(sub)
 
     sub = program.command(
-        "modding.build",
+        "build_commands.build",
         "write the modded game",
         "game.iso modded.iso --mod my-mod",
         source=_SOURCE,
@@ -201,7 +218,7 @@ def _sharing(program: Program) -> None:
     _mod_options(sub)
 
     sub = program.command(
-        "modding.patch",
+        "build_commands.patch",
         "write the mod as a patch",
         "game.iso my-mod.xdelta --mod my-mod",
         source="an image",
@@ -222,7 +239,7 @@ def _setting_up(program: Program) -> None:
     sub.add_argument("shell", metavar="SHELL", choices=["bash", "zsh", "tcsh"], help="bash, zsh or tcsh")
 
 
-def _mod_options(parser: ArgumentParser, has_default: bool = True, has_force: bool = True) -> None:
+def _mod_options(parser: ArgumentParser, has_default: bool = True) -> None:
     explanation = "a mod folder or zip; of several, later ones win and the last takes the writes"
     if has_default:
         explanation += " (default: the one that --writable uses)"
@@ -230,16 +247,21 @@ def _mod_options(parser: ArgumentParser, has_default: bool = True, has_force: bo
         "--mod", dest="mods", metavar="DIR", type=Path, action="append", default=[], help=explanation
     )
     parser.add_argument(
-        "--merge", action="store_true", help="combine the mods' edits of one table, row by row"
+        "--merge",
+        action=argparse.BooleanOptionalAction,
+        default=False,
+        help="combine the mods' changes to one file; with --no-merge, the later mod's file wins whole",
     )
-    flags = ["--force"] if has_force else ["--force-mod"]  # to `extract`, --force is --overwrite
     parser.add_argument(
-        *flags, dest="force", action="store_true", help="apply a mod made for another release of the game"
+        "--force", action="store_true", help="apply a mod made for another release of the game"
+    )
+    parser.add_argument(
+        "--allow-broken", action="store_true", help="only warn of changes that are known to break the game"
     )
 
 
-def _reading_options(parser: ArgumentParser, has_force: bool = True) -> None:
-    _mod_options(parser, has_default=False, has_force=has_force)
+def _reading_options(parser: ArgumentParser) -> None:
+    _mod_options(parser, has_default=False)
     explanation = (
         "the folder that the mod is of (default: the host's file or folder that the path runs through)"
     )
@@ -269,7 +291,18 @@ def _offset(text: str) -> int:
         raise argparse.ArgumentTypeError(f"{text!r} is not a decimal number, or a hex one after 0x") from None
 
 
+class _OtherCommand(argparse.Action):
+    """Stores another program's command line as it was typed, without the `--` before it."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: str | None = None
+    ) -> None:
+        namespace.command = values[1:] if values[0] == "--" else values
+
+
 class _Version(argparse.Action):
+    """Prints the version. It loads FUSE to name the binding, which no other option needs."""
+
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
         from gdfs.core.errors import GdfsError
         from gdfs.mount import binding

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gdfs.cli.opening import reading, root_of
+from gdfs.cli.arguments import reading, root_of
 from gdfs.cli.output import complain, progress_bar, say, say_json, warn
 from gdfs.core.errors import GdfsError, cause_of
 from gdfs.core.names import Parts

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from gdfs.cli.opening import game_of
+from gdfs.cli.arguments import game_of
 from gdfs.cli.output import progress_bar, say, say_json, warn
 from gdfs.core.export import Progress
 from gdfs.jobs.build import Build

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from gdfs.cli.opening import game_of, path_in
+from gdfs.cli.arguments import game_of, path_in
 from gdfs.cli.output import say, warn
 from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError

@@ -1,0 +1,118 @@
+"""The game, the mods and the paths that a command's arguments name."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from gdfs.cli.output import meter, warn
+from gdfs.core.errors import GdfsError, os_error
+from gdfs.core.names import Parts
+from gdfs.mount.mountpoint import is_gdfs_mount, resolve
+from gdfs.tree.location import Location, host_of, locate
+from gdfs.tree.lookup import Tree
+from gdfs.tree.node import Node, SingleFileRoot
+
+if TYPE_CHECKING:
+    from gdfs.game import Game
+
+
+def default_mod(location: Location) -> Path:
+    """Return the mod folder that `--writable` uses. Each source has its own."""
+    from platformdirs import user_data_path
+
+    real = os.path.realpath(location.path)
+    digest = hashlib.sha256(os.fsencode(real)).hexdigest()[:8]
+    return user_data_path("gdfs", appauthor=False) / "mods" / f"{os.path.basename(real)[:60]}-{digest}"
+
+
+def game_of(arguments: Namespace, writable: bool = False, may_create: bool = False) -> Game:
+    """Open the game of a command that needs a mod. A mount point stands for its source, mods and options."""
+    if not arguments.mods and is_gdfs_mount(resolve(arguments.source)):
+        arguments = _as_mounted(arguments)
+    source, mods = arguments.source, arguments.mods
+    location = locate(source, Tree())
+    if not mods and not default_mod(location).exists():
+        raise GdfsError(f"{source}: it was never mounted with --writable, so name a mod with --mod DIR")
+    if mods and not may_create and not os.path.exists(mods[-1]):
+        raise GdfsError(f"{os.path.realpath(mods[-1])}: there is no such mod folder")
+    return _open(location, mods or [default_mod(location)], arguments, writable)
+
+
+def _as_mounted(arguments: Namespace) -> Namespace:
+    from gdfs.mod import readers
+
+    if not (mount := readers.mounted_at(resolve(arguments.source))):
+        raise GdfsError(f"{arguments.source}: you have mounted no mod there; give the game, and --mod DIR")
+    return Namespace(
+        source=mount.source,
+        mods=mount.mods,
+        force=arguments.force or mount.force,
+        merge=arguments.merge or mount.merge,
+        allow_broken=arguments.allow_broken or mount.allow_broken,
+    )
+
+
+def _open(location: Location, mods: Sequence[Path], arguments: Namespace, writable: bool = False) -> Game:
+    from gdfs.game import Game
+
+    return Game(
+        location,
+        mods,
+        writable=writable,
+        force=arguments.force,
+        merge=arguments.merge,
+        allow_broken=arguments.allow_broken,
+        meter=meter,
+    )
+
+
+def path_in(game: Game, given: str) -> Parts:
+    """Return a path inside the game. It may also be typed through the mount, the mod folder or the source."""
+    whole = Path(os.path.abspath(given))
+    mounts = [above for above in (whole, *whole.parents[:-1]) if is_gdfs_mount(above)]
+    for top in *mounts, game.mods[-1].top, game.location.path:
+        if whole.is_relative_to(top):
+            return whole.relative_to(top).parts
+    path = PurePath(given)
+    return path.parts[1:] if path.anchor else path.parts
+
+
+@contextmanager
+def reading(
+    path: str, arguments: Namespace, tree: Tree | None = None, on_warning: Callable[[str], None] = warn
+) -> Iterator[tuple[Location, Node]]:
+    """Yield where a path's source is, and the node at the path with any mods applied."""
+    tree = tree or Tree()
+    if not arguments.mods:
+        location = locate(path, tree)
+        yield location, location.node
+        return
+    from gdfs.jobs import status
+
+    whole = Path(os.path.abspath(path))
+    location = locate(arguments.above or host_of(whole), tree)
+    top = location.path if location.node.is_folder else location.path.parent
+    if not whole.is_relative_to(top):
+        raise GdfsError(f"{path}: it is not inside {arguments.above}")
+    with _open(location, arguments.mods, arguments) as game:
+        snapshot = game.snapshot
+        if snapshot.refusal:
+            raise GdfsError(snapshot.refusal)
+        for line in status.warnings(snapshot):
+            on_warning(line)
+        try:
+            node = tree.find(snapshot.root, whole.relative_to(top).parts)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise os_error(error.errno or 0, path) from None
+        yield location, node
+
+
+def root_of(node: Node) -> Node:
+    """Return what a mount of a node would show: a folder as it is, and a file with its views."""
+    return node if node.is_folder else SingleFileRoot(node)
