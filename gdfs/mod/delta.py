@@ -1,0 +1,131 @@
+"""Deltas: an entry's new bytes, less all that can be copied from the game.
+
+A delta is a line of JSON and then a zstd frame for each window of the result. A frame's prefix is the ranges
+of the game's entries that the line names for it. Windows keep memory flat for an entry of any size.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from gdfs.core.blob import Blob
+from gdfs.core.computed import computed
+from gdfs.core.errors import Damaged, Unreadable
+from gdfs.core.limits import MAX_ZIP_SIZE, MIB
+from gdfs.core.names import Parts
+from gdfs.overlay.encode_cache import digest
+
+SUFFIX = ".gdfs-delta"
+WINDOW = 4 * MIB  # the size of each window but the last, and the most that a range may have
+MAX_RANGES = 15  # for one window, which with them fits in 64 MiB
+
+_MAX_HEADER = 4 * MIB
+_ANOTHER_RELEASE = "it is damaged, or was made for another release of the game"
+
+
+class Range(NamedTuple):
+    """Part of an entry of the unedited game, unpacked."""
+
+    path: Parts
+    start: int
+    size: int
+
+
+class Window(NamedTuple):
+    ranges: Sequence[Range]
+    frame: Blob
+
+
+class Delta(NamedTuple):
+    size: int
+    sha256: str
+    windows: Sequence[Window]
+
+    def stored(self) -> Blob:
+        """Return the delta as a file."""
+        windows = [
+            [frame.size, [["/".join(path), *at] for path, *at in used]] for used, frame in self.windows
+        ]
+        header = json.dumps({"size": self.size, "sha256": self.sha256, "windows": windows}) + "\n"
+        return Blob.join([Blob.of(header.encode()), *(window.frame for window in self.windows)])
+
+
+def parse(file: Blob) -> Delta:
+    """Return what a delta's header says, once it is known to be within the limits. Nothing is unpacked."""
+    line = file.read(0, _MAX_HEADER).partition(b"\n")[0]
+    at, windows = len(line) + 1, []
+    try:
+        header = json.loads(line)
+        for length, named in header["windows"]:
+            ranges = [Range(tuple(path.split("/")), *map(_count, extent)) for path, *extent in named]
+            windows.append(Window(ranges, file.slice(at, at := at + _count(length))))
+        delta = Delta(_count(header["size"]), header["sha256"], windows)
+    except (ValueError, RecursionError, AttributeError, KeyError, TypeError, Damaged):
+        raise Damaged("it is no delta that gdfs wrote, or it is cut off") from None
+    if delta.size > MAX_ZIP_SIZE:
+        raise Damaged(f"it would unpack to {delta.size:,} bytes, and the limit is {MAX_ZIP_SIZE:,}")
+    if len(windows) != len(range(0, delta.size, WINDOW)) or any(
+        len(ranges) > MAX_RANGES or any(one.size > WINDOW for one in ranges) for ranges, _ in windows
+    ):
+        raise Damaged("its windows do not fit its size")
+    return delta
+
+
+def resolve(delta: Blob, read: Callable[[Parts], Blob | None]) -> Blob:
+    """Return the bytes that a delta stands for, or raise Damaged. `read` gives an entry of the game."""
+    size, expected, windows = parse(delta)
+    parts = []
+    for start, (ranges, frame) in zip(range(0, size, WINDOW), windows, strict=True):
+        prefix, length = [_bytes_of(one, read) for one in ranges], min(WINDOW, size - start)
+        key = "delta", length, frame.identity, *(part.identity for part in prefix)
+        parts.append(computed(key, partial(_unpacked, frame, prefix, length), length))
+    result = Blob.join(parts)
+    try:
+        if digest(result) == expected:
+            return result
+    except Unreadable as error:
+        raise Damaged(error.strerror) from None
+    raise Damaged(f"its result has the wrong hash: {_ANOTHER_RELEASE}")
+
+
+def packed(window: bytes, prefix: Sequence[Blob]) -> bytes:
+    """Return the frame of a window."""
+    from gdfs.core.zstd import zstd
+
+    option = zstd.CompressionParameter
+    options = {option.compression_level: 9, option.window_log: 26, option.enable_long_distance_matching: 1}
+    known = zstd.ZstdDict(_joined(prefix), is_raw=True).as_prefix
+    return zstd.compress(window, options=dict(options.items()), zstd_dict=known)
+
+
+def _unpacked(frame: Blob, prefix: Sequence[Blob], size: int) -> bytes:
+    from gdfs.core.zstd import zstd
+
+    known = zstd.ZstdDict(_joined(prefix), is_raw=True).as_prefix
+    try:
+        data = zstd.ZstdDecompressor(known).decompress(frame.read(0, 2 * WINDOW), size + 1)
+        if len(data) == size:
+            return data
+    except zstd.ZstdError:
+        pass
+    raise Unreadable(f"it does not unpack: {_ANOTHER_RELEASE}")
+
+
+def _joined(prefix: Sequence[Blob]) -> bytes:
+    return Blob.join([Blob.zeros(8), *prefix]).read()  # the library takes no shorter prefix
+
+
+def _bytes_of(wanted: Range, read: Callable[[Parts], Blob | None]) -> Blob:
+    entry = read(wanted.path)
+    if entry is None or wanted.start + wanted.size > entry.size:
+        raise Damaged(f"the game lacks what it copies from {'/'.join(wanted.path)}: {_ANOTHER_RELEASE}")
+    return entry.slice(wanted.start, wanted.start + wanted.size)
+
+
+def _count(number: object) -> int:
+    if type(number) is not int or number < 0:
+        raise ValueError
+    return number
