@@ -1,5 +1,7 @@
 """The lists and arrays of a .glb that someone has saved, with every index and count checked."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.models import glb
+from gdfs.media.models.scene import Floats, Transform
+from gdfs.media.models.space import matrix_of
 
 MAX_NUMBERS = 1 << 24  # over all arrays, counting one that is used twice twice
 
@@ -72,3 +76,27 @@ class Accessors:
         if start < 0 or stride < size or start + (count - 1) * stride + size > len(data):
             raise ValueError(f"an accessor does not fit in buffer view {where['bufferView']}")
         return np.ndarray((count, width), kind, data, start, (stride, kind.itemsize)).copy()
+
+
+@contextmanager
+def as_gltf() -> Iterator[None]:
+    """Turn what goes wrong in reading a document that is not glTF into a PackError."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KeyError as error:
+        raise PackError(f"it is not valid glTF: {error} is missing or unknown") from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise PackError(f"it is not valid glTF: {error}") from None
+
+
+def name_of(item: Any) -> str:
+    """Return the name of a node, a mesh or the like, fit to be put in a message."""
+    return "".join(filter(str.isprintable, (item.get("name") or "")[:128]))
+
+
+def local_matrix(node: Any) -> Floats:
+    """Return where a node is within its parent."""
+    if "matrix" in node:
+        return np.array(node["matrix"], np.float64).reshape(4, 4).T
+    return matrix_of(Transform(**{path: node[path] for path in Transform._fields if path in node}))
