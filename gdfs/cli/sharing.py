@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from gdfs.cli.opening import game_of
+from gdfs.cli.arguments import game_of
 from gdfs.cli.output import progress_bar, say, say_json, warn
 from gdfs.core.errors import GdfsError
 from gdfs.jobs.diff import Difference, as_built, differences

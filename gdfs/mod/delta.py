@@ -74,6 +74,15 @@ def parse(file: Blob) -> Delta:
     return delta
 
 
+def cost_of(file: Blob) -> int:
+    """Return how many bytes resolving a delta takes: its result's, or the game's if those are more."""
+    try:
+        size, _, windows = parse(file)
+    except Damaged:
+        return 0  # `resolve` refuses it at no cost
+    return max(size, sum(one.size for ranges, _ in windows for one in ranges))
+
+
 def resolve(delta: Blob, read: Callable[[Parts], Blob | None]) -> Blob:
     """Return the bytes that a delta stands for, or raise Damaged. `read` gives an entry of the game."""
     size, expected, windows = parse(delta)

@@ -11,6 +11,6 @@ def open_mod(top: Path, layer: int, source: Node | None = None) -> Mod:
     """The game's root tells one of its own folders from a folder that a mod was zipped in."""
     if not top.is_file():
         return ModFolder(top, layer)
-    from gdfs.mod.zipped import ZippedMod  # zipfile is slow to import
+    from gdfs.mod.zip import ZippedMod  # zipfile is slow to import
 
     return ZippedMod(top, layer, source)

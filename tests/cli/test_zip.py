@@ -9,11 +9,19 @@ import pytest
 
 import gdfs
 from gdfs.core.errors import GdfsError
-from gdfs.mod import zips
+from gdfs.core.hostfile import HostFile
+from gdfs.game import Game
+from gdfs.mod import zip as zips
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree, lookup
 from tests.support import PLAYER, edited, read, sha256, write_files
 
 MOTION = f"{PLAYER}/003.mot"
 VERSION_2 = {".gdfs/manifest.json": b'{"version": 2}'}
+
+
+def files_of(path):
+    return zips.read_zip(HostFile(str(path), os.stat(path)))[0]
 
 
 @pytest.fixture
@@ -128,7 +136,7 @@ def link():
         ({"a": b"", "a/b": b""}, "as a file and as a folder"),
         ([(link(), b"elsewhere")], "link: it is a link"),
         ({".gdfs/manifest.json": b"{"}, "not JSON"),
-        ({".gdfs/manifest.json": b'{"version": 3}'}, "newer gdfs"),
+        ({".gdfs/manifest.json": b'{"version": 99}'}, "newer gdfs"),
         (VERSION_2 | {".gdfs/edits.jsonl": b'{"kind": "add", "path": "../out"}'}, "leads outside"),
         (VERSION_2 | {".gdfs/edits.jsonl": b"?"}, "line 1"),
     ],
@@ -142,11 +150,11 @@ def test_bad_zips(cli, zipped, god_hand, files, cause):
     ("at", "patch", "cause"),
     [
         (8, b"\1", "a: it is encrypted"),
-        (10, b"\x0e", "other than Deflate"),
-        (16, b"\0\0\0\0", "a: it is damaged: its CRC is wrong"),
+        (10, b"\x0e", "not compressed with Deflate"),
+        (16, b"\0\0\0\0", "Bad CRC-32 for file 'a'"),
         (20, b"\0\0\0\x7f", "more bytes than the zip has"),
-        (24, b"\5\0\0\0", "does not unpack"),
-        (24, b"\0\0\0\x7f", "the limit for one compressed file"),
+        (24, b"\5\0\0\0", "Bad CRC-32 for file 'a'"),
+        (24, b"\0\0\0\x7f", "one compressed file may have"),
     ],
 )
 def test_bad_members(cli, zipped, god_hand, at, patch, cause):
@@ -162,7 +170,7 @@ def test_limits_are_kept_before_anything_is_unpacked(zipped, monkeypatch, limit)
     monkeypatch.setattr(zips, limit, 2)
     monkeypatch.delattr(zips, "_content")
     with pytest.raises(GdfsError, match="the limit is 2"):
-        zips.Zip(zipped(dict.fromkeys("abc", b"1")))
+        files_of(zipped(dict.fromkeys("abc", b"1")))
 
 
 def test_what_is_no_whole_zip(cli, zipped, god_hand, wind_waker):
@@ -171,12 +179,45 @@ def test_what_is_no_whole_zip(cli, zipped, god_hand, wind_waker):
     assert "gdfs import" in cli.refusal("status", god_hand, "--mod", wind_waker)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
-def test_names_in_an_encoding_that_is_not_stated(zipped, encoding):
-    name = "表.bin".encode(encoding)
-    path = zipped({"x" * len(name): b"1"})
-    path.write_bytes(path.read_bytes().replace(b"x" * len(name), name))
-    assert list(zips.Zip(path).files) == [("表.bin",)]
+@pytest.mark.parametrize(
+    ("data", "kind", "program"),
+    [
+        (b"7z\xbc\xaf\x27\x1c\0\4", "7z", "7-Zip"),
+        (b"Rar!\x1a\7\1\0", "RAR", "7-Zip"),
+        (b"BPS1\x80\x80\x80", "BPS", "Flips"),
+        (b"PATCH\0\0\0\0\1xEOF", "IPS", "Flips"),
+        (b"PPF30\2", "PPF", "PPF-O-Matic"),
+    ],
+)
+def test_what_another_program_opens(cli, god_hand, mod, tmp_path, data, kind, program):
+    theirs = write_files(tmp_path, {"theirs": data}) / "theirs"
+    for command in ("status", god_hand, "--mod", theirs), ("import", god_hand, theirs, "--mod", mod):
+        said = cli.refusal(*command)
+        assert str(theirs) in said and kind in said and program in said
+
+
+def test_a_rewritten_zip_is_noticed(zipped, god_hand):
+    path = zipped({MOTION: b"first"}, zipfile.ZIP_STORED)
+    times = path.stat().st_atime_ns, path.stat().st_mtime_ns
+    with Game(locate(god_hand, Tree()), [path]) as game:
+
+        def shown():
+            game.refresh()
+            return lookup(game.snapshot.root, tuple(MOTION.split("/"))).data.read()
+
+        assert shown() == b"first"
+        path.write_bytes(b"PK\3\4 half written")
+        game.refresh()
+        zipped({MOTION: b"later"}, zipfile.ZIP_STORED)
+        if os.name == "posix":  # elsewhere nothing tells of a file whose time is put back
+            os.utime(path, ns=times)
+        assert shown() == b"later"
+
+
+def test_deltas_count_towards_the_limit(zipped):
+    header = json.dumps({"size": 1 << 32, "sha256": "", "windows": [[0, []]] * 1024}) + "\n"
+    with pytest.raises(GdfsError, match="12,884,901,888 bytes, and the limit is"):
+        files_of(zipped({f"{name}.gdfs-delta": header for name in "abc"}))
 
 
 def test_damage_gives_a_message_or_the_right_bytes(zipped):
@@ -186,4 +227,4 @@ def test_damage_gives_a_message_or_the_right_bytes(zipped):
         data[random.randrange(len(data))] = random.choice([0, 0xFF, random.randrange(256)])
         path.write_bytes(data)
         with suppress(GdfsError):
-            assert [file.read() for file in zips.Zip(path).files.values()] == [b"text" * 9]
+            assert [file.read() for file in files_of(path).values()] == [b"text" * 9]

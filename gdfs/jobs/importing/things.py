@@ -12,12 +12,14 @@ from tempfile import TemporaryDirectory
 
 from gdfs.core.errors import GdfsError
 from gdfs.core.export import create_file
+from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
+from gdfs.formats import foreign_mods
 from gdfs.formats.base import Branch, Entry, Listing
 from gdfs.jobs.diff import regrouped, stored
 from gdfs.jobs.importing.placing import Wanted, place_files, place_one
-from gdfs.mod import zips
+from gdfs.mod.zip import MAGIC, read_zip
 from gdfs.tree.location import Location, locate
 from gdfs.tree.lookup import Tree, child, lookup
 from gdfs.tree.node import File, Folder, Node, folder_of
@@ -34,12 +36,13 @@ def wanted_by(thing: str, snapshot: Snapshot, is_complete: bool) -> Iterator[Wan
         raise GdfsError(f"{thing}: it and the mod folder must not lie inside one another")
     if node.is_folder and not isinstance(node, File):
         yield place_files(source, node, location.path, is_complete)
-    elif location.is_on_the_host and stored(node).read(0, 4) in zips.MAGIC:
+    elif location.is_on_the_host and stored(node).read(0, 4) in MAGIC:
         yield place_files(source, _unzipped(location.path), location.path, is_complete)
     elif location.is_on_the_host and stored(node).read(0, 3) == _PATCH_MAGIC:
         with _patched(snapshot, location.path) as patched:
             yield _one_file(snapshot, () if snapshot.is_folder else (snapshot.original.name,), patched)
     else:
+        foreign_mods.refuse(thing, stored(node))
         yield _one_file(snapshot, _place_of(snapshot, location), location)
 
 
@@ -83,20 +86,21 @@ def _one_file(snapshot: Snapshot, path: Parts, thing: Location) -> Wanted:
 
 
 def _unzipped(path: Path) -> Node:
-    archive = zips.Zip(path)
-    inside: dict[Parts, list[Parts]] = {folder: [] for folder in ((), *archive.folders)}
-    for member in sorted([*archive.folders, *archive.files]):
+    host = HostFile(str(path), os.stat(path))
+    files, folders = read_zip(host)
+    inside: dict[Parts, list[Parts]] = {folder: [] for folder in ((), *folders)}
+    for member in sorted([*folders, *files]):
         inside[member[:-1]].append(member)
 
     def listing(folder: Parts) -> Listing:
         return [
             Branch(slot, member[-1], listing(member))
             if member in inside
-            else Entry(slot, member[-1], archive.files[member])
+            else Entry(slot, member[-1], files[member])
             for slot, member in enumerate(inside[folder])
         ]
 
-    return folder_of(Folder(path.name, archive.mtime), listing(()))
+    return folder_of(Folder(path.name, host.mtime), listing(()))
 
 
 @contextmanager
