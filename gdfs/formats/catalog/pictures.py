@@ -1,5 +1,8 @@
-"""The formats that are pictures."""
+"""The formats that are pictures or executables."""
 
 from gdfs.formats.base import Format
+from gdfs.formats.gamecube.dol import Dol
+from gdfs.formats.gamecube.rel import Rel
+from gdfs.formats.godhand.executable import Executable
 
-FORMATS: list[type[Format]] = []
+FORMATS: list[type[Format]] = [Executable, Dol, Rel]
