@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged
 from gdfs.core.limits import MAX_PICTURE_SIDE
 from gdfs.formats.base import Context, Facts, Format, Packed, View, Views
+from gdfs.formats.orphans import refuse_orphan
 from gdfs.media.pictures import png
 
 if TYPE_CHECKING:
@@ -24,6 +25,12 @@ class Picture(Format):
     colours: int  # the length of the palette, or 0 if it has none
     levels = 1  # the picture itself, and its mipmaps
     header_at = 0
+    suffixes: ClassVar[tuple[str, ...]] = ()  # that files of this format are usually named with
+
+    @classmethod
+    def from_view(cls, name: str, saved: Blob, context: Context) -> tuple[str, Packed] | None:
+        refuse_orphan(name, cls.suffixes, ".png")
+        return None
 
     @property
     @abstractmethod
@@ -85,6 +92,14 @@ class Picture(Format):
         palette = recoloured(old, painted)
         new = self.with_pixels(pixels) if palette is None else self.with_palette(palette)
         return Packed(new.data, self._losses(pixels, new.decode().pixels()))
+
+    def showing(self, source: Picture) -> Packed:
+        """Return this picture, which is blank, with the pixels of one of its size in another format."""
+        from gdfs.media.pictures.fitting import converted
+
+        old = source.decode()
+        new = self.with_raster(converted(old, self.decode(), self.capacity))
+        return Packed(new.data, self._losses(old.pixels(), new.decode().pixels()))
 
     def _losses(self, saved: Pixels, stored: Pixels) -> list[str]:
         from gdfs.media.pictures.painted import loss

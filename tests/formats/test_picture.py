@@ -100,6 +100,14 @@ def test_any_kind_of_png_gives_the_same_bytes():
     assert np.array_equal(shown(result)[..., 0], grey)
 
 
+@pytest.mark.parametrize(("name", "bits", "side"), [("4 bits", 4, 64), ("8 bits", 8, 8)])
+def test_a_picture_that_becomes_too_small_to_swizzle_is_stored_in_rows(name, bits, side):
+    pixels = shown(PICTURES[f"TIM3, {name}, swizzled"])[:side, :side].copy()
+    result = painted(PICTURES[f"TIM3, {name}, swizzled"], pixels)
+    assert result[:64] == ps2.blank_tim(side, side, bits, is_swizzled=False)[:64]
+    assert np.array_equal(shown(result), pixels)
+
+
 def test_new_dimensions():
     result = painted(PICTURES["TIM3, 8 bits, swizzled"], gradient(256, 16))
     assert shown(result).shape == (16, 256, 4)
@@ -112,7 +120,7 @@ def test_new_dimensions():
 @pytest.mark.parametrize(
     ("name", "size", "allowed"),
     [
-        ("TIM3, 4 bits, swizzled", (64, 64), "128, 256, 512"),
+        ("TIM3, 4 bits, swizzled", (4, 4), "8, 16, 32, 64, 128, 256, 512"),
         ("TIM2, 8 bits", (30, 32), "8, 16, 32, 64, 128, 256, 512"),
         ("BTI, I8", (1025, 1), "from 1 to 1024"),
         ("BTI, with mipmaps", (30, 16), "power of two"),

@@ -39,6 +39,15 @@ def fit(old: Raster, pixels: Pixels, capacity: int) -> Raster:
     return _fit_palette(old, colours, inverse, unchanged, capacity)
 
 
+def converted(source: Raster, blank: Raster, capacity: int) -> Raster:
+    """Return a picture in the format of `blank`. A palette that fits keeps its colours and their order."""
+    if source.palette is None or source.colour != blank.colour or len(source.palette) > capacity:
+        return fit(blank, source.pixels(), capacity)
+    assert blank.palette is not None
+    spare = max(0, len(blank.palette) - len(source.palette))
+    return Raster(source.indexes(), np.pad(source.palette, (0, spare)), source.colour)
+
+
 def _with_entries_moved(old: Raster, indexes: Numbers, become: Numbers, wanted: Numbers) -> Raster:
     """An entry whose colour is gone follows its pixels, so that they keep their index for other palettes."""
     assert old.palette is not None

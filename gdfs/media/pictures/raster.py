@@ -40,6 +40,9 @@ class Raster(NamedTuple):
             return self.colour.decode(self.values)
         return self.colour.decode(self.palette)[self.indexes()]
 
+    def colour_count(self) -> int:
+        return len(np.unique(as_numbers(self.pixels())))
+
     def looks_like(self, pixels: Pixels) -> bool:
         return self.values.shape == pixels.shape[:2] and bool(self.unchanged_in(pixels).all())
 

@@ -1,0 +1,22 @@
+"""Orphans: added files that are named like the view of a file that is not there."""
+
+from collections.abc import Iterable
+
+from gdfs.core.errors import PackError
+
+UNNAMED = ".bin"  # the suffix of an entry whose container does not say what it is
+
+
+def source_name(name: str, source_suffixes: Iterable[str], view_suffix: str) -> str | None:
+    """Return the name of the file that `name` would be a view of, if that has one of these suffixes."""
+    is_view = name.lower().endswith(tuple(suffix + view_suffix for suffix in source_suffixes))
+    return name[: -len(view_suffix)] if is_view else None
+
+
+def refuse_orphan(name: str, source_suffixes: Iterable[str], view_suffix: str) -> None:
+    """Refuse a view from which gdfs cannot make a file, since the game could not read the view itself."""
+    if source := source_name(name, [*source_suffixes, UNNAMED], view_suffix):
+        raise PackError(
+            f"there is no {source} to save it to, and gdfs cannot make one; "
+            f"add a copy of such a file as {source} first, then save over its view"
+        )
