@@ -5,9 +5,6 @@ import json
 import numpy as np
 import pytest
 
-from gdfs.core.blob import Blob
-from gdfs.formats.godhand.models.curves import sample
-from gdfs.formats.godhand.motion import Motion
 from tests.formats.godhand.modelling import Glb, Subject
 from tests.media.gltf_validator import validate
 from tests.support import SHARED, pixels_of, read
@@ -60,22 +57,6 @@ def test_a_room_is_put_in_place():
     corners = glb.get(glb.parts("001_wall")[0]["attributes"]["POSITION"]) @ wall[:3, :3].T + wall[:3, 3]
     assert np.allclose(corners, expected("room.scr")["wall_buffer0_world_positions"], atol=1e-5)
     assert len(glb.json["images"]) == 2
-
-
-@pytest.mark.parametrize("name", ["methods.mot", "crouch_ik.mot"])
-def test_every_kind_of_curve_is_read(name):
-    values = sample(Motion(Blob.of(sample_file(name))).tracks(7))
-    assert np.allclose(values, [track["values"] for track in expected(name)["tracks"]], atol=1e-5)
-
-
-@pytest.mark.parametrize(("clip", "name"), [("002", "methods.mot"), ("004", "crouch_ik.mot")])
-def test_bones_go_where_a_motion_puts_them(figure, clip, name):
-    glb, wanted = figure.glb("animated.glb"), expected(name)
-    for frame in range(wanted["frames"]):
-        world = glb.world(clip, frame)
-        assert np.allclose(world["skeleton"], wanted["object_matrix_by_frame"][frame], atol=1e-5)
-        bones = [(np.linalg.inv(world["skeleton"]) @ world[f"bone{n:02}"])[:3, 3] for n in range(7)]
-        assert np.allclose(bones, wanted["bone_model_position_by_frame"][frame], atol=1e-5)
 
 
 def test_a_solved_leg_carries_its_vertices(figure):

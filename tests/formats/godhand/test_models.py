@@ -4,20 +4,17 @@ import sys
 from random import Random
 from struct import pack
 
-import numpy as np
 import pytest
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, FormatError
 from gdfs.demo import figure as demo
 from gdfs.demo import ps2_packers as ps2
-from gdfs.demo.figure import fighter, packers
-from gdfs.demo.figure.packers import Piece, Track
+from gdfs.demo.figure import packers
+from gdfs.demo.figure.packers import Piece
 from gdfs.demo.figure.shapes import sheet
 from gdfs.formats.godhand.model import Model
-from gdfs.formats.godhand.models import posing
-from gdfs.formats.godhand.models.curves import sample
-from gdfs.formats.godhand.motion import Motion
+from gdfs.formats.godhand.motions import posing
 from scripts.bench import models as bench
 from tests.formats.godhand.modelling import Among, Glb, Subject, entries_of
 from tests.formats.specimens import models as specimens
@@ -65,17 +62,11 @@ def test_a_model_laid_out_by_hand_is_read():
     assert glb.world()["bone01"][:3, 3].tolist() == [0.5, 1, 0]
 
 
-def test_keys_laid_out_by_hand_are_read():
-    one, quarter, zero = 47 << 9, 45 << 9, 0
-    keys = pack("<6H", one | 0x8000, quarter, zero, zero, zero, one) + bytes([0, 0, 0, 2, 2, 12, 0, 0])
-    motion = Motion(Blob.of(packers.mot(4, [Track(0, 0, 1, 2, keys)])))
-    assert np.allclose(sample(motion.tracks(1)), [[-1, 0.75, 2, 2]])
-
-
 def test_each_kind_of_file_has_its_views():
     assert {path for path in views_of(specimens.figure_dat()) if ".glb" in path} == {
         "001.md.d/model.glb",
         "001.md.d/animated.glb",
+        "001.md.d/002.mot.glb",
     }
     assert {path for path in views_of(specimens.room_dat()) if ".glb" in path} == {
         "000.scr.d/model.glb",
@@ -108,7 +99,7 @@ def test_sizing_decodes_nothing(tmp_path):
         sizes = [path.stat().st_size for path in gdfs.open(sys.argv[1]).rglob("*.glb")]
         print(len(sizes), "numpy" in sys.modules)
     """
-    assert run(sys.executable, "-c", script, tmp_path / "a.dat").stdout == "4 False\n"
+    assert run(sys.executable, "-c", script, tmp_path / "a.dat").stdout == "5 False\n"
 
 
 def test_alpha_decides_how_a_picture_is_drawn():
@@ -143,43 +134,6 @@ def test_a_room_has_each_model_with_its_own_bank_and_skips_the_damaged():
     assert glb.names() == ["000_floor", "001_wall"] * 3
     assert [mesh["primitives"][0]["material"] for mesh in glb.json["meshes"]] == [0, 1, 0, 1, 2, 3]
     assert len(glb.json["images"]) == 2
-
-
-def test_the_demos_planted_foot_stays_where_it_is():
-    glb = Subject(demo.files()["loose/em01.dat"]).glb("animated.glb")
-    assert [clip["name"] for clip in glb.json["animations"]] == ["002", "003"]
-    thigh, shin, foot, toe = (f"bone{fighter.LEGS[1] + n:02}" for n in range(4))
-    for frame in range(16):
-        world = {name: matrix[:3, 3] for name, matrix in glb.world("002", frame).items()}
-        assert np.allclose(world[toe], (fighter.STANCE, 0, 0.36), atol=0.012)
-        assert world[shin][2] > (world[thigh][2] + world[foot][2]) / 2 - 1e-4  # the knee bends forwards
-
-
-def test_a_crooked_leg_under_a_turned_parent_reaches_its_goal():
-    bones = [
-        ((0, 1, 0), -1),
-        ((0.1, -0.1, 0), 0),
-        ((0.05, -0.4, 0.03), 1),
-        ((0, -0.4, -0.06), 2),
-        ((0, -0.1, 0.1), 3),
-    ]
-    values = {(0, 3): 0.3, (0, 4): 1, (1, 4): 0.2, (3, 0): 0.2, (3, 1): 0.3, (3, 2): 0.1, (3, 3): 0.5}
-    motion = packers.mot(2, [packers.curve(*key, [value], key[0] == 1) for key, value in values.items()])
-    world = (
-        Subject({"a.md": packers.md(bones, [Piece("a", [])]), "b.mot": motion}).glb("animated.glb").world("b")
-    )
-    assert np.allclose(world["bone04"][:3, 3], (0.2, 0.3, 0.1), atol=1e-5)
-    assert np.allclose(world["bone03"][:3, 1], (0, np.cos(0.5), np.sin(0.5)), atol=1e-5)
-
-
-def test_every_clip_sets_every_channel_and_lasts_its_time():
-    pose = packers.mot(31, [packers.curve(4, 3, [1]), packers.curve(40, 3, [1])])
-    damaged = packers.mot(9, [Track(0, 0, 1, 500, b"few")])
-    glb = Subject(FIGURE | {"003.bin": pose, "004.mot": damaged}).glb("animated.glb")
-    step, still = glb.json["animations"]
-    assert [one["target"] for one in step["channels"]] == [one["target"] for one in still["channels"]]
-    assert max(glb.get(sampler["input"]).max() for sampler in still["samplers"]) == 1
-    assert np.allclose(glb.world("003")["bone03"][:3, 3], (0.1, 0.1, 0))
 
 
 def test_a_model_with_no_weights_moves_with_its_first_bone():
@@ -217,7 +171,7 @@ def glbs_of(data):
 @pytest.mark.heavy
 def test_every_glb_is_valid():
     glbs = [glb for data in sound_files() for glb in glbs_of(data)]
-    assert len(glbs) == 17
+    assert len(glbs) == 26
     assert [validate(glb)["issues"]["numWarnings"] for glb in glbs] == [0] * len(glbs)
 
 

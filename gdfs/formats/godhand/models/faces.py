@@ -7,9 +7,9 @@ import numpy as np
 from gdfs.core.errors import PackError
 from gdfs.formats.godhand.models.corners import CORNER, FACE, three_weights
 from gdfs.formats.godhand.models.layout import Tables, bone_name
-from gdfs.formats.godhand.models.posing import bone_positions
 from gdfs.formats.godhand.models.textures import NO_PICTURE, Textures, material_name
 from gdfs.formats.godhand.models.vertices import FULL_COLOUR, ROOM_UNITS, UV_UNITS, Records
+from gdfs.formats.godhand.motions.posing import bone_positions
 from gdfs.media.models.points import nearest
 from gdfs.media.models.reading import SavedObject, SavedScene
 from gdfs.media.models.scene import Floats, Integers, Primitive

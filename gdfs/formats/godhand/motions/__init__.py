@@ -1,0 +1,1 @@
+"""Motions: their curves, playing them on a figure, and saving them from a .glb."""

@@ -1,0 +1,94 @@
+"""The actions of a saved .glb, stored in the motions that they were shown from."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gdfs.core.blob import Blob
+from gdfs.core.errors import Damaged, PackError
+from gdfs.formats.godhand.models.layout import Bone, bone_name
+from gdfs.formats.godhand.motion import FRAMES_PER_SECOND, MAX_FRAMES, Motion, Tracks
+from gdfs.formats.godhand.motions.posing import Performance, rest_joints
+from gdfs.formats.godhand.motions.refitting import refit
+from gdfs.media.animations.edits import Playback, SavedActions
+from gdfs.media.animations.paths import ROTATION, SCALE
+from gdfs.media.animations.poses import Pose
+from gdfs.media.animations.reading import Action
+from gdfs.media.animations.tracks import EditedTracks, changed_paths, edited_tracks
+
+NOISE = np.array([1e-4, 1e-4, 1e-4])  # by path: metres, radians and a factor
+MAX_STRAY = 0.04  # in metres; a bone that the game puts further from its place is warned of
+
+Saved = tuple[dict[str, Blob], list[str]]  # the motions that changed, by name, and warnings
+
+
+def save_one(file: Blob, bones: Sequence[Bone], name: str, motion: Tracks) -> Saved:
+    """Save a file's only action, whatever it is called."""
+    saved = _read(file, bones)
+    return _save_each(saved, bones, {name: (saved.only_action(), motion)})
+
+
+def save_named(
+    file: Blob, bones: Sequence[Bone], motions: Mapping[str, Tracks], names: Mapping[str, str]
+) -> Saved:
+    """Save each action to the motion that `names` gives for it."""
+    saved = _read(file, bones)
+    actions, others = saved.by_name(names)
+    if not actions:
+        raise PackError(
+            f"its action {others[0]} is named for no motion; call it {next(iter(names))} or the like"
+        )
+    pairs = {names[name]: (action, motions[names[name]]) for name, action in actions.items()}
+    changed, warnings = _save_each(saved, bones, pairs)
+    if others:
+        warnings.append(f"actions that are named for no motion are not saved: {', '.join(others[:10])}")
+    return changed, warnings
+
+
+def _read(file: Blob, bones: Sequence[Bone]) -> SavedActions:
+    return SavedActions(file, rest_joints(bones), Playback(FRAMES_PER_SECOND, MAX_FRAMES, NOISE))
+
+
+@np.errstate(all="ignore")
+def _save_each(
+    saved: SavedActions, bones: Sequence[Bone], pairs: Mapping[str, tuple[Action, Tracks]]
+) -> Saved:
+    changed, warnings = {}, []
+    for name, (action, motion) in pairs.items():
+        shown = Performance(motion, bones)
+        if (wanted := saved.edited(action, shown.pose)) is None:
+            continue
+        try:
+            data = refit(motion, bones, shown, _edited_tracks(shown, wanted))
+        except (Damaged, PackError) as error:
+            raise PackError(f"{name}: {error}") from None
+        if data:
+            changed[name] = data
+        replayed = Performance(Motion(data).tracks(len(bones)), bones) if data else shown
+        warnings += [f"{name}: {warning}" for warning in _strays(replayed, wanted)]
+    return changed, warnings
+
+
+def _edited_tracks(shown: Performance, wanted: Pose) -> EditedTracks:
+    original = shown.pose.at(np.arange(wanted.frames, dtype=float))
+    edited = shown.as_stored(wanted)
+    changed = changed_paths(edited, shown.as_stored(original), NOISE)
+    for leg in shown.legs:
+        changed[leg.shin] = changed[leg.thigh, SCALE] = False
+        changed[leg.thigh, ROTATION] |= changed[leg.foot].any()  # or its hinge would not suit the new reach
+    return edited_tracks(edited, changed, shown.values, NOISE)
+
+
+def _strays(replayed: Performance, wanted: Pose) -> list[str]:
+    """Return a warning for each leg that the game puts somewhere else than the action does."""
+    misses = np.linalg.norm(replayed.positions(replayed.pose) - replayed.positions(wanted), axis=-1)
+    warnings = []
+    for leg in replayed.legs:
+        strays = misses[leg.shin : leg.foot + 1].max(0)
+        if strays.max() > MAX_STRAY:
+            warnings.append(
+                f"the game cannot follow the leg of {bone_name(leg.thigh)}, which is "
+                f"{1000 * strays.max():.0f} mm off at frame {strays.argmax()}; "
+                "bend the knee only on its hinge, and do not stretch the leg"
+            )
+    return warnings
