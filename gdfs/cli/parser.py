@@ -183,7 +183,7 @@ def _playing(program: Program) -> None:
 def _sharing(program: Program) -> None:
     program.heading("share mods, and adopt other people's")
     sub = program.command(
-        "sharing.diff",
+        "share_commands.diff",
         "name the deepest entries that differ, and exit with 1 if any do",
         "game.iso modded.iso",
         "game.iso --mod my-mod",
@@ -194,7 +194,7 @@ def _sharing(program: Program) -> None:
     _json_option(sub)
 
     sub = program.command(
-        "sharing.import_",
+        "share_commands.import_",
         "turn a mod that was made some other way into edits",
         "game.iso modded.iso --mod their-mod",
         "game.iso out --complete --mod my-mod",
@@ -209,7 +209,7 @@ def _sharing(program: Program) -> None:
     _mod_options(sub)
 
     sub = program.command(
-        "sharing.zip_",
+        "share_commands.zip_",
         "write the last mod as a zip, which --mod reads",
         "game.iso my-mod.zip --mod my-mod",
         source=_SOURCE,

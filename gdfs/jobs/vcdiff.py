@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from gdfs.core.blob import Blob
 from gdfs.core.export import Progress
 from gdfs.core.limits import MIB
-from gdfs.jobs.matching import ZERO_RUN, Copy, copies
+from gdfs.jobs.copies import ZERO_RUN, Copy, copies
 
 HEADER = b"\xd6\xc3\xc4\0\0"
 FROM_SOURCE, HAS_CHECKSUM = 1, 4  # the second is xdelta's own: it lets a wrong original be noticed

@@ -106,7 +106,7 @@ def test_shifted_bytes_are_found(patch, kind, size):
 
 @pytest.mark.parametrize("kind", [noise, records])
 def test_files_in_another_order_are_found_with_few_samples(patch, monkeypatch, kind):
-    monkeypatch.setattr("gdfs.jobs.samples.MAX_SAMPLES", 500)
+    monkeypatch.setattr("gdfs.jobs.sample_index.MAX_SAMPLES", 500)
     files = [kind(50 * KIB + seed, seed) for seed in range(30)]
     assert len(patch(b"".join(files), b"".join(reversed(files)))) < 1000
 
@@ -129,7 +129,7 @@ def test_tiny_files(patch, old, new):
 
 
 def test_unedited_ranges_are_not_searched_for(patch, monkeypatch):
-    monkeypatch.delattr("gdfs.jobs.matching._Search.find")
+    monkeypatch.delattr("gdfs.jobs.copies._Search.find")
     first, second = Blob.of(noise(5000)), Blob.of(noise(5000, 1))
     old = Blob.join([second.slice(2500), first, second.slice(0, 2000)])
     assert len(patch(old, Blob.join([old.slice(6000), old.slice(100, 4000)]))) < 60

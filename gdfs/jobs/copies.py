@@ -17,7 +17,7 @@ from gdfs.core.blob import ZEROS, Blob, Source
 from gdfs.core.limits import MIB
 
 if TYPE_CHECKING:
-    from gdfs.jobs.samples import Samples, Scan
+    from gdfs.jobs.sample_index import SampleIndex, Scan
 
 ZERO_RUN = re.compile(bytes(16) + b"+")
 LONG = 256  # a match of this size is no accident
@@ -103,15 +103,15 @@ class _Search:
         return (Copy(base + start, size, origin) for start, size, origin in found)
 
     @cached_property
-    def _samples(self) -> Samples:
-        from gdfs.jobs.samples import Samples
+    def _samples(self) -> SampleIndex:
+        from gdfs.jobs.sample_index import SampleIndex
 
         replaced, position = [], 0
         for copy in *sorted(self._known, key=lambda copy: copy.origin), Copy(0, 0, self._original.size):
             if copy.origin > position:
                 replaced.append(range(position, copy.origin))
             position = max(position, copy.origin + copy.size)
-        return Samples(self._original, replaced)
+        return SampleIndex(self._original, replaced)
 
     def _near(self, new: bytes, position: int, shift: int) -> Copy | None:
         for ahead, size in _PROBES:

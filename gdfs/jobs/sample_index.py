@@ -19,7 +19,7 @@ _SCAN_STEP = 32 * 1024
 Words = NDArray[np.uint64]
 
 
-class Samples:
+class SampleIndex:
     """Most are of `replaced`, where edits came from. Those of the rest catch a file copied over another."""
 
     def __init__(self, image: Blob, replaced: Sequence[range]) -> None:
@@ -50,7 +50,7 @@ class Samples:
 class Scan:
     """One pass through some bytes, which looks only at the parts that it is asked about."""
 
-    def __init__(self, samples: Samples, data: bytes) -> None:
+    def __init__(self, samples: SampleIndex, data: bytes) -> None:
         self._samples, self._data = samples, data
         self._scanned = range(0)
         self._starts: list[int] = []

@@ -18,7 +18,7 @@ from gdfs.edit.snapshot import Snapshot
 from gdfs.formats import foreign_mods
 from gdfs.formats.base import Branch, Entry, Listing
 from gdfs.jobs.diff import regrouped, stored
-from gdfs.jobs.importing.placing import Wanted, place_files, place_one
+from gdfs.jobs.importer.loose_files import Wanted, place_files, place_one
 from gdfs.mod.zip import MAGIC, read_zip
 from gdfs.tree.location import Location, locate
 from gdfs.tree.lookup import Tree, child, lookup

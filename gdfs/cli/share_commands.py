@@ -38,8 +38,8 @@ def _list(found: Iterable[Difference], as_json: bool) -> bool:
 
 
 def import_(arguments: Namespace) -> None:
-    from gdfs.jobs.importing.plan import Plan
-    from gdfs.jobs.importing.things import wanted_by
+    from gdfs.jobs.importer.inputs import wanted_by
+    from gdfs.jobs.importer.plan import Plan
 
     with (
         game_of(arguments, writable=True, may_create=True) as game,
@@ -60,7 +60,7 @@ def import_(arguments: Namespace) -> None:
 
 
 def zip_(arguments: Namespace) -> None:
-    from gdfs.jobs.zipping import Zipping
+    from gdfs.jobs.mod_zip import Zipping
 
     with game_of(arguments) as game:
         job = Zipping(game.snapshot, Path(arguments.out))

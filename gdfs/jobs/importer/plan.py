@@ -15,9 +15,9 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.limits import MAX_IMPORTED_FOR_ITS_GAPS
 from gdfs.core.names import Parts, is_within
 from gdfs.jobs.diff import Comparison, Difference, as_built, entries_beside, is_laid_out_otherwise, stored
-from gdfs.jobs.importing.placing import Wanted, listed
-from gdfs.jobs.importing.steps import Step, container_depth, is_numbered, reshaping_steps
-from gdfs.jobs.importing.tables import accepted_part, takes_no_edit
+from gdfs.jobs.importer.headers import accepted_part, takes_no_edit
+from gdfs.jobs.importer.loose_files import Wanted, listed
+from gdfs.jobs.importer.steps import Step, container_depth, is_numbered, reshaping_steps
 from gdfs.overlay.apply import Overlay
 from gdfs.overlay.diagnostics import Failed
 from gdfs.overlay.edits import Edits, Item
