@@ -1,4 +1,4 @@
-"""What the formats that are tables share."""
+"""The CSV and JSON views of a format that is a table."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -8,27 +8,27 @@ from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import FormatError, Unreadable
 from gdfs.formats.base import Packed, View
-from gdfs.media.tables import as_csv, as_json
+from gdfs.media.tables import csv_file, json_file
 from gdfs.media.tables.columns import Column
-from gdfs.media.tables.table import Row, SavedRows
+from gdfs.media.tables.table import Row, SavedRows, cell_error
 
 Opened = TypeVar("Opened")
 
 
 class Table(NamedTuple):
-    source: Blob  # with the columns' titles, it stands for the rows
+    source: Blob  # with the columns' titles, the key of the rendered view in the cache
     columns: Sequence[Column]
     rows: Callable[[], Iterable[Row]]
     store: Callable[[SavedRows], Packed]  # new rows to the source's new bytes
 
 
 def csv_view(name: str, table: Table) -> View:
-    return _view(name, table, "CSV", as_csv.render, as_csv.parse)
+    return _view(name, table, "CSV", csv_file.render, csv_file.parse)
 
 
 def json_view(name: str, table: Table, *, as_objects: bool) -> View:
     kind = "JSON objects" if as_objects else "JSON lists"
-    return _view(name, table, kind, partial(as_json.render, as_objects=as_objects), as_json.parse)
+    return _view(name, table, kind, partial(json_file.render, as_objects=as_objects), json_file.parse)
 
 
 def _view(
@@ -42,11 +42,27 @@ def _view(
         key = kind, tuple(column.title for column in table.columns), table.source.identity
         return computed(key, lambda: write(table.columns, table.rows()))
 
-    return View(name, render, lambda saved: table.store(parse(saved, table.columns)), is_costly=True)
+    def apply(saved: Blob) -> Packed:
+        rows = parse(saved, table.columns)
+        _check_required(table, rows)
+        return table.store(rows)
+
+    return View(name, render, apply, is_costly=True)
+
+
+def _check_required(table: Table, saved: SavedRows) -> None:
+    """Refuse a blank cell in a required column, unless the source has as many."""
+    for at, column in enumerate(table.columns):
+        if column.is_required and (blank := [number for number, row in saved.items() if not row[at]]):
+            old = [tuple(row) for row in table.rows() if not row[at]]
+            if len(blank) > len(old):
+                known = set(old)
+                number = next((number for number in blank if tuple(saved[number]) not in known), blank[-1])
+                raise cell_error(number, column, "", "it cannot be blank; fill it in, or remove the row")
 
 
 def opened_versions(opener: Callable[[Blob], Opened], versions: Iterable[Blob]) -> list[Opened] | None:
-    """For a merge. None if a mod holds something else in the table's place."""
+    """Return the versions to merge, or None if a mod holds something else in the file's place."""
     try:
         return [opener(version) for version in versions]
     except (FormatError, Unreadable):

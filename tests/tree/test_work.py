@@ -5,7 +5,7 @@ import pytest
 import gdfs
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
-from gdfs.media.tables import as_csv
+from gdfs.media.tables import csv_file
 from gdfs.tree.lookup import Tree
 from tests.counting import calls_in, spy
 from tests.support import opened, write_files
@@ -41,7 +41,7 @@ def test_looking_up_a_view_costs_the_same_among_many(pack, spell):
 
 
 def test_a_large_table_is_rendered_once_and_not_for_a_listing(tmp_path, monkeypatch):
-    renders = spy(monkeypatch, as_csv, "render")
+    renders = spy(monkeypatch, csv_file, "render")
     room = cube.stage({"ACTR": [cube.actor("Bk", n, (n, 0, 0)) for n in range(2000)], "SCLS": [bytes(12)]})
     game = write_files(tmp_path / "game", {"a.arc": cube.rarc({"room.dzr": room})})
     with gdfs.open(game, mods=[tmp_path / "mod"], writable=True) as top:

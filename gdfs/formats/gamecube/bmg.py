@@ -1,4 +1,4 @@
-"""BMG: dialogue, as a table."""
+"""BMG, a game's dialogue, as a table."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
@@ -7,11 +7,12 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError, Unreadable, cause_of
 from gdfs.formats.base import Context, Facts, Format, Packed, View
 from gdfs.formats.gamecube.bmg_file import BmgFile, Message
+from gdfs.formats.gamecube.bmg_lines import Line, line_of
 from gdfs.formats.gamecube.bmg_rows import TEXT, Dialect, OtherGame, WindWaker
 from gdfs.formats.gamecube.bmg_text import Script, guess_encoding
 from gdfs.formats.table_views import Table, csv_view, opened_versions
 from gdfs.media.tables.merge import merge_rows
-from gdfs.media.tables.table import Row, SavedRows, cell_error
+from gdfs.media.tables.table import FIRST_ROW, Row, SavedRows, cell_error
 
 UNUSED = "{unused}"  # the text of a record that has none, which is not the same as an empty one
 
@@ -39,6 +40,18 @@ class Dialogue(Format):
     def views(self, context: Context) -> list[View]:
         table = Table(self.data, self._dialect.columns, self._rows, self._store)
         return [csv_view(f"{context.name}.csv", table)]
+
+    def lines(self) -> list[Line]:
+        """Return how The Wind Waker reads each message (none of another game's). Raises Unreadable."""
+        if not isinstance(dialect := self._dialect, WindWaker):
+            return []
+        messages = self._file.messages()
+        encoding = self._encoding(messages)
+        return [
+            line_of(row, dialect.id_of(fields), text, dialect.own_encoding(fields) or encoding)
+            for row, (text, fields) in enumerate(messages, FIRST_ROW)
+            if text is not None
+        ]
 
     def _rows(self) -> Iterator[Row]:
         dialect, messages = self._dialect, self._file.messages()
@@ -76,7 +89,7 @@ class Dialogue(Format):
             titles = [column.title for column in dialect.columns]
             merged = merge_rows(original, tables, titles, key=dialect.key, is_numbered=dialect.key is None)
             new = (Message(cast(bytes | None, row[1]), dialect.fields(row)) for row in merged.rows)
-            return self._holding(old, dict(enumerate(new, 2)), merged.warnings)
+            return self._holding(old, dict(enumerate(new, FIRST_ROW)), merged.warnings)
         except (Unreadable, PackError):
             return None
 
@@ -92,7 +105,7 @@ class Dialogue(Format):
             raise PackError(cause_of(error)) from None
 
     def _holding(self, old: Sequence[Message], new: Mapping[int, Message], warnings: Sequence[str]) -> Packed:
-        warnings = [*warnings, *self._dialect.warnings(old, new, self._encoding(old))]
+        warnings = [*warnings, *self._dialect.warnings(old, new)]
         if len(new) != len(old) and any(others := self._file.other_sections.read()):
             if b"MID1" in others:
                 raise PackError(

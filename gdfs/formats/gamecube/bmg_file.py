@@ -64,7 +64,7 @@ class BmgFile:
         return list(record.iter_unpack(self.data.slice(HEADER.size, self._records_end).read()))
 
     def messages(self) -> list[Message]:
-        """Raises Unreadable."""
+        """Return the messages in the order of their records. Raises Unreadable."""
         pool = self.data.slice(self._pool_at + SECTION.size, self._pool_end).read()
         messages = []
         total = 0
@@ -79,7 +79,7 @@ class BmgFile:
         return messages
 
     def holding(self, messages: Sequence[Message]) -> Blob:
-        """Its bytes with these messages. What they leave as it was keeps its bytes, padding included."""
+        """Return the file with these messages. Whatever is unchanged keeps its bytes, padding included."""
         if len(messages) > MAX_TABLE_ROWS:
             raise PackError(f"it would have {len(messages)} messages, and the limit is {MAX_TABLE_ROWS}")
         if sum(len(text or b"") for text, _ in messages) > MAX_TEXT:
@@ -98,7 +98,7 @@ class BmgFile:
         return Blob.join([header.overwrite({_SIZE_AT: big_words([size])}), index, pool, self.other_sections])
 
     def _pool(self, messages: Sequence[Message]) -> tuple[list[int], Blob]:
-        """The offset of each text, and DAT1."""
+        """Return the offset of each text, and the DAT1 section."""
         old = [(message.text, at) for message, (at, _) in zip(self.messages(), self._records(), strict=True)]
         known = dict(old) | {None: 0}
         texts = [message.text for message in messages]
@@ -115,7 +115,7 @@ class BmgFile:
         return offsets, _section(b"DAT1", bytes(pool))
 
     def _new_size(self, growth: int) -> int:
-        """The game ignores it, so it is updated only if it was right, in bytes or in blocks."""
+        """Return the header's size field. The game ignores it, so it changes only if it was right before."""
         for unit in 1, _BLOCK:
             for old in self.data.size, self._pool_end:
                 if self._size == -(-old // unit):

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from struct import Struct
 
 from gdfs.formats.gamecube.bmg_file import Message
-from gdfs.formats.gamecube.bmg_text import CodeNames, pieces
+from gdfs.formats.gamecube.bmg_text import CodeNames
 from gdfs.media.tables.columns import Bytes, Column, Integer, Prose, RowNumber, Signed
-from gdfs.media.tables.table import Row, SavedRows, in_row_order
+from gdfs.media.tables.numbering import renumbering_warnings
+from gdfs.media.tables.table import Row, SavedRows, in_row_order, listed_rows
 
 TEXT = Prose("text")
 
 
 class Dialect(ABC):
-    """A row here has its text as it is stored, in the second cell."""
+    """One game's columns and control codes. A row's second cell is its text, as it is stored."""
 
     columns: Sequence[Column]
     code_names = CodeNames({}, {})
@@ -30,12 +31,12 @@ class Dialect(ABC):
         return saved
 
     def own_encoding(self, fields: bytes) -> str | None:
-        """For a message that is not in its file's."""
+        """Return a message's encoding, if it is not that of its file."""
         return None
 
-    def warnings(self, old: Sequence[Message], new: Mapping[int, Message], encoding: str) -> Iterable[str]:
-        """`new` is by row."""
-        return ()
+    @abstractmethod
+    def warnings(self, old: Sequence[Message], new: Mapping[int, Message]) -> Iterable[str]:
+        """Return the warnings for a change of messages. The new ones are keyed by their row in the CSV."""
 
 
 class OtherGame(Dialect):
@@ -50,6 +51,9 @@ class OtherGame(Dialect):
 
     def in_order(self, saved: SavedRows) -> SavedRows:
         return in_row_order(saved)
+
+    def warnings(self, old: Sequence[Message], new: Mapping[int, Message]) -> Iterable[str]:
+        return renumbering_warnings(old, list(new.values()), "what shows these messages")
 
 
 _BYTE_FIELDS = (
@@ -68,7 +72,6 @@ _COLOURS = "white red green blue yellow cyan magenta grey orange"
 _HYLIAN_BOX = 12
 _BOX_AT = 8  # in a message's fields
 _NO_NEXT = 0
-_LEAD_BYTES = set(range(0x80, 0xA0))
 
 
 class WindWaker(Dialect):
@@ -111,35 +114,17 @@ class WindWaker(Dialect):
     def own_encoding(self, fields: bytes) -> str | None:
         return "cp932" if fields[_BOX_AT] == _HYLIAN_BOX else None
 
-    def warnings(self, old: Sequence[Message], new: Mapping[int, Message], encoding: str) -> Iterator[str]:
+    def warnings(self, old: Sequence[Message], new: Mapping[int, Message]) -> Iterator[str]:
         old_ids, ids = self._ids(old), self._ids(new.values())
         used = {row: self.FIELDS.unpack(fields) for row, (text, fields) in new.items() if text is not None}
         if rows := [row for row, (own, *_) in used.items() if ids[own] > max(1, old_ids[own])]:
-            yield f"{_listed(rows)}: an id is repeated, and the game finds only its first message"
+            yield f"{listed_rows(rows)}: an id is repeated, and the game finds only the first; change one"
         gone = old_ids.keys() - ids.keys() - {_NO_NEXT}
         if rows := [row for row, (_, _, next_id, *_) in used.items() if next_id in gone]:
-            yield f"{_listed(rows)}: next_id names a message that is gone"
-        if encoding == "cp1252":
-            proven = set().union(*map(self._lead_bytes, old))
-            risky = {
-                row: found for row, message in new.items() if (found := self._lead_bytes(message) - proven)
-            }
-            if risky:
-                characters = bytes(sorted(set().union(*risky.values()))).decode(encoding, "replace")
-                yield (
-                    f"{_listed(list(risky))}: only the European game can show {' '.join(characters)}; "
-                    "the others take each for half of a Japanese character"
-                )
+            yield f"{listed_rows(rows)}: next_id names a message that is gone; change it"
+
+    def id_of(self, fields: bytes) -> int:
+        return int.from_bytes(fields[:2], "big")
 
     def _ids(self, messages: Iterable[Message]) -> Counter[int]:
-        return Counter(int.from_bytes(fields[:2], "big") for text, fields in messages if text is not None)
-
-    def _lead_bytes(self, message: Message) -> set[int]:
-        if not message.text or self.own_encoding(message.fields) or _LEAD_BYTES.isdisjoint(message.text):
-            return set()
-        return _LEAD_BYTES.intersection(b"".join(run for run, _ in pieces(message.text)))
-
-
-def _listed(rows: Sequence[int]) -> str:
-    others = f" and {len(rows) - 5} more" * (len(rows) > 5)
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:5]))}{others}"
+        return Counter(self.id_of(fields) for text, fields in messages if text is not None)

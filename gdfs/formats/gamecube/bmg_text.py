@@ -22,14 +22,14 @@ _ENCODING_NAMES = {"cp1252": "Windows-1252", "cp932": "Shift-JIS", "utf-8": "UTF
 
 
 class CodeNames(NamedTuple):
-    """Codes are without their mark and length."""
+    """The names of a game's control codes. Each code is given without its mark and length."""
 
     whole: Mapping[str, bytes]
     numbered: Mapping[str, tuple[bytes, int]]  # how it starts, and the size of the number that ends it
 
 
 def end_of_message(pool: bytes, start: int) -> int | None:
-    """Where its NUL is, if within the limit. A control code may hold NULs."""
+    """Return where a message's NUL is, if within the limit. A control code may hold NULs."""
     at = start
     while stop := _STOP.search(pool, at, start + MAX_MESSAGE + 1):
         if stop[0] == b"\0":
@@ -39,7 +39,7 @@ def end_of_message(pool: bytes, start: int) -> int | None:
 
 
 def pieces(message: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each run of characters, and the control code after it, without its mark and length."""
+    """Yield each run of characters, and the control code after it, without its mark and length."""
     at = 0
     while stop := _STOP.search(message, at):
         end = stop.start() + stop[0][1]
@@ -49,7 +49,7 @@ def pieces(message: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def guess_encoding(messages: Iterable[bytes]) -> str:
-    """Shift-JIS, if that gives much kana."""
+    """Return Shift-JIS if that gives much kana, or else Windows-1252."""
     text = b"".join(run for message in messages for run, _ in pieces(message)).decode("cp932", "replace")
     kana = sum("\u3041" <= character <= "\u30ff" for character in text)
     return "cp932" if kana * 10 > sum(not character.isascii() for character in text) else "cp1252"
@@ -71,7 +71,7 @@ class Script:
         )
 
     def read(self, text: str, encoding: str) -> bytes:
-        """Raises ValueError."""
+        """Return a typed message's bytes. Raises ValueError."""
         parts = enumerate(_TOKEN.split(text))
         message = b"".join(
             self._read_token(part) if at % 2 else _encode(part, encoding) for at, part in parts
@@ -125,7 +125,7 @@ class Script:
 
 
 def _show_characters(stored: bytes, encoding: str) -> str:
-    """The second byte of a pair may be that of a backslash or a brace, so decoding comes first."""
+    """Return the characters, escaped. They are decoded first, as a pair's second byte may be a backslash."""
     if (text := _decoded(stored, encoding)) is not None:
         return text.replace("\\", "\\\\").replace("{", "\\{")
     shown = []
@@ -144,12 +144,12 @@ def _show_characters(stored: bytes, encoding: str) -> str:
 
 
 def _character_size(head: bytes, encoding: str) -> int:
-    """One, for a byte that starts no character."""
+    """Return the size of the first character, or 1 for a byte that starts none."""
     return next((size for size in range(1, 5) if "\ufffd" not in head[:size].decode(encoding, "replace")), 1)
 
 
 def _decoded(stored: bytes, encoding: str) -> str | None:
-    """If it is all visible, and encodes back to the same bytes."""
+    """Return the text, if it is all visible and encodes back to the same bytes."""
     text = stored.decode(encoding, "replace")
     return text if text.encode(encoding, "replace") == stored and not _UNSEEN.search(text) else None
 

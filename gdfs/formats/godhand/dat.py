@@ -9,14 +9,15 @@ from struct import Struct
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
 from gdfs.core.limits import MAX_ENTRIES
-from gdfs.formats.base import NEW, Context, Entry, Packed, Views, check_count
+from gdfs.formats.base import NEW, Context, Entry, Opener, Views, check_count
+from gdfs.formats.godhand.messages import Messages
+from gdfs.formats.godhand.room_tables import Doors
 from gdfs.formats.godhand.scenery import scenery_views
 from gdfs.formats.godhand.slots import OpenSlotTable
 from gdfs.formats.layout import little_words
 
 COUNT = Struct("<I")
 TAG = Struct("4s")
-PLAYER_BUFFER = 1_992_704
 
 _GAME_TAGS = """
     acd akt cmp da dat ear eff efm emd emm ems env est far fi2 i ico id idd jmp lar li3 md mdb meh mot mpd msa
@@ -24,6 +25,8 @@ _GAME_TAGS = """
 """
 GAME_TAGS = frozenset(_GAME_TAGS.split())
 
+_KNOWN_BY_TAG: dict[str, Opener] = {"jmp": Doors, "msd": Messages}  # they have no magic
+_OPENER_TAG = re.compile("|".join(_KNOWN_BY_TAG).encode(), re.IGNORECASE)
 _USABLE_TAG = re.compile(rb"([A-Za-z0-9_]{1,4}) *(\0.*)?", re.DOTALL)
 _WORD_TAG = re.compile(rb"(I|[A-Za-z][A-Za-z0-9]{1,3})[\0 ]*")  # what a number is unlikely to spell
 
@@ -88,6 +91,12 @@ class TaggedDat(OpenSlotTable):
     def is_tagged(self, slot: int) -> bool:
         return slot < len(self.offsets) and self.offsets[slot] > 0 and _suffix(self.tag(slot)) != "bin"
 
+    def entries(self, context: Context) -> list[Entry]:
+        entries = super().entries(context)
+        if not _OPENER_TAG.search(self._tags):  # as in most DATs, which are listed faster for it
+            return entries
+        return [entry._replace(opener=_KNOWN_BY_TAG.get(_suffix(self.tag(entry.slot)))) for entry in entries]
+
     def entry_name(self, slot: int) -> str:
         return _entry_name(slot, self._tags[4 * slot : 4 * slot + 4])
 
@@ -114,17 +123,6 @@ class TaggedDat(OpenSlotTable):
 
     def views(self, context: Context) -> Views:
         return scenery_views(self) if b"SCR" in self._tags else ()
-
-    def cautions(self, context: Context) -> Sequence[str]:
-        return self.consequences(self.data, context).warnings
-
-    def consequences(self, new: Blob, context: Context) -> Packed:
-        if context.name.lower() != "pl00.dat" or new.size <= PLAYER_BUFFER:
-            return Packed(new)
-        overrun = (
-            f"its {new.size:,} bytes outgrow the game's buffer of {PLAYER_BUFFER:,}, which hangs the game"
-        )
-        return Packed(new, [overrun])
 
 
 def _suffix(tag: bytes) -> str:

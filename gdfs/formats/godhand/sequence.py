@@ -1,17 +1,21 @@
 """SEQ, a motion's timed events: a header, then four tables with no gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from struct import Struct
+from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
-from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
+from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.formats.base import Context, Facts, Format, Packed, View
-from gdfs.formats.godhand import sequence_json
+from gdfs.formats.godhand import sequence_json, sequence_speed
+from gdfs.formats.godhand.motion import HEADER as MOTION_HEADER
+from gdfs.formats.godhand.motion import is_motion
+from gdfs.formats.godhand.padding import padded_like
 from gdfs.formats.godhand.sequence_json import RecordList
 from gdfs.formats.godhand.sequence_keys import Real, Truth, Unknown, Whole
-from gdfs.formats.layout import align, common_alignment
+from gdfs.formats.table_views import opened_versions
 from gdfs.media.tables.merge import merge_rows
 
 HEADER_SIZE = 32
@@ -41,6 +45,22 @@ LISTS = (
 
 _USUAL_SIZE = 1024  # one read gets nearly any sequence
 _EMPTY_SIZE = len(sequence_json.render(LISTS, [b""] * len(LISTS)))
+_FRAME_KEYS = ("first", "end", "last", "frame")
+
+
+class Mention(NamedTuple):
+    """A frame or a bone that a sequence names."""
+
+    place: str  # in its JSON
+    number: int
+
+
+def motion_of(context: Context) -> Blob | None:
+    """Return the motion that a sequence belongs to: the entry before its run of sequences, if that is one."""
+    names = list(context.names())
+    before = names[: names.index(context.name)] if context.name in names else []
+    name = next((name for name in reversed(before) if not name.lower().endswith(".seq")), None)
+    return data if name and (data := context.read(name)) and is_motion(data) else None
 
 
 class EventSequence(Format):
@@ -67,7 +87,32 @@ class EventSequence(Format):
         return {one.title: len(one.rows(records)) for one, records in zip(LISTS, self.tables, strict=True)}
 
     def views(self, context: Context) -> list[View]:
-        return [View(f"{context.name}.json", self._json, self._apply)]
+        return [View(f"{context.name}.json", self._json, partial(self._apply, context))]
+
+    def speeds(self) -> list[float]:
+        return [factor for _, _, factor in sequence_speed.ROW.iter_unpack(self.tables[0])]
+
+    def frames(self) -> list[Mention]:
+        """Return the frames that it names. A speed's `end` is exclusive, so the frame before it is given."""
+        return [
+            Mention(place, int.from_bytes(stored, "little") - (title == "end"))
+            for place, title, stored in self._values()
+            if title in _FRAME_KEYS
+        ]
+
+    def bones(self) -> list[Mention]:
+        """Return the bones that its effects start on. A negative one, the whole object, is left out."""
+        return [
+            Mention(place, stored[0])
+            for place, title, stored in self._values()
+            if title == "bone" and stored[0] < 128
+        ]
+
+    def _values(self) -> Iterator[tuple[str, str, bytes]]:
+        for one, records in zip(LISTS, self.tables, strict=True):
+            for number, row in enumerate(one.rows(records), 1):
+                for key, stored in zip(one.keys, row, strict=True):
+                    yield f"{one.title}, row {number}, key {key.title}", key.title, stored
 
     def _json(self) -> Blob:
         size = _EMPTY_SIZE
@@ -76,17 +121,22 @@ class EventSequence(Format):
                 size += one.growth(records)
         return computed(("seq", *self.tables), partial(sequence_json.render, LISTS, self.tables), size)
 
-    def _apply(self, saved: Blob) -> Packed:
-        tables, warnings = sequence_json.parse(LISTS, saved)
+    def _apply(self, context: Context, saved: Blob) -> Packed:
+        tables, tempo, warnings = sequence_json.parse(LISTS, sequence_speed.TEMPO, saved)
+        if tempo:
+            if not (motion := motion_of(context)):
+                raise PackError(
+                    "tempo needs the length of the motion before it in a DAT; add a speed row instead"
+                )
+            tables[0] = sequence_speed.scaled(tables[0], tempo, frames=motion.unpack(MOTION_HEADER)[1])
         return Packed(self._holding(tables), warnings)
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
-        try:
-            others = [EventSequence(version) for version in versions]
-        except FormatError:
+        others = opened_versions(EventSequence, versions)
+        if not others or any(
+            other._rest() != self._rest() or self._is_another_move(other) for other in others
+        ):
             return None
-        if any(other._rest() != self._rest() for other in others):
-            return None  # merging rows would lose that change
         tables, warnings = [], []
         for index, one in enumerate(LISTS):
             original, *edited = (one.rows(each.tables[index]) for each in (self, *others))
@@ -95,14 +145,31 @@ class EventSequence(Format):
             warnings += [f"{one.title}, {warning}" for warning in merged.warnings]
         return Packed(self._holding(tables), warnings)
 
+    def _is_another_move(self, other: "EventSequence") -> bool:
+        """Return whether a version keeps too little of this one's events to be an edit of it."""
+        mine, theirs = self._events(), other._events()
+        if not mine:  # an edit gives it one kind of event, and a whole move has several
+            return len({event[0] for event in theirs}) > 1
+        if theirs and (mine <= theirs or theirs <= mine):
+            return False
+        their_near = {near for event in theirs for near in _with_one_blank(event)}
+        kept = len(mine & theirs)
+        similar = sum(not their_near.isdisjoint(_with_one_blank(event)) for event in mine)
+        return (not kept and len(mine) > 1) or 2 * similar < len(mine)
+
+    def _events(self) -> set[tuple[bytes, ...]]:
+        """Return the rows of all lists but the speeds, each with its list's title in front."""
+        lists = zip(LISTS[1:], self.tables[1:], strict=True)
+        return {(one.title.encode(), *row) for one, records in lists for row in one.rows(records)}
+
     def _rest(self) -> tuple[bytes, bytes, bytes]:
-        """What comes before the places, after them, and after the tables."""
+        """Return what comes before the places, after them, and after the tables."""
         header = self.data.read(0, HEADER_SIZE)
         trailer = self.data.read(HEADER_SIZE + sum(map(len, self.tables))).rstrip(b"\0")
         return header[:PLACES_AT], header[PLACES_AT + PLACES.size :], trailer
 
     def _holding(self, tables: Sequence[bytes]) -> Blob:
-        """It never shrinks, so that what follows it in a DAT need not move."""
+        """Return the file with these records in its four lists."""
         if tables == self.tables:
             return self.data
         old_offsets = self.data.unpack(PLACES, PLACES_AT)[::2]
@@ -118,6 +185,9 @@ class EventSequence(Format):
             places += [offset if count or old_offset else 0, count]
             offset += len(records)
         before, after, trailer = self._rest()
-        stored = b"".join([before, PLACES.pack(*places), after, *tables, trailer])
-        size = max(self.data.size, align(len(stored), common_alignment([self.data.size], at_most=64)))
-        return Blob.of(stored.ljust(size, b"\0"))
+        return padded_like(self.data, b"".join([before, PLACES.pack(*places), after, *tables, trailer]))
+
+
+def _with_one_blank(event: tuple[bytes, ...]) -> list[tuple[bytes, ...]]:
+    """Return the event with each key blank in turn. Events that differ in one key share one of these."""
+    return [(*event[:at], b"", *event[at + 1 :]) for at in range(1, len(event))]

@@ -18,7 +18,7 @@ Row = Sequence[bytes]  # for each key
 
 
 class RecordList:
-    """Its keys cover the record, and one of them is ragged."""
+    """A list of records. Its keys cover the record, and all but one have text of a fixed width."""
 
     def __init__(self, title: str, *keys: Key) -> None:
         self.title, self.keys = title, keys
@@ -42,7 +42,7 @@ class RecordList:
         return f'  "{self.title}": [\n{lines}\n  ]' if lines else f'  "{self.title}": []'
 
     def growth(self, records: bytes) -> int:
-        """How much longer its text is with these records, of which there are some, than with none."""
+        """Return how much longer its text is with these records, one or more, than with none."""
         return sum(map(self._line_size, self._ragged.iter_unpack(records))) + len("  ")
 
     def _measure_line(self, ragged: tuple[bytes]) -> int:
@@ -73,8 +73,10 @@ def render(lists: Sequence[RecordList], tables: Sequence[bytes]) -> bytes:
     return ("{\n" + ",\n".join(parts) + "\n}\n").encode()
 
 
-def parse(lists: Sequence[RecordList], saved: Blob) -> tuple[list[bytes], list[str]]:
-    """The records of each list, and warnings."""
+def parse(
+    lists: Sequence[RecordList], option: Key, saved: Blob
+) -> tuple[list[bytes], bytes | None, list[str]]:
+    """Return the records of each list, the value of an optional key beside them, and warnings."""
     try:  # numbers stay text, for each key to read in its own way
         top = json.loads(read_text(saved), object_pairs_hook=_Pairs, parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
@@ -82,16 +84,21 @@ def parse(lists: Sequence[RecordList], saved: Blob) -> tuple[list[bytes], list[s
     except RecursionError:
         raise PackError("it is nested too deeply") from None
     ignored: set[str] = set()
-    found = _by_title(top, [one.title for one in lists], "it", ignored)
+    found = _by_title(top, [*(one.title for one in lists), option.title], "it", ignored)
     if lacking := next((one.title for one in lists if one.title not in found), None):
         raise PackError(f'it lacks the list "{lacking}"; write [] for an empty one')
     tables = [one.parse(found[one.title], ignored) for one in lists]
     names = ", ".join(json.dumps(name[:60]) for name in sorted(ignored)[:10])
-    return tables, [f"these keys mean nothing to the game, and are not stored: {names}"] * bool(ignored)
+    value = None if found.get(option.title) is None else _stored(option, found[option.title], "at its top")
+    return (
+        tables,
+        value,
+        [f"these keys mean nothing to the game, and are not stored: {names}"] * bool(ignored),
+    )
 
 
 def _by_title(pairs: object, titles: Sequence[str], where: str, ignored: set[str]) -> dict[str, object]:
-    """Any order and any letter case will do."""
+    """Return an object's values by title, in any letter case. Other keys go into `ignored`."""
     if not isinstance(pairs, _Pairs):
         raise PackError(f"{where} must be an object, with the keys {', '.join(titles)}")
     found = {}
@@ -120,7 +127,7 @@ def _stored(key: Key, value: object, where: str) -> bytes:
 
 
 def _slip(error: json.JSONDecodeError) -> str:
-    """What editing by hand tends to leave, and the parser's own words do not name."""
+    """Return advice on the usual slips of editing by hand, which the parser's own message does not name."""
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if before.endswith(",") and after.startswith(("]", "}")):
         return "; remove the comma before it"

@@ -80,36 +80,36 @@ class SlotTable(Container):
         return unsized_alignment(self.extents(), self._largest_alignment())
 
     def _largest_alignment(self) -> int:
-        """Retail files keep up to 64. More is taken for chance, unless the table is padded to it too."""
+        """Return the most that entries are aligned to: 64 as in retail files, or the table's padding."""
         first = self.first_start()
         return max(64, common_alignment([first], 2048)) if first - self.table_end >= 64 else 64
 
 
 @lru_cache(maxsize=4)  # saves come to one table in a row, and a large mod has too many to keep them all
 def _prepared(table: SlotTable) -> tuple[Shifter, set[int]]:
-    """With the slots of its empty entries."""
+    """Return a shifter for the table's entries, and the slots of those that are empty."""
     extents = table.extents()
     empty = {slot for slot, (start, end) in extents.items() if start == end}
     return Shifter(table.data, extents, table.padding_multiple(), table.first_start()), empty
 
 
 class OpenSlotTable(SlotTable):
-    """One whose entries can be added, deleted and renamed. A name says its slot."""
+    """A table whose entries can be added, deleted and renamed. Each entry's name gives its slot."""
 
     @abstractmethod
     def may_name(self, slot: int, name: str) -> bool:
-        """Whether a new entry in `slot` can have this name."""
+        """Return whether a new entry in `slot` can have this name."""
 
     @abstractmethod
     def naming_rule(self) -> str:
-        """In words, for whoever gave another name."""
+        """Return the rule for names, as a message for a user who broke it."""
 
     @abstractmethod
     def table_patches(self, offsets: Sequence[int], arrivals: Mapping[int, Entry]) -> dict[int, bytes]:
-        """The table and its count. `arrivals` are the entries that are new to their slots, or renamed."""
+        """Return the table and its count, by offset. `arrivals` are new to their slots, or renamed."""
 
     def vacancies(self, names: Iterable[str]) -> dict[str, int]:
-        """A name asks for a slot that is empty, or for the next past the end."""
+        """Return the names that ask for an empty slot, or for the next past the end, with their slots."""
         asked = {name: int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))}
         asked = {name: slot for name, slot in asked.items() if self.may_name(slot, name)}
         slots, end = set(asked.values()), len(self.offsets)
@@ -165,11 +165,11 @@ class OpenSlotTable(SlotTable):
         return int(match[1])
 
     def may_move(self, entry: Entry, suffix: str) -> bool:
-        """Whether it can go to any slot with this suffix, which a new entry could not have."""
+        """Return whether an entry can go to any slot with this suffix, which a new entry could not have."""
         return False
 
     def _contents(self, entries: Mapping[int, Entry]) -> dict[int, Blob]:
-        """By slot, in the order of their bytes. One that is new to its slot comes before the next slot's."""
+        """Return each slot's bytes, in stored order. An arrival goes before the next slot's entry."""
         extents, alignment = self.extents(), self.padding_multiple()
         places, place = {}, self.data.size
         for slot in sorted(entries, reverse=True):

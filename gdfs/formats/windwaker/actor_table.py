@@ -86,7 +86,7 @@ class ActorTable(ChunkFile):
         )
 
     def _differs_only_in_rows(self, other: "ActorTable") -> bool:
-        """A chunk of unknown records runs on into any names that were appended after it."""
+        """Return whether it can be merged. A chunk of unknown records runs on into any appended names."""
         mine, theirs = self._other_chunks(), other._other_chunks()
         return (
             self._fields == other._fields
@@ -102,7 +102,7 @@ class ActorTable(ChunkFile):
         }
 
     def _columns(self) -> list[Column]:
-        columns: list[Column] = [Name("name", MAX_NAME)]
+        columns: list[Column] = [Name("name", MAX_NAME, is_required=True)]
         for index, field in enumerate(map(text.to_text, self._fields)):
             while not field or any(field == column.title for column in columns):
                 field += f"~{index}"
@@ -117,7 +117,7 @@ class ActorTable(ChunkFile):
         return [(name, *cells[width * row : width * (row + 1)]) for row, name in enumerate(self._actors)]
 
     def _store(self, rows: Collection[Row]) -> Blob:
-        """Strings may lie anywhere and be shared, so a new name is appended and no old one is touched."""
+        """Return the file with these rows. Strings may be shared, so a new name is appended."""
         known = dict(zip(self._actors, self._actor_offsets, strict=True))
         strings = bytearray()
         offsets = []

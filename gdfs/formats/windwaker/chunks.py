@@ -59,7 +59,7 @@ class ChunkFile(Container):
 
     @abstractmethod
     def measure(self, chunk: Chunk, room: int) -> int:
-        """The size of a chunk that has records, and `room` bytes before whatever comes next."""
+        """Return the size of a chunk that has records, and `room` bytes before whatever comes next."""
 
     @abstractmethod
     def record_size(self, chunk: Chunk) -> int | None: ...
@@ -85,7 +85,7 @@ class ChunkFile(Container):
         ]
 
     def repack(self, changes: Changes, context: Context) -> Packed:
-        """Some chunks hold absolute offsets, so nothing shifts: a grown chunk moves to the end."""
+        """Replace chunks. Some hold absolute offsets, so nothing shifts: a grown chunk moves to the end."""
         counts = {slot: self._count_records(slot, new) for slot, new in changes.items()}
         data, starts = relocate(
             self.data, self.extents, changes, lambda slot: 4, lambda start, end: start == self.data.size

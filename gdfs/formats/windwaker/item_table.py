@@ -20,6 +20,7 @@ from gdfs.formats.table_views import Table, csv_view, json_view, opened_versions
 from gdfs.formats.windwaker.items import ITEM_NAMES
 from gdfs.media.tables.columns import Choice, RowNumber
 from gdfs.media.tables.merge import merge_rows
+from gdfs.media.tables.numbering import renumbering_warnings
 from gdfs.media.tables.table import Row, in_row_order
 
 SIGNATURE = b"ITEM_TABLE"
@@ -62,9 +63,9 @@ class ItemTable(Container):
             self.data,
             [RowNumber("row"), *items],
             lambda: [(number, *row) for number, row in enumerate(self._rows())],
-            lambda rows: Packed(self._store([row[1:] for row in in_row_order(rows).values()])),
+            lambda rows: self._saved([row[1:] for row in in_row_order(rows).values()]),
         )
-        plain = Table(self.data, items, self._rows, lambda rows: Packed(self._store(rows.values())))
+        plain = Table(self.data, items, self._rows, lambda rows: self._saved(rows.values()))
         return [csv_view("table.csv", numbered), json_view("table.json", plain, as_objects=False)]
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
@@ -84,6 +85,10 @@ class ItemTable(Container):
     def _rows(self) -> list[Row]:
         cells = self.data.read(HEADER.size, ROW_SIZE * self._count)
         return [cells[at : at + ROW_SIZE] for at in range(0, len(cells), ROW_SIZE)]
+
+    def _saved(self, rows: Collection[Row]) -> Packed:
+        old, new = ([tuple(row) for row in table] for table in (self._rows(), rows))
+        return Packed(self._store(rows), renumbering_warnings(old, new, "the pots and grass that name them"))
 
     def _store(self, rows: Collection[Row]) -> Blob:
         if not rows:

@@ -1,112 +1,78 @@
 """One chunk of a DZR or DZS, as a table."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import chain, repeat
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import NotThisFormat, PackError
-from gdfs.formats.base import Context, Format, Packed, View
-from gdfs.formats.table_views import Table, csv_view, opened_versions
-from gdfs.formats.windwaker.layouts import CHESTS, NUMBERED, Layout, layout_of
-from gdfs.formats.windwaker.numbering import renumbering_warnings
-from gdfs.media.tables.columns import Column, Float, Name, Value
-from gdfs.media.tables.merge import merge_rows
-from gdfs.media.tables.table import Row, SavedRows
-
-_NEGATIVE_ZERO = 0x80000000
+from gdfs.formats.base import Context, View
+from gdfs.formats.record_table import RecordTable
+from gdfs.formats.table_views import csv_view, opened_versions
+from gdfs.formats.windwaker.layouts import CHESTS, FOLLOWED, LINKED, REFERRERS, layout_of
+from gdfs.formats.windwaker.renumbering import followers
 
 
-class Records(Format):
-    """`spare` is the number of bytes that follow the records. They are kept, and not shown."""
+class Records(RecordTable):
+    """A chunk's records, and the `spare` bytes that follow them, which are kept and not shown.
+
+    `other_spares` has that number for the stage's chunks where it is not 0, and None for unknown records.
+    """
 
     label = "stage records"
 
-    def __init__(self, tag: str, spare: int, data: Blob) -> None:
+    def __init__(self, tag: str, spare: int, data: Blob, other_spares: Mapping[str, int | None] = {}) -> None:
         super().__init__(data)
-        self._tag, self._spare, self._layout = tag, spare, layout_of(tag, with_items=True)
-        if data.size < spare or (data.size - spare) % self._layout.record.size:
+        self._tag, self._spare, self._other_spares = tag, spare, other_spares
+        self.layout, self.referrers = layout_of(tag, with_items=True), REFERRERS.get(tag)
+        if data.size < spare or (data.size - spare) % self.layout.record.size:
             raise NotThisFormat
+        self.records = data.slice(0, data.size - spare)
 
     def views(self, context: Context) -> list[View]:
-        views = [self._view(f"{context.name}.csv", layout_of(self._tag))]
+        views = [csv_view(f"{context.name}.csv", self.table(layout_of(self._tag)))]
         if self._tag in CHESTS:
-            views.append(self._view(f"{context.name}.chests.csv", self._layout))
+            views.append(csv_view(f"{context.name}.chests.csv", self.table(self.layout)))
         return views
 
-    def _view(self, name: str, layout: Layout) -> View:
-        def store(rows: SavedRows) -> Packed:
-            return Packed(self._store(layout, rows.values()))
-
-        return csv_view(name, Table(self._records, layout.columns, partial(self._rows, layout), store))
-
-    def consequences(self, new: Blob, context: Context) -> Packed:
-        if self._tag not in NUMBERED or not (opened := opened_versions(self._like_this, [new])):
-            return Packed(new)
-        old_rows, new_rows = self._plain_rows(), opened[0]._plain_rows()
-        warnings = renumbering_warnings(self._tag, old_rows, new_rows, context)
-        if self._tag == "RTBL" and not set(new_rows) <= set(old_rows):
-            warnings.append("its offsets count from the start of the stage, and some are new; check them")
-        return Packed(new, warnings)
-
-    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
-        tables = opened_versions(self._like_this, versions)
-        if not tables or not all(table._rest.has_same_bytes(self._rest) for table in tables):
-            return None
-        merged = merge_rows(
-            self._plain_rows(),
-            [table._plain_rows() for table in tables],
-            self._layout.titles,
-            is_numbered=self._tag in NUMBERED,
-        )
-        return Packed(self._store(self._layout, merged.rows), merged.warnings)
-
-    def _like_this(self, data: Blob) -> "Records":
-        """Without any zeros that are too few for a record."""
-        end = data.size - (data.size - self._spare) % self._layout.record.size
+    def reopened(self, data: Blob) -> Records:
+        """Return another version of the chunk, without any final zeros that are too few for a record."""
+        end = data.size - (data.size - self._spare) % self.layout.record.size
         is_padded = end >= 0 and not any(data.read(end))
         return Records(self._tag, self._spare, data.slice(0, end) if is_padded else data)
 
-    @property
-    def _records(self) -> Blob:
-        return self.data.slice(0, self.data.size - self._spare)
+    def all_but_rows(self) -> bytes:
+        return self.data.read(self.records.size)
 
-    @property
-    def _rest(self) -> Blob:
-        return self.data.slice(self.data.size - self._spare)
-
-    def _rows(self, layout: Layout) -> list[Row]:
-        return [
-            tuple(map(_shown, layout.columns, row)) for row in layout.record.iter_unpack(self._records.read())
-        ]
-
-    def _plain_rows(self) -> list[tuple[Value, ...]]:
-        """For comparing: the same, whether or not they have been through a spreadsheet."""
-        layout = self._layout
-        return [
-            tuple(map(_plain, layout.columns, row)) for row in layout.record.iter_unpack(self._records.read())
-        ]
-
-    def _store(self, layout: Layout, rows: Iterable[Row]) -> Blob:
-        record, columns = layout
-        old_rows = chain(record.iter_unpack(self._records.read()), repeat((None,) * len(columns)))
-        pairs = zip(rows, old_rows, strict=False)
-        records = b"".join(record.pack(*map(_keep_unseen, columns, new, old)) for new, old in pairs)
-        if self._spare and len(records) != self._records.size:
+    def with_records(self, records: bytes) -> Blob:
+        if self._spare and len(records) != self.records.size:
             raise PackError(
                 f"{self._spare} bytes of unknown use follow its rows, so none can be added or removed"
             )
-        return Blob.join([Blob.of(records), self._rest])
+        return Blob.of(records + self.all_but_rows())
 
+    def warnings_for(self, new: RecordTable) -> list[str]:
+        warnings = super().warnings_for(new)
+        if self._tag == "RTBL" and not set(new.rows()) <= set(self.rows()):
+            warnings.append("its offsets count from the start of the stage, and some are new; check them")
+        return warnings
 
-def _shown(column: Column, stored: Value) -> Value:
-    return stored.partition(b"\0")[0] if isinstance(column, Name) and isinstance(stored, bytes) else stored
+    def side_edits(self, new: Blob, context: Context) -> Mapping[str, Blob]:
+        """Return the chunks whose references must change to follow this one's rows."""
+        if self._tag not in FOLLOWED or not (opened := opened_versions(self.reopened, [new])):
+            return {}
+        others = {tag: table for tag in LINKED if (table := self._other(tag, context))}
+        old_rows = {tag: table.rows() for tag, table in others.items()}
+        new_rows = followers(self._tag, self.rows(), opened[0].rows(), old_rows)
+        return {
+            f"{tag}.bin": others[tag].with_rows(rows)
+            for tag, rows in new_rows.items()
+            if rows != old_rows[tag]
+        }
 
-
-def _plain(column: Column, stored: Value) -> Value:
-    """Without what a spreadsheet cannot carry: the bytes after a name's NUL, and the sign of zero."""
-    return 0 if stored == _NEGATIVE_ZERO and isinstance(column, Float) else _shown(column, stored)
-
-
-def _keep_unseen(column: Column, new: Value, old: Value) -> Value:
-    return old if _plain(column, old) == new else new
+    def _other(self, tag: str, context: Context) -> Records | None:
+        spare, chunk = self._other_spares.get(tag, 0), context.read(f"{tag}.bin")
+        with suppress(NotThisFormat):
+            return Records(tag, spare, chunk) if chunk and spare is not None else None
+        return None

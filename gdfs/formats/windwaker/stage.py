@@ -11,6 +11,7 @@ from gdfs.formats.windwaker import room_lists, stage_merge, stage_shape
 from gdfs.formats.windwaker.chunks import FILLER, Chunk, ChunkFile
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
 from gdfs.formats.windwaker.records import Records
+from gdfs.media.tables.table import Rows
 
 __all__ = ["RECORD_SIZES", "Stage"]
 
@@ -29,7 +30,7 @@ class Stage(ChunkFile):
         return RECORD_SIZES.get(chunk.tag)
 
     def measure(self, chunk: Chunk, room: int) -> int:
-        """Old stages and other games use other record sizes. Such a chunk runs to the next one."""
+        """Return a chunk's size. One with records of another size, as in other games, runs to the next."""
         if chunk.tag not in RECORD_SIZES:
             return room
         usual = chunk.records * RECORD_SIZES[chunk.tag]
@@ -40,18 +41,29 @@ class Stage(ChunkFile):
         if room - usual < (32 if is_last else 4) or not divides_evenly or chunk.tag == room_lists.TAG:
             return usual
         rest = self.data.read(chunk.start + usual, min(room - usual, 256))
-        return room if rest.strip(FILLER) and rest.strip(b"\0") else usual
+        return room if rest.strip(FILLER + b"\0") else usual
 
     def entries(self, context: Context) -> list[Entry]:
+        spares = [self._spare_bytes(slot) for slot in range(len(self.chunks))]
+        tags = [chunk.tag.decode("latin-1") for chunk in self.chunks]
+        unusual = {tag: spare for tag, spare in zip(tags, spares, strict=True) if spare != 0}
         return [
             entry
-            if (spare := self._spare_bytes(entry.slot)) is None
-            else entry._replace(opener=partial(Records, self.chunks[entry.slot].tag.decode(), spare))
-            for entry in super().entries(context)
+            if spare is None
+            else entry._replace(opener=partial(Records, tag, spare, other_spares=unusual))
+            for entry, tag, spare in zip(super().entries(context), tags, spares, strict=True)
         ]
 
+    def rows(self, tag: str) -> Rows | None:
+        """Return a chunk's rows: none if there is no such chunk, and None if its records are unknown."""
+        slot = next((slot for slot, chunk in enumerate(self.chunks) if chunk.tag == tag.encode()), None)
+        if slot is None:
+            return []
+        spare = self._spare_bytes(slot)
+        return None if spare is None else Records(tag, spare, self.chunk_data(slot)).rows()
+
     def _spare_bytes(self, slot: int) -> int | None:
-        """How many follow the chunk's records, or None if those are not the records that we know."""
+        """Return how many bytes follow a chunk's records, or None if its records are unknown."""
         (tag, records, _), (start, end) = self.chunks[slot], self.extents[slot]
         if tag not in RECORD_SIZES or (spare := end - start - records * RECORD_SIZES[tag]) < 0:
             return None
@@ -61,7 +73,7 @@ class Stage(ChunkFile):
 
     @cached_property
     def _room_lists(self) -> list[room_lists.RoomLists]:
-        """They are in no chunk, so the one before them can seem to run on."""
+        """What RTBL points at. It is in no chunk, so the chunk before it can seem to run on."""
         try:
             return room_lists.of(self)
         except Damaged:

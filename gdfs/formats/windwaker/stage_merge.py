@@ -1,4 +1,4 @@
-"""Several mods' versions of a stage as one, chunk by chunk."""
+"""The merge of several mods' versions of a stage, chunk by chunk."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,9 @@ from gdfs.core.errors import PackError
 from gdfs.formats.base import NEW, Context, Packed
 from gdfs.formats.windwaker import room_lists
 from gdfs.formats.windwaker.chunks import FILLER, ChunkFile, entry_name
-from gdfs.formats.windwaker.layouts import RECORD_SIZES
+from gdfs.formats.windwaker.layouts import LINKED, RECORD_SIZES
 from gdfs.formats.windwaker.records import Records
+from gdfs.formats.windwaker.reference_merge import merge_references
 from gdfs.formats.windwaker.stage_shape import Wanted, with_chunks
 
 _Key = tuple[bytes, int]  # a tag, and how many chunks before this one have it
@@ -24,15 +25,16 @@ class _Content(NamedTuple):
 
 
 def merge(original: ChunkFile, versions: Sequence[ChunkFile]) -> Packed:
-    """Raises PackError if the result cannot be stored."""
+    """Return the merged stage. Raises PackError if it cannot be stored."""
     old = _contents(original, {})
     changed = [_contents(version, old) for version in versions]
     frame, in_frame = original, old
     merged: dict[_Key, _Content] = {}
+    linked = _merge_linked([old, *changed])
     warnings = []
     for key in dict.fromkeys(key for contents in (old, *changed) for key in contents):
         changes = [contents.get(key) for contents in changed if contents.get(key) != old.get(key)]
-        content, clashes = _merge_chunk(key[0], old.get(key), changes)
+        content, clashes = linked.get(key) or _merge_chunk(key[0], old.get(key), changes)
         warnings += [f"{entry_name(key[0])}: {clash}" for clash in clashes]
         if content:
             merged[key] = content
@@ -68,7 +70,7 @@ def _contents(stage: ChunkFile, original: dict[_Key, _Content]) -> dict[_Key, _C
 
 
 def _unpadded(tag: bytes, new: _Content, old: _Content | None) -> bytes:
-    """The last chunk of a file can seem to run on into the file's padding."""
+    """Return a chunk's bytes without the file's padding, into which the last chunk can seem to run on."""
     if old and old.records == new.records:
         size = len(old.data)
     elif not old or _spare(tag, old) == 0:
@@ -82,10 +84,25 @@ def _spare(tag: bytes, content: _Content) -> int | None:
     return len(content.data) - content.records * RECORD_SIZES[tag] if tag in RECORD_SIZES else None
 
 
+def _merge_linked(stages: Sequence[dict[_Key, _Content]]) -> dict[_Key, tuple[_Content, Sequence[str]]]:
+    """Merge the chunks that refer to one another. `stages` are the original, and then each version."""
+    tables = {}
+    for tag in LINKED:
+        contents = [stage.get((tag.encode(), 0)) for stage in stages]
+        is_deleted = contents[0] and not all(contents)
+        if any(contents) and not is_deleted and all(_spare(tag.encode(), c) == 0 for c in contents if c):
+            tables[tag] = [Records(tag, 0, Blob.of(content.data if content else b"")) for content in contents]
+    merged = merge_references({tag: [table.rows() for table in versions] for tag, versions in tables.items()})
+    return {
+        (tag.encode(), 0): (_Content(len(one.rows), tables[tag][0].with_rows(one.rows).read()), one.warnings)
+        for tag, one in merged.items()
+    }
+
+
 def _merge_chunk(
     tag: bytes, old: _Content | None, changes: Sequence[_Content | None]
 ) -> tuple[_Content | None, Sequence[str]]:
-    """None is a chunk that is absent."""
+    """Return the merged chunk and its clashes. None stands for a chunk that is absent."""
     edits = [change for change in changes if change]
     if not changes:
         return old, []

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
@@ -11,7 +11,7 @@ from gdfs.formats.base import NEW, Entry, Listing, Packed
 from gdfs.formats.layout import big_words, check_offset
 from gdfs.formats.windwaker import room_lists
 from gdfs.formats.windwaker.chunks import CHUNK, COUNT, FILLER, MAX_CHUNKS, ChunkFile, entry_name
-from gdfs.formats.windwaker.layouts import RECORD_SIZES, REFERENCES, layout_of
+from gdfs.formats.windwaker.layouts import RECORD_SIZES, layout_of
 from gdfs.formats.windwaker.room_lists import RoomLists
 
 _MULTIPLE = 32  # of a file's size, where it is one
@@ -31,7 +31,7 @@ def reshape(stage: ChunkFile, listing: Listing) -> Packed:
     for slot, tag in wanted:
         if (slot >= NEW or tag != stage.chunks[slot].tag) and tags.count(tag) > 1:
             raise PackError(f"it has a {tag.decode()} chunk already, and the game reads only the first")
-    return Packed(with_chunks(stage, wanted), list(_dangling({chunk.tag for chunk in stage.chunks}, tags)))
+    return Packed(with_chunks(stage, wanted))
 
 
 def _tag(stage: ChunkFile, slot: int, name: str) -> bytes:
@@ -54,16 +54,8 @@ def _tag(stage: ChunkFile, slot: int, name: str) -> bytes:
     return tag
 
 
-def _dangling(old: Collection[bytes], new: Collection[bytes]) -> Iterator[str]:
-    for reference in REFERENCES:
-        gone = [tag for tag in reference.targets.encode().split() if tag in old and tag not in new]
-        for source in reference.tags.encode().split():
-            if gone and source in new:
-                yield f"{entry_name(source)} names rows of {entry_name(gone[0])}, which is gone"
-
-
 def with_chunks(stage: ChunkFile, wanted: Sequence[Wanted]) -> Blob:
-    """The chunks shift to make room for the table, and to close up after those that are deleted."""
+    """Return the stage with these chunks, shifted to make room for the table and to close up any gaps."""
     if len(wanted) > MAX_CHUNKS:
         raise PackError(f"it would have {len(wanted)} chunks, and the limit is {MAX_CHUNKS}")
     if not stage.is_known({tag for _, tag in wanted}):
@@ -96,7 +88,7 @@ def with_chunks(stage: ChunkFile, wanted: Sequence[Wanted]) -> Blob:
 def _cuts(
     stage: ChunkFile, deleted: Collection[int], needed: Sequence[tuple[int, int]]
 ) -> list[tuple[int, int]]:
-    """Each deleted chunk and the table's padding, up to the next thing that is needed."""
+    """Return the ranges to cut: each deleted chunk and the table's padding, up to what is needed next."""
     stops = sorted({stage.data.size, *(start for start, _ in needed)})
     starts = [stage.chunks[slot].start for slot in deleted if stage.chunks[slot].records]
     first = min([stops[0], *starts]) - stage.table_end

@@ -22,6 +22,7 @@ _FLOAT, _BITS = Struct(">f"), Struct(">I")
 class Column(ABC):
     is_numeric = True
     keeps_spaces = False  # at a cell's ends
+    is_required = False  # a save may not add a blank cell
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -33,7 +34,7 @@ class Column(ABC):
         return value
 
     def unquote(self, cell: str) -> str:
-        """A cell of a CSV, without what `show` added for a spreadsheet's sake."""
+        """Return a cell of a CSV without what `show` added for a spreadsheet's sake."""
         return text.unquote(cell)
 
     @abstractmethod
@@ -41,11 +42,13 @@ class Column(ABC):
 
 
 class Name(Column):
+    """A name of limited length, stored in Shift-JIS."""
+
     is_numeric = False
 
-    def __init__(self, title: str, max_bytes: int) -> None:
+    def __init__(self, title: str, max_bytes: int, *, is_required: bool = False) -> None:
         super().__init__(title)
-        self._max_bytes = max_bytes
+        self._max_bytes, self.is_required = max_bytes, is_required
 
     def show(self, value: Value) -> str:
         return text.quote(self.to_json(value))
@@ -59,6 +62,15 @@ class Name(Column):
         if len(stored) > self._max_bytes:
             raise ValueError(f"a name has at most {self._max_bytes} bytes")
         return stored
+
+
+class Label(Column):
+    """Words that explain the rest of their row, and are not stored."""
+
+    is_numeric = False
+
+    def parse(self, cell: str) -> str:
+        return cell
 
 
 class Prose(Column):
@@ -97,8 +109,15 @@ class Bytes(Column):
         return bytes.fromhex(match[1])
 
 
+class Unknown(Bytes):
+    """Bytes of unknown meaning. A blank cell, as in a new row, stands for zeros."""
+
+    def parse(self, cell: str) -> bytes:
+        return super().parse(cell) if cell else bytes(self._size)
+
+
 class Integer(Column):
-    """Unsigned. With `wraps`, a negative number is taken as the same bits."""
+    """An unsigned number. With `wraps`, a negative number is taken as the same bits."""
 
     def __init__(self, title: str, bits: int = 8, *, in_hex: bool = False, wraps: bool = False) -> None:
         super().__init__(title)
@@ -117,7 +136,7 @@ class Integer(Column):
 
 
 class Signed(Integer):
-    """Shown with a sign. Its value is its bits, which may be typed as an unsigned number too."""
+    """A number shown with a sign. Its value is its bits, which may be typed as an unsigned number too."""
 
     def __init__(self, title: str, bits: int) -> None:
         super().__init__(title, bits, wraps=True)
@@ -127,8 +146,21 @@ class Signed(Integer):
         return str(value - self._range.stop if value >= -self._range.start else value)
 
 
+class Hundredths(Signed):
+    """A signed number of hundredths, shown in whole units. A finer number is rounded."""
+
+    def show(self, value: Value) -> str:
+        return f"{Decimal(super().show(value)) / 100:f}"
+
+    def parse(self, cell: str) -> int:
+        hundredths, limit = round(_number(cell) * 100), -self._range.start
+        if not -limit <= hundredths < limit:
+            raise ValueError(f"it must be from {-limit / 100} to {(limit - 1) / 100}")
+        return hundredths % self._range.stop
+
+
 class RowNumber(Integer):
-    """May be left blank in a new row."""
+    """A row's number, which may be left blank in a new row."""
 
     def __init__(self, title: str) -> None:
         super().__init__(title, 16)

@@ -1,25 +1,30 @@
-"""Several versions of one table as one, with each version's changes to the original's rows and cells."""
+"""The three-way merge of a table: each version's changes to the original's rows and cells, in one table."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
-from gdfs.media.tables.align import Cells, align
+from gdfs.media.tables.alignment import Cells, align
+from gdfs.media.tables.table import FIRST_ROW
 
-MAX_CLASHES_NAMED = 50
+MAX_CLASHES_NAMED = 10  # of each kind
 
 Cell = TypeVar("Cell", bound=Hashable)
+# From a cell's original, earlier and later values, to the merged value and whether anything in it clashed.
+CellMerge = Callable[[Any, Any, Any], tuple[Hashable, bool]]
 
 
 @dataclass
 class Merged(Generic[Cell]):
     rows: list[tuple[Cell, ...]]
     warnings: list[str]
+    numbers: list[dict[int, int]]  # for the original and each version: where each of its rows is now, if kept
 
 
 @dataclass(eq=False)
 class _Line:
-    """A row, through all the versions."""
+    """One row, followed through all the versions."""
 
     original: Cells
     cells: Cells
@@ -42,35 +47,44 @@ def merge_rows(
     *,
     key: int | None = None,
     is_numbered: bool = False,
-    first_row: int = 2,
+    first_row: int = FIRST_ROW,
+    nested: Mapping[int, CellMerge] = {},
 ) -> Merged[Cell]:
-    """Where versions clash, the later wins, with a warning.
+    """Return the merged table. Where versions clash, the later wins, with a warning.
 
     `key` is a column that tells rows apart, and `is_numbered` says that rows are referred to by their place.
-    Warnings count the original's rows from `first_row`: 2 suits a spreadsheet, whose header is row 1.
+    Warnings count the original's rows from `first_row`. The columns in `nested` have a merge of their own.
     """
-    lines = (_Line(tuple(row), tuple(row), number) for number, row in enumerate(original, first_row))
-    merger = _Merger(lines, titles, key, is_numbered)
+    lines = [_Line(tuple(row), tuple(row), number) for number, row in enumerate(original, first_row)]
+    merger = _Merger(lines, titles, key, is_numbered, nested)
     lines_by_version = [merger.take([tuple(row) for row in version]) for version in versions]
     kept = [line for line, move in merger.places if move == line.moves and not line.is_removed]
-    warnings = merger.clashes[:MAX_CLASHES_NAMED]
-    if unnamed := len(merger.clashes) - len(warnings):
-        warnings.append(f"there are {unnamed} more clashes, and in each the later mod wins")
+    final = {line: number for number, line in enumerate(kept)}
+    warnings = [_clash_warning(places, outcome) for outcome, places in merger.clashes.items()]
     if is_numbered:
-        warnings += _renumberings(lines_by_version, kept)
-    return Merged([cast(tuple[Cell, ...], line.cells) for line in kept], warnings)
+        warnings += _renumberings(lines_by_version, final)
+    numbers = [
+        {at: final[line] for at, line in enumerate(table) if line in final}
+        for table in (lines, *lines_by_version)
+    ]
+    return Merged([cast(tuple[Cell, ...], line.cells) for line in kept], warnings, numbers)
 
 
 class _Merger:
     def __init__(
-        self, lines: Iterable[_Line], titles: Sequence[str], key: int | None, is_numbered: bool
+        self,
+        lines: Iterable[_Line],
+        titles: Sequence[str],
+        key: int | None,
+        is_numbered: bool,
+        nested: Mapping[int, CellMerge],
     ) -> None:
-        self._titles, self._key, self._is_numbered = titles, key, is_numbered
+        self._titles, self._key, self._is_numbered, self._nested = titles, key, is_numbered, nested
         self.places = [_Place(line) for line in lines]
-        self.clashes: list[str] = []
+        self.clashes: dict[str, list[str]] = defaultdict(list)  # each outcome, and the cells that had it
 
     def take(self, rows: Sequence[Cells]) -> list[_Line]:
-        """Apply one version, and give the line of each of its rows.
+        """Apply one version, and return the line of each of its rows.
 
         It may have been saved on top of the earlier ones, so it may or may not have the rows that they added.
         """
@@ -110,9 +124,13 @@ class _Merger:
             line.is_removed = False
         cells = list(line.cells)
         for column in columns:
-            if cells[column] != row[column] and (is_added or cells[column] != line.original[column]):
+            first, earlier, value = line.original[column], cells[column], row[column]
+            clashes = earlier != value and (is_added or earlier != first)
+            if clashes and column in self._nested:
+                value, clashes = self._nested[column](first, earlier, value)
+            if clashes:
                 self._clash(line, [column], "two mods give it different values, and the later wins")
-            cells[column] = row[column]
+            cells[column] = value
         line.cells = tuple(cells)
 
     def _remove(self, line: _Line) -> None:
@@ -125,16 +143,22 @@ class _Merger:
         if self._key is not None:
             row += f" ({self._titles[self._key]} {line.original[self._key]})"
         titles = ", ".join(self._titles[column] for column in columns)
-        self.clashes.append(f"{row}, column{'s' * (len(columns) > 1)} {titles}: {outcome}")
+        self.clashes[outcome].append(f"{row}, column{'s' * (len(columns) > 1)} {titles}")
+
+
+def _clash_warning(places: Sequence[str], outcome: str) -> str:
+    first, *others = places[:MAX_CLASHES_NAMED]
+    if len(places) > MAX_CLASHES_NAMED:
+        others.append(f"and {len(places) - MAX_CLASHES_NAMED} more")
+    return f"{first}: {outcome}" + f" (also {'; '.join(others)})" * bool(others)
 
 
 def _differing(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[int]:
     return [column for column, (a, b) in enumerate(zip(old, new, strict=True)) if a != b]
 
 
-def _renumberings(versions: Iterable[list[_Line]], kept: list[_Line]) -> list[str]:
-    """A mod that adds a row refers to it by the number that it gave it."""
-    numbers = {line: number for number, line in enumerate(kept)}
+def _renumberings(versions: Iterable[list[_Line]], numbers: Mapping[_Line, int]) -> list[str]:
+    """Return a warning for each version whose added rows have other numbers than it gave them."""
     warnings = []
     for lines in versions:
         if shifted := [at for at, line in enumerate(lines) if line.number is None and numbers[line] != at]:

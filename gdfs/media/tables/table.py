@@ -9,7 +9,11 @@ from gdfs.core.limits import MAX_SAVED_TABLE, MAX_TABLE_ROWS, MIB
 from gdfs.media.tables.columns import Column, Value
 
 Row = Sequence[Value]
+Rows = list[tuple[Value, ...]]
 SavedRows = Mapping[int, Row]  # in order, by the number that an error gives each
+
+FIRST_ROW = 2  # as a spreadsheet numbers the row below the header
+_MAX_LISTED = 5
 
 
 def read_text(saved: Blob) -> str:
@@ -30,13 +34,19 @@ def cell_error(row: int, column: Column, cell: str, cause: object) -> PackError:
     return PackError(f'row {row}, column {column.title}, "{excerpt(cell)}": {cause}')
 
 
+def listed_rows(rows: Sequence[int]) -> str:
+    """Return the first few row numbers, and a count of the rest."""
+    others = f" and {len(rows) - _MAX_LISTED} more" * (len(rows) > _MAX_LISTED)
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_MAX_LISTED]))}{others}"
+
+
 def excerpt(cell: str) -> str:
-    """On one line."""
+    """Return the start of a cell, on one line."""
     return cell[:60].replace("\r", "").replace("\n", "\\n")
 
 
 def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -> list[int]:
-    """For each column, its index among `titles`: any order and any letter case will do.
+    """Return each column's index among `titles`: any order and any letter case will do.
 
     Other titles are the user's own notes. A misspelt one is still caught, as a column that is lacking.
     """
@@ -55,7 +65,7 @@ def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -
 
 
 def in_row_order(saved: SavedRows) -> SavedRows:
-    """By their first cell, a RowNumber, which serves only to undo a spreadsheet's sorting."""
+    """Return the rows sorted by their first cell, a RowNumber, to undo a spreadsheet's sorting."""
     rows = list(saved.items())
     numbers = [row[0] for _, row in rows if isinstance(row[0], int)]
     if numbers != sorted(numbers):

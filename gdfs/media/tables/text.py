@@ -13,7 +13,7 @@ _NOT_PROSE = re.compile(
 
 
 def to_text(stored: bytes) -> str:
-    r"""Shift-JIS where that is lossless and visible, and otherwise with `\xNN` escapes."""
+    r"""Return a name decoded as Shift-JIS where that is lossless and visible, or else with `\xNN` escapes."""
     text = stored.decode("cp932", "replace")
     if (
         text.isprintable()
@@ -37,7 +37,7 @@ def from_text(text: str) -> bytes:
 
 
 def quote(text: str) -> str:
-    """With the leading apostrophe that keeps a spreadsheet from interpreting it, if it needs one."""
+    """Return the text with a leading apostrophe, if a spreadsheet would otherwise interpret it."""
     return f"'{text}" if _NOT_TEXT.match(text) else text
 
 
@@ -50,7 +50,7 @@ def quote_prose(text: str) -> str:
 
 
 def unquote_prose(cell: str) -> str:
-    """An apostrophe that `quote_prose` would not have added is part of the text."""
+    """Undo `quote_prose`. An apostrophe that it would not have added is part of the text."""
     return unquote(cell) if _NOT_PROSE.match(cell) else cell
 
 

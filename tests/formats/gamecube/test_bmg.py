@@ -2,6 +2,7 @@
 
 import csv
 import io
+from codecs import BOM_UTF8
 from random import Random
 from struct import pack
 
@@ -12,6 +13,7 @@ from gdfs.core.errors import PackError, Unreadable
 from gdfs.demo.text import bmg, message_fields
 from gdfs.demo.text import files as demo_files
 from gdfs.formats.base import Context
+from gdfs.formats.gamecube.bmg_lines import Line
 from gdfs.formats.gamecube.bmg_text import MAX_MESSAGE
 from tests.formats.windwaker.test_tables import AS_SAVED
 from tests.support import edited, edited_with_warnings, opened, read
@@ -49,7 +51,10 @@ def table(*texts):
 
 
 def shown(data):
-    return [row["text"] for row in csv.DictReader(io.StringIO(read(data, "file.csv").decode(), newline=""))]
+    return [
+        row["text"]
+        for row in csv.DictReader(io.StringIO(read(data, "file.csv").decode("utf-8-sig"), newline=""))
+    ]
 
 
 def save(data, text):
@@ -57,7 +62,7 @@ def save(data, text):
 
 
 def test_every_field():
-    assert read(LITERAL, "file.csv").decode() == LITERAL_CSV
+    assert read(LITERAL, "file.csv") == BOM_UTF8 + LITERAL_CSV.encode()
     assert save(LITERAL, LITERAL_CSV) == LITERAL
 
 
@@ -160,7 +165,7 @@ FORMS = [form for form in AS_SAVED if form not in ("spaces", "empty rows", "lett
 @pytest.mark.parametrize("form", FORMS)
 def test_a_csv_as_people_save_it(form):
     data = of_texts(b' a, "b"; c\n\nd ', b"", b"e|f")
-    assert save(of_texts(b""), AS_SAVED[form](read(data, "file.csv").decode())) == data
+    assert save(of_texts(b""), AS_SAVED[form](read(data, "file.csv").decode("utf-8-sig"))) == data
 
 
 @pytest.mark.parametrize(
@@ -202,9 +207,6 @@ def warnings(data, text):
 
 
 def test_what_may_not_work_in_the_game_is_a_warning():
-    (found,) = warnings(of_texts(b"a\x1a\5\1\0\x85"), table("{sound 147}", "“b”…"))
-    assert "row 3: only the European game can show … “ ”" in found
-    assert warnings(of_texts(b"\x85"), table("a…")) == []
     (found,) = warnings(of_texts(b"a"), f"{HEADER}1,a{REST}1,b{REST}")
     assert "rows 2, 3: an id is repeated" in found
     (found,) = warnings(LITERAL.removesuffix(LITERAL[-8:]), LITERAL_CSV.replace(f"8,{REST}", ""))
@@ -213,9 +215,27 @@ def test_what_may_not_work_in_the_game_is_a_warning():
     assert "other sections are kept" in found
 
 
+def lines(data):
+    return opened(data).identity.format.lines()
+
+
+def test_what_the_text_engine_makes_of_each_message():
+    assert lines(LITERAL) == [Line(2, 7, 4, (), "", ""), Line(3, 8, 0, (), "", "")]
+    two, sides, quoted = lines(
+        save(
+            of_texts(b""),
+            table("Tea?\n{two choices}Yes\nNo", "{left choice}a{right choice}bc", "{sound 147}“é”"),
+        )
+    )
+    assert (two.size, two.choice_sizes, sides.choice_sizes, quoted.european) == (5, (3, 2), (1, 2), "“”")
+    (japanese,) = lines(of_texts("表凜ｱ".encode("cp932"), encoding=3))
+    assert (japanese.misread, japanese.european) == ("凜", "")
+    assert lines(bmg([(b"Hi", bytes(4))])) == []
+
+
 def test_another_games_fields_are_hex():
     data = bmg([(b"Hi\x1a\5\0\0\0", b"\0\1\2\xab"), (b"", bytes(4))])
-    header, first, second = read(data, "file.csv").decode().splitlines()
+    header, first, second = read(data, "file.csv").decode("utf-8-sig").splitlines()
     assert (header, first, second) == ("row,text,fields", "0,Hi{00:0000},0x000102AB", "1,,0x00000000")
     assert save(data, "\n".join([header, second, first])) == data
     assert save(data, f"{header}\n,a,0x0000 00ff") == bmg([(b"a", b"\0\0\0\xff")])
@@ -224,7 +244,7 @@ def test_another_games_fields_are_hex():
     with pytest.raises(PackError, match="MID1"):
         save(data + b"MID1\0\0\0\x08", f"{header}\n{first}")
     bare = bmg([(b"", b""), (b"a", b"")])
-    assert read(bare, "file.csv") == b"row,text\n0,\n1,a\n"
+    assert read(bare, "file.csv") == BOM_UTF8 + b"row,text\n0,\n1,a\n"
     assert save(bare, "row,text\n0,\n1,a\n") == bare
 
 

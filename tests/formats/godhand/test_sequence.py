@@ -184,6 +184,68 @@ def test_what_is_more_than_a_change_of_rows_is_not_merged():
         assert merged(STORED, other) is None
 
 
+PUNCH = {"sound": [(3, 7, 0, 0, 1), (9, 8, 0, 0, 1)], "flags": [(4, 6, 1)]}
+
+
+@pytest.mark.parametrize(
+    ("original", "version", "is_edit"),
+    [
+        (PUNCH, {"sound": [(5, 20, 0, 0, 1)], "flags": [(10, 14, 2)]}, False),
+        (PUNCH, {"sound": [(6, 7, 0, 0, 1), (15, 8, 0, 0, 1)], "flags": [(8, 12, 1)]}, False),
+        (PUNCH, {"sound": [(3, 7, 0, 0, 1), (20, 30, 0, 0, 1)], "flags": [(10, 14, 2)]}, False),
+        (PUNCH, {}, False),
+        ({}, PUNCH, False),
+        (PUNCH, PUNCH | {"sound": [(4, 7, 0, 0, 1), (10, 8, 0, 0, 1)]}, True),
+        (PUNCH, PUNCH | {"sound": []}, True),
+        (PUNCH, PUNCH | {"effect": [(n, 1, 0, 1, False) for n in range(9)]}, True),
+        ({"flags": [(4, 6, 1)]}, {"flags": [(4, 9, 1)]}, True),
+        ({}, {"sound": PUNCH["sound"]}, True),
+    ],
+)
+def test_a_retiming_is_not_merged_into_another_move(original, version, is_edit):
+    speed = {"speed": [(0, 16, 2.0)]}
+    versions = [Blob.of(tunes.sequence(**lists)) for lists in (original | speed, version)]
+    for order in versions, versions[::-1]:
+        result = EventSequence(Blob.of(tunes.sequence(**original))).merge(order, Context())
+        assert (result and shown(result.data.read())) == (
+            shown(tunes.sequence(**version, **speed)) if is_edit else None
+        )
+
+
+MOTION = "mot", pack("<4sHBB12x", b"mtb3", 40, 1, 0)
+
+
+def with_tempo(speed, tempo, before=MOTION):
+    name = "002.seq"
+    data = ps2.dat([before, ("seq", STORED), ("seq", tunes.sequence(speed))])
+    text = read(data, f"{name}.json").replace(b"{", b'{"tempo": %s,' % tempo, 1)
+    return [tuple(row.values()) for row in shown(read(edited(data, {f"{name}.json": text}), name))["speed"]]
+
+
+def test_tempo_changes_the_speed_of_the_whole_motion():
+    assert with_tempo([], b"2") == [(0, 40, 2)]
+    assert with_tempo([(10, 20, 0.5)], b"1.5") == [(0, 10, 1.5), (10, 20, 0.75), (20, 40, 1.5)]
+    assert with_tempo([(0, 50, 1)], b"0.5") == [(0, 50, 0.5)]
+    assert with_tempo([], b"1") == []
+
+
+def test_a_tempo_that_cannot_be_stored_is_refused():
+    for tempo, message in (b"0", "more than 0"), (b'"fast"', 'key tempo, "fast"'), (b"1e38", "too large"):
+        with pytest.raises(PackError, match=message):
+            with_tempo([(0, 9, 100)], tempo)
+    with pytest.raises(PackError, match="length of the motion"):
+        with_tempo([], b"2", before=("txe", b"no motion"))
+
+
+def test_what_it_names_in_its_motion_and_model():
+    sequence = EventSequence(
+        Blob.of(tunes.sequence([(0, 9, 0)], [], [(3, 6, 1)], [(2, 1, -1, 1, 0), (4, 1, 30, 1, 0)]))
+    )
+    assert sequence.speeds() == [0]
+    assert [number for _, number in sequence.frames()] == [0, 8, 3, 6, 2, 4]
+    assert sequence.bones() == [("effect, row 2, key bone", 30)]
+
+
 def test_the_offsets_have_16_bits():
     lists = shown(STORED)
     assert len(shown(saved(STORED, lists | {"flags": lists["flags"] * 8183}))["flags"]) == 8183

@@ -127,23 +127,20 @@ LINKED = cube.stage(
         (
             "SCLS.bin",
             EXITS[::2],
-            "from number 1 (row 3 of its CSV) some are renumbered or gone; check any actor",
+            "from number 1 (row 3 of its CSV) 2 are renumbered or gone; check the actors",
         ),
         ("SCLS.bin", [bytes(12), *EXITS], "from number 0"),
         ("SCLS.bin", [EXITS[0], bytes(12), EXITS[2], EXITS[0]], None),
-        ("ACTR.bin", [bytes(32)], None),
-        ("RPPN.bin", POINTS[:2] + POINTS[3:], "check RPAT.bin.csv, row 3, column points_offset"),
-        ("RPPN.bin", POINTS[1:], "check RPAT.bin.csv, row 2, column points_offset and 1 more"),
-        ("RPPN.bin", POINTS[:3], None),
-        ("Virt.bin", SKIES[1:], "check Pale.bin.csv, row 2, column virt"),
-        ("Virt.bin", SKIES[:2], None),
+        ("RPAT.bin", [pack(">2H4xI", 2, 0xFFFF, 16)], "check next_path, the path column of SOND"),
+        ("ACTR.bin", [CHEST], None),
+        ("RPPN.bin", POINTS[1:], None),
+        ("Virt.bin", SKIES[1:], None),
     ],
 )
-def test_renumbering_rows_that_others_name_is_a_warning(name, records, warning):
+def test_renumbering_rows_whose_references_cannot_follow_is_a_warning(name, records, warning):
     text = read(cube.stage({name[:4]: records}), f"{name}.csv")
-    for edit in {name: b"".join(records)}, {f"{name}.csv": text}:
-        found = edited_with_warnings(LINKED, edit)[1]
-        assert [warning in line for line in found] == [True] if warning else found == []
+    found = edited_with_warnings(LINKED, {f"{name}.csv": text})[1]
+    assert [warning in line for line in found] == [True] if warning else found == []
 
 
 def test_a_new_offset_in_rtbl_is_a_warning():
@@ -182,13 +179,6 @@ def test_a_chunk_moves_to_a_layer():
 def test_tags_that_differ_only_in_case():
     data = reshaped(cube.stage({"SCOB": [bytes(36)]}), add=["SCOb~1.bin"]).data.read()
     assert contents(data) == {"SCOB.bin": bytes(36), "SCOb~1.bin": b""}
-
-
-def test_deleting_what_another_chunk_names_is_a_warning():
-    assert reshaped(LINKED, delete=["RPPN.bin"]).warnings == [
-        "RPAT.bin names rows of RPPN.bin, which is gone"
-    ]
-    assert reshaped(LINKED, delete=["RPPN.bin", "RPAT.bin"]).warnings == []
 
 
 def test_any_run_of_changes_keeps_the_other_chunks():

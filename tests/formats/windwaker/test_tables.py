@@ -11,11 +11,13 @@ import pytest
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import gamecube_packers as cube
+from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.text import bmg, message_fields
 from gdfs.formats.layout import big_words as words
 from gdfs.formats.windwaker.stage import RECORD_SIZES
-from gdfs.media.tables import as_csv
-from tests.support import contents, edited, faults, read, run, write_files
+from gdfs.media.tables import csv_file
+from tests.formats.specimens import tables
+from tests.support import contents, edited, edited_with_warnings, faults, read, run, write_files
 
 # The chunks are out of order, there is an extra one, and the strings come first.
 ACTORS = b"".join(
@@ -84,7 +86,7 @@ def test_rows_are_added_removed_and_renamed():
         ACTORS_CSV.replace("mo2,1", "ボコ,1"),
     ):
         result = save(ACTORS, "table.csv", text)
-        assert read(result, "table.csv").decode() == text
+        assert read(result, "table.csv") == text.encode("utf-8" if text.isascii() else "utf-8-sig")
         assert read(result, "XTRA.bin").startswith(b"more")
         assert faults(result) == {}
     assert (
@@ -146,6 +148,7 @@ def test_a_csv_as_people_save_it(form):
         ("percent\nBk,0,", "percent,notes\nBk,0,5,Heart,10,\nBk,0,", "row 2 has 6 cells"),
         ("percent", "chance", 'lacks the column "percent"'),
         ("Bk", "\N{SNOWMAN}", "row 2, column name.* Shift-JIS"),
+        ("Bk", " ", "row 2, column name.* cannot be blank"),
         (ACTORS_CSV, "", "no header row"),
     ],
 )
@@ -184,7 +187,7 @@ def test_a_grown_chunk_moves_and_the_others_stay():
 def test_any_record_survives_the_round_trip():
     random = Random(4)
     records = [
-        random.randbytes(random.randrange(9)).replace(b"\0", b"=").ljust(8, b"\0") + random.randbytes(24)
+        random.randbytes(random.randint(1, 8)).replace(b"\0", b"=").ljust(8, b"\0") + random.randbytes(24)
         for _ in range(400)
     ]
     text = read(cube.stage({"ACTR": records}), "ACTR.bin.csv").decode()
@@ -199,6 +202,43 @@ def test_decimal_commas():
 def test_a_mark_that_could_be_thousands_is_refused():
     with pytest.raises(PackError, match=r"row 2, column z_pos.* thousands"):
         save(ROOM, "ACTR.bin.csv", read(ROOM, "ACTR.bin.csv").decode().replace("1000000", '"1,000"'))
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "numbers"),
+    [
+        (["1,250.5", "-1.250,5", "1.125"], ",", [1250.5, -1250.5, 1.125]),
+        (["1,250.5", "2,000", "1,000,000"], ",", [1250.5, 2000, 1e6]),
+        (["1.250,5", "2.000", "1,125"], ";", [1250.5, 2000, 1.125]),
+        (["1 250,5", "1\N{NARROW NO-BREAK SPACE}250", "1'250.5"], ";", [1250.5, 1250, 1250.5]),
+        (["1.000.000", "0.125", "1.125"], ",", [1e6, 0.125, 1.125]),
+    ],
+)
+def test_thousands_marks(cells, separator, numbers):
+    header, row = csv.reader(read(ROOM, "ACTR.bin.csv").decode().splitlines())
+    csv.writer(out := io.StringIO(), delimiter=separator).writerows([header, [*row[:2], *cells, *row[5:]]])
+    assert read(save(ROOM, "ACTR.bin.csv", out.getvalue()), "ACTR.bin")[12:24] == pack(">3f", *numbers)
+
+
+@pytest.mark.parametrize("cells", ['"1.250,5",1.125', '"1,25,0.5",0', '"1.250.5",0', '"12,50.5",0'])
+def test_marks_that_are_misplaced_or_at_odds_are_refused(cells):
+    with pytest.raises(PackError, match=r"row 2, column [xy]_pos"):
+        save(ROOM, "ACTR.bin.csv", read(ROOM, "ACTR.bin.csv").decode().replace("0.1,-0", cells))
+
+
+@pytest.mark.parametrize("view", ["ACTR.bin.csv", "SCOB.bin.csv", "TRES.bin.csv", "TRES.bin.chests.csv"])
+def test_a_blank_name_is_refused_unless_the_game_has_it(view):
+    size = RECORD_SIZES[view[:4].encode()]
+    room = cube.stage({view[:4]: [b"Bk".ljust(size - 1, b"\0") + b"\1", bytes(size)]})
+    text = read(room, view).decode()
+    assert save(room, view, text) == room
+    with pytest.raises(PackError, match=r"row 2, column name.* cannot be blank"):
+        save(room, view, text.replace("Bk", ""))
+
+
+def test_renumbering_the_item_table_is_a_warning():
+    (warning,) = edited_with_warnings(ITEMS, {"table.json": json.dumps([[255] * 16]).encode()})[1]
+    assert warning.endswith("2 are renumbered or gone; check the pots and grass that name them")
 
 
 TRICKY_NAMES = ["=1+1", "+x", "-x", "@x", "007", "1e5", "TRUE", "Mar1", "'q", " pad", 'a,"b', "\x1b[2J"]
@@ -248,6 +288,9 @@ def test_a_round_trip_through_libreoffice(tmp_path):
         (bmg([(b"", b"\0\0\x1e\5"), (b"x ", bytes(4))]), "file.csv"),
         *{read(stage, name).partition(b"\n")[0]: (stage, name) for name in csv_names(stage)}.values(),
         (stage, "ACTR.bin.csv"),
+        *((table, "file.csv") for table in (tables.ENEMIES, tables.OBJECTS, tables.AREAS)),
+        (ps2.dat([("jmp", tables.DOORS)]), "000.jmp.csv"),
+        (ps2.dat([("msd", tables.MESSAGES)]), "000.msd.csv"),
     ]
     names = write_files(
         tmp_path / "shown", {f"{n}.csv": read(*view) for n, view in enumerate(views)}
@@ -269,7 +312,7 @@ def csv_names(data):
 
 def test_a_table_is_rendered_once(monkeypatch):
     renders = []
-    monkeypatch.setattr(as_csv, "render", lambda columns, rows: renders.append(None) or b"csv")
+    monkeypatch.setattr(csv_file, "render", lambda columns, rows: renders.append(None) or b"csv")
     source = Blob.of(ROOM)
     assert [read(source, name) for name in ["ACTR.bin.csv", "SCOB.bin.csv"] * 3] == [b"csv"] * 6
     assert len(renders) == 2

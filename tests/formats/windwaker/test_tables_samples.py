@@ -20,7 +20,7 @@ def sample(name):
 
 
 def rows_of(text):
-    return list(csv.DictReader(io.StringIO(text.decode(), newline="")))
+    return list(csv.DictReader(io.StringIO(text.decode("utf-8-sig"), newline="")))
 
 
 def test_the_layouts():

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from gdfs.media.tables import align
+from gdfs.media.tables import alignment
 from gdfs.media.tables.merge import MAX_CLASHES_NAMED, merge_rows
 
 
@@ -81,7 +81,15 @@ def test_a_flood_of_clashes_is_counted():
     original, *versions = ([(n, mod) for n in range(MAX_CLASHES_NAMED + 7)] for mod in range(3))
     result = merge_rows(original, versions, "xy")
     assert result.rows == versions[1]
-    assert result.warnings[MAX_CLASHES_NAMED:] == ["there are 7 more clashes, and in each the later mod wins"]
+    (warning,) = result.warnings
+    assert warning.startswith(
+        "row 2, column y: two mods give it different values, and the later wins (also row 3"
+    )
+    assert warning.endswith("; row 11, column y; and 7 more)")
+
+
+def test_a_sorted_table_takes_other_mods_changes_along():
+    assert merged("aaa bbb ccc ddd", "ddd ccc bbb aaa", "aaa bBb ccc ddd") == ("ddd ccc bBb aaa", [])
 
 
 def mutated(rows, random, values):
@@ -109,7 +117,7 @@ def test_one_mods_changes_come_out_as_they_went_in(values, options):
 @pytest.mark.parametrize("key", [None, 0])
 def test_5000_rows_that_all_change_take_work_in_proportion(key, monkeypatch):
     comparisons = []
-    monkeypatch.setattr(align, "ne", lambda a, b: comparisons.append(None) or a != b)
+    monkeypatch.setattr(alignment, "ne", lambda a, b: comparisons.append(None) or a != b)
     original = [(n, n, n) for n in range(5000)]
     first = [(n, -1, n) for n in range(5000) if n != 100]
     second = [(n, n, -2) if n != 100 else (n, n, n) for n in range(5000)]

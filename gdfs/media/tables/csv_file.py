@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -12,7 +11,8 @@ from typing import NamedTuple
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.tables import text
-from gdfs.media.tables.columns import Column, Value
+from gdfs.media.tables.columns import Column, Prose, Value
+from gdfs.media.tables.notation import Notation
 from gdfs.media.tables.table import (
     Row,
     SavedRows,
@@ -25,8 +25,6 @@ from gdfs.media.tables.table import (
 )
 
 _SEPARATORS = ",;\t|"
-_FRACTION = re.compile(r"(?i)[+-]?[0-9]*([.,])[0-9]+(e[+-]?[0-9]+)?")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 _Lines = list[tuple[int, list[str]]]  # the row's number as a spreadsheet shows it, and its cells
 
@@ -43,7 +41,10 @@ def render(columns: Sequence[Column], rows: Iterable[Row]) -> bytes:
     writer.writerow(text.quote(column.title) for column in columns)
     shows = [cache(column.show) for column in columns]  # most columns have few values
     writer.writerows([show(value) for show, value in zip(shows, row, strict=True)] for row in rows)
-    return out.getvalue().encode()
+    content = out.getvalue()
+    # Without a BOM, Excel reads and saves the file in the system's code page.
+    needs_bom = not content.isascii() or any(isinstance(column, Prose) for column in columns)
+    return content.encode("utf-8-sig" if needs_bom else "utf-8")
 
 
 def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
@@ -56,8 +57,8 @@ def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
     check_row_count(len(lines))
     numeric = [index for index, column in zip(indexes, columns, strict=True) if column.is_numeric]
     numbers = {cells[i] for _, cells in lines for i in numeric if i < len(cells)}
-    marks = _decimal_marks(numbers, header.separator)
-    readers = [cache(partial(_read_cell, column, marks)) for column in columns]
+    notation = Notation(numbers, header.separator)
+    readers = [cache(partial(_read_cell, column, notation)) for column in columns]
     has_notes = sum(map(bool, titles)) > len(columns)
     rows = {}
     for number, cells in lines:
@@ -75,13 +76,13 @@ def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
     return rows
 
 
-def _read_cell(column: Column, marks: str, cell: str) -> Value:
+def _read_cell(column: Column, notation: Notation, cell: str) -> Value:
     plain = column.unquote(cell)
-    return column.parse(_with_point(plain, marks) if column.is_numeric else plain)
+    return column.parse(notation.plain(plain) if column.is_numeric else plain)
 
 
 def _check_width(number: int, cells: list[str], titles: list[str], has_notes: bool) -> None:
-    """A stray separator shifts the cells after it, and a column of notes could hide that."""
+    """Refuse a row with a stray separator, which shifts the cells after it."""
     for cell, title in zip_longest(cells, titles):
         if cell and not title:
             raise PackError(f'row {number}: "{excerpt(cell)}" is in a column that has no title')
@@ -90,7 +91,7 @@ def _check_width(number: int, cells: list[str], titles: list[str], has_notes: bo
 
 
 def _find_header(content: str, columns: Sequence[Column]) -> _Header:
-    """The header is the row with the most of our titles, and so it tells the separator too."""
+    """Return the row with the most of the columns' titles, and the separator that gives it."""
     wanted = {title_key(column.title) for column in columns}
     best_score, best = 0, None
     for separator in _SEPARATORS:
@@ -107,7 +108,7 @@ def _find_header(content: str, columns: Sequence[Column]) -> _Header:
 
 
 def _lines_below(content: str, header: _Header, exact: Collection[int]) -> _Lines:
-    """The cells at the `exact` indexes keep their spaces, unless every cell starts with some."""
+    """Return the filled rows. Cells at the `exact` indexes keep their spaces, unless all have some."""
     skips_spaces = not exact or _is_spaced_out(content, header, exact)
     lines = _split(content, header.separator, skips_spaces=skips_spaces, is_strict=bool(exact))
     return [
@@ -118,7 +119,7 @@ def _lines_below(content: str, header: _Header, exact: Collection[int]) -> _Line
 
 
 def _is_spaced_out(content: str, header: _Header, exact: Collection[int]) -> bool:
-    """Whether separators have a space after them, in the header and in the first row's other cells."""
+    """Return whether separators have a space after them, in the header and the first row's other cells."""
     lines = _split(content, header.separator, skips_spaces=False)
     filled = (cells for number, cells in lines if number >= header.row and any(map(str.strip, cells)))
     titles = [cell for at, cell in enumerate(next(filled, [])) if at in exact]
@@ -131,7 +132,7 @@ def _is_spaced_out(content: str, header: _Header, exact: Collection[int]) -> boo
 def _split(
     content: str, separator: str, *, skips_spaces: bool = True, is_strict: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """If strict, a stray quote is an error, and not dropped or left to join two rows."""
+    """Yield each row with its number. If strict, a stray quote is an error, and never joins two rows."""
     stream = io.StringIO(content, newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=skips_spaces, strict=is_strict)
     number = 0
@@ -140,18 +141,3 @@ def _split(
             yield number, cells
     except csv.Error as error:
         raise PackError(f"row {number + 1} is not CSV ({error}); look for a stray quotation mark") from None
-
-
-def _decimal_marks(cells: Iterable[str], separator: str) -> str:
-    """The marks that this file's unmistakable fractions use, or else those that its separator suggests."""
-    clear = (_FRACTION.fullmatch(cell) for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
-    return "".join({match[1] for match in clear if match}) or (".," if separator == ";" else ".")
-
-
-def _with_point(cell: str, marks: str) -> str:
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if not (match := _FRACTION.fullmatch(cell)):
-        return cell
-    if match[1] not in marks:
-        raise ValueError(f'"{match[1]}" could mark thousands or decimals; leave it out, or add a final 0')
-    return cell.replace(",", ".")

@@ -1,4 +1,4 @@
-"""Which row of an old table each row of a new one came from."""
+"""The alignment of two tables: which row of the old one each row of the new one came from."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -30,14 +30,15 @@ def align(
     is_numbered: bool = False,
     optional: Set[int] = frozenset(),
 ) -> Alignment:
-    """Rows that occur once on each side are matched first, and those between them by their likeness.
+    """Match the rows that occur once on each side, and then those between them by their likeness.
 
     `key` is a column that tells rows apart. `is_numbered` says that a row's place is what it is known by.
     The old rows in `optional` match only their equals, or by key, and it costs nothing to lack them.
     """
     aligner = _Aligner(old, new, key, optional)
     by_content = aligner.by_content()
-    if key is not None:
+    is_sorted = len(new) == len(aligner.required) and Counter(new) == {old[i]: 1 for i in aligner.required}
+    if key is not None or (is_sorted and not is_numbered):
         return by_content
     by_place = aligner.by_place()  # where rows repeat, one that occurs once can match by chance
     margin = aligner.edits(by_content) - aligner.edits(by_place)
@@ -108,7 +109,7 @@ class _Aligner:
         return dict(takewhile(lambda pair: self._new[pair[0]] == self._old[pair[1]], pairs))
 
     def _cheapest(self, olds: list[int], news: list[int]) -> _Pairs:
-        """The least edit distance, in a band about the diagonal. Of equals, the one that pairs earliest."""
+        """Return the pairs of least edit distance, in a band about the diagonal. Ties pair earliest."""
         rows = [self._old[i] for i in olds] + [self._new[j] for j in news]
         varying = sum(len(set(column)) > 1 for column in zip(*rows, strict=True)) or 1
         cell_cost = _CHANGE // varying
@@ -139,7 +140,7 @@ class _Aligner:
         return pairs
 
     def _difference(self, i: int, j: int) -> float:
-        """In cells, or infinite if they cannot be one row."""
+        """Return the number of cells that differ, or infinity if the two cannot be one row."""
         old, new = self._old[i], self._new[j]
         count: int = sum(map(ne, old, new))
         has_other_key = self._key is not None and old[self._key] != new[self._key]
@@ -152,7 +153,7 @@ def _is_affordable(olds: list[int], news: list[int]) -> bool:
 
 
 def _longest_in_order(pairs: _Pairs) -> _Pairs:
-    """The most pairs that rise on both sides."""
+    """Return the longest run of pairs that is in order on both sides."""
     ends: list[int] = []  # for each length, the least old index at which a chain of it ends
     lengths = []
     ordered = sorted(pairs.items())
