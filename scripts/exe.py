@@ -5,7 +5,7 @@ import sys
 from gdfs.core import workers
 
 if sys.argv[1:] == [workers.FLAG]:
-    workers.serve()
+    workers.main()
 else:
     from gdfs.cli.desktop import main
 

@@ -58,3 +58,27 @@ install_gdfs() {
     .venv/bin/python -m compileall -q gdfs # as any install but an editable one does
     PATH=$PWD/.venv/bin:$PATH
 }
+
+# Makes .venv/$1 from conda-forge's package $2, unless it is there.
+install_conda() {
+    [ ! -d ".venv/$1" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Install micromamba, the small conda client, and put it on the PATH" >&2
+        exit 1
+    fi
+    echo "Installing $2 into .venv/$1"
+    micromamba create --quiet --yes --prefix "$PWD/.venv/$1" --override-channels --channel conda-forge "$2" ||
+        { rm -rf ".venv/$1"; exit 1; }
+}
+
+# Current Blender, as a module. It needs its own versions of Python and NumPy.
+install_bpy() {
+    local python=python3.11
+    if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+        install_conda python3.11 python=3.11
+        python=.venv/python3.11/bin/python
+    fi
+    echo "Installing bpy into .venv/bpy"
+    "$python" -m venv .venv/bpy
+    .venv/bpy/bin/pip install --quiet --disable-pip-version-check bpy==5.0.1
+}

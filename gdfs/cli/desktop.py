@@ -12,7 +12,7 @@ from gdfs import cli
 from gdfs.cli.output import complain
 from gdfs.core import win32
 from gdfs.core.errors import GdfsError
-from gdfs.mount import drive
+from gdfs.mount import windows
 
 assert sys.platform == "win32"
 
@@ -43,7 +43,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _open_as_a_drive(image: Path) -> int:
     try:
-        letter = drive.resolve(drive.ANY)
+        letter = windows.resolve(windows.ANY)
     except GdfsError as error:
         complain(str(error))
         return 1
@@ -53,7 +53,7 @@ def _open_as_a_drive(image: Path) -> int:
 
 
 def _explore(letter: Path) -> None:
-    while not drive.is_gdfs_mount(letter):
+    while not windows.is_gdfs_mount(letter):
         time.sleep(0.1)
     with suppress(OSError):  # the console has said where it is
         os.startfile(letter)

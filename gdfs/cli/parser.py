@@ -25,7 +25,7 @@ def build_parser() -> Program:
 def _mounting(program: Program) -> None:
     program.heading("mount a game")
     sub = program.command(
-        "mounting.mount",
+        "mount.mount",
         "show a source as folders",
         "game.iso mnt",
         "game.iso mnt --mod their-mod.zip --mod my-mod",
@@ -42,7 +42,7 @@ def _mounting(program: Program) -> None:
     _tree_options(sub)
 
     program.command(
-        "mounting.unmount", "end a mount, or clear a dead one", "mnt", mountpoint="where it is mounted"
+        "mount.unmount", "end a mount, or clear a dead one", "mnt", mountpoint="where it is mounted"
     )
 
 
@@ -156,7 +156,7 @@ def _editing(program: Program) -> None:
 def _playing(program: Program) -> None:
     program.heading("play")
     sub = program.command(
-        "playing.run",
+        "run.run",
         "run an emulator on the modded game, with no copy of it",
         "game.iso --mod their-mod.zip --mod my-mod -- emulator --fullscreen",
         source=_SOURCE,

@@ -1,4 +1,4 @@
-"""Work on every core.
+"""Processes that spread work over every core.
 
 multiprocessing will not serve: it runs a script's main module again, and leaves a process behind that holds
 standard error open, so that whoever waits for `gdfs mount` to end would wait for the daemon.
@@ -14,11 +14,12 @@ from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any
 
+from gdfs.core import launcher
+
 Job = Callable[[], Callable[[], Any]]  # gives the call to make, which must pickle
 
 FLAG = "--be-a-worker"  # to gdfs.exe, which has no Python to start
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from gdfs.core.workers import serve; serve()"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -27,7 +28,7 @@ def cores() -> int:
 
 
 def results_of(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
-    """In order, with None for a job that failed in any way."""
+    """Yield the result of each job in order, with None for one that failed in any way."""
     idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
 
     def run(job: Job) -> Any:
@@ -45,7 +46,7 @@ def results_of(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
         for _ in range(workers):
             worker = subprocess.Popen(
-                [sys.executable, *([FLAG] if getattr(sys, "frozen", False) else ["-c", _START, *sys.path])],
+                launcher.command(__name__, FLAG),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -58,7 +59,8 @@ def results_of(jobs: Sequence[Job], workers: int) -> Iterator[Any]:
         yield from threads.map(run, jobs)
 
 
-def serve() -> None:
+def main() -> None:
+    """Be a worker: make each call that comes on standard input, and write its result."""
     if hasattr(os, "nice"):
         os.nice(5)  # a mount's readers come first
     with suppress(EOFError):

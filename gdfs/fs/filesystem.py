@@ -1,4 +1,4 @@
-"""What a mount does, for any system. It raises OSError, or GdfsError for a refused save."""
+"""The operations of a filesystem over a game, for any system."""
 
 from __future__ import annotations
 
@@ -13,51 +13,46 @@ from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import os_error
 from gdfs.core.names import RAW, Parts, is_within
 from gdfs.fs.handles import Handle, OpenFiles
-from gdfs.fs.namespace import Pending
+from gdfs.fs.namespace import Namespace
 from gdfs.fs.open_file import OpenFile
 from gdfs.game import Game
 from gdfs.mod.files import ModFile
-from gdfs.tree.node import Leaf, Node
-
-__all__ = ["FileSystem", "Handle"]
+from gdfs.tree.node import File, Leaf, Node
 
 _MAX_HELD = 64  # descriptors for one reader of `.raw`
 _MAX_PIECES_TO_HOLD = 512
 
 
 class FileSystem:
-    """For any thread."""
+    """Any thread may call it. It raises OSError as a disk would, or GdfsError for what it refuses."""
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        self._pending = Pending(game)
+        self._names = Namespace(game)
         self._files = OpenFiles()
-        self._open, self._closing = self._files.by_path, self._files.closing
+        self._open = self._files.by_path
 
     def stat(self, path: Parts) -> Node:
-        if self._closing:
-            self._files.await_closes(path)
+        self._files.finish_releases()
         if file := self._open.get(path):  # and so it stays a file, even if it has become a container
             return file.as_node()
         return self._node(path)
 
     def list(self, path: Parts) -> dict[str, Node]:
-        for own, _ in self._files.closing_in(path):
-            self._files.await_closes(own)
-        snapshot, folder = self.game.snapshot, self.stat(path)
+        folder, snapshot = self.stat(path), self.game.snapshot
         if not folder.is_folder:
             raise os_error(errno.ENOTDIR, "/".join(path))
-        shown = self._pending.listing(snapshot, self._pending.find(snapshot, path) or folder, path)
+        shown = self._names.listing(snapshot, self._names.find(snapshot, path) or folder, path)
         return shown | {
             own[-1]: file.as_node() for own, file in self._open.copy().items() if own[:-1] == path
         }
 
     def spelled(self, path: Parts) -> Parts:
-        """For a system that folds case: `path` with the names that are there, as far as it leads."""
+        """Return `path` in the letter case of the names that are there, as far as it leads."""
         snapshot, found = self.game.snapshot, path[:0]
         for name in path:
-            if not ((*found, name) in self._open or self._pending.find(snapshot, (*found, name))):
-                folder = self._pending.find(snapshot, found)
+            if not ((*found, name) in self._open or self._names.find(snapshot, (*found, name))):
+                folder = self._names.find(snapshot, found)
                 there = (
                     [*self.list(found), *self.game.location.tree.listing(snapshot.root, folder, found), RAW]
                     if folder and folder.is_folder
@@ -68,31 +63,31 @@ class FileSystem:
         return found
 
     def is_entry(self, path: Parts) -> bool:
-        """Otherwise it is a view, `.raw`, or pending."""
-        folder = self._pending.folder(self.game.snapshot, path[:-1])
+        """Return whether `path` is an entry of its folder, and not a view, `.raw` or a scratch file."""
+        folder = self._names.folder(self.game.snapshot, path[:-1])
         return bool(folder and path[-1] in folder.entries())
 
     def is_folder(self, path: Parts) -> bool:
-        """Once it is closed. It waits for nothing."""
-        node = self._pending.find(self.game.snapshot, path)
+        """Return whether `path` is a folder, or will be one once it is closed. This waits for no save."""
+        node = self._names.find(self.game.snapshot, path)
         return bool(node and node.is_folder)
 
-    def is_closing(self, handle: Handle) -> bool:
-        """Whether releasing it, now that it is flushed, may change what is shown."""
-        return handle.file in self._closing
+    def is_in_packed_folder(self, path: Parts) -> bool:
+        """Return whether `path` is in the `.raw` of a folder source, which is read-only."""
+        return path[:1] == (RAW,) and not isinstance(self.game.snapshot.root, File)
 
     def may_change_kind(self, path: Parts) -> bool:
-        """Whether the caller's own next step could turn this file into a folder."""
+        """Return whether the caller's own next step could turn this file into a folder."""
         file, scratch = self._open.get(path), self.game.snapshot.state.scratch
         return bool((file and file.writers) or (scratch and scratch.at(path).items))
 
     def _node(self, path: Parts) -> Node:
-        if not (node := self._pending.find(self.game.snapshot, path)):
+        if not (node := self._names.find(self.game.snapshot, path)):
             raise os_error(errno.ENOENT, "/".join(path))
         return node
 
-    def follow(self) -> None:
-        """Let the open files move on, so that they keep no old version on the disk."""
+    def update_open_files(self) -> None:
+        """Move the open files on to the latest snapshot, so that they keep no old version on the disk."""
         for file in self._open.copy().values():
             with suppress(OSError):
                 file.follow()
@@ -100,27 +95,27 @@ class FileSystem:
     # Opening
 
     def open(self, path: Parts, write: bool = False, truncate: bool = False) -> Handle:
-        if self._closing:
-            self._files.await_closes(path)
+        self._files.finish_releases()
         if write or truncate:
             self._check_writable(path)
+            self.game.catch_up()
         elif RAW in path:
-            return self._as_it_is_now(path)
+            return self._open_snapshot(path)
         return self._handle(self._use(path, None), write or truncate, truncate)
 
-    def _as_it_is_now(self, path: Parts) -> Handle:
+    def _open_snapshot(self, path: Parts) -> Handle:
+        """Return a handle that goes on reading today's version of a packed file, whatever is saved later."""
         snapshot = self.game.snapshot
-        file = OpenFile(self.game, self._pending, path, snapshot, node := self._file_at(path))
+        file = OpenFile(self.game, self._names, path, snapshot, node := self._file_at(path))
         file.is_orphan, file.users = True, 1
-        return Handle(self._files, file, held=_hold(node.data), is_snapshot=True)
+        return Handle(self._files, file, held=_hold(node.data))
 
     def create(self, path: Parts) -> Handle:
         self._check_writable(path)
-        for _, closing in self._files.closing_in(path[:-1]):
-            closing.wait()  # an empty entry that was just added frees the slot after it
+        self._files.finish_releases()  # an empty entry that was just added frees the slot after it
         self._check_parent(path)
-        self._pending.admit(path)
-        self._pending.restore(path)
+        self._names.admit(path)
+        self._names.restore(path)
         return self._handle(self._use(path, Leaf(path[-1], time.time_ns(), EMPTY)), write=True, truncate=True)
 
     def truncate(self, path: Parts, size: int) -> None:
@@ -148,18 +143,21 @@ class FileSystem:
         return node
 
     def _use(self, path: Parts, if_missing: Node | None) -> OpenFile:
+        """Return the open file at `path`, with one more user."""
         if file := self._files.use(path):
             return file
         snapshot = self.game.snapshot
-        node = self._pending.find(snapshot, path) or if_missing or self._node(path)
+        node = self._names.find(snapshot, path) or if_missing or self._node(path)
         if node.is_folder:
             raise os_error(errno.EISDIR, "/".join(path))
-        return self._files.add(OpenFile(self.game, self._pending, path, snapshot, node))
+        new = OpenFile(self.game, self._names, path, snapshot, node)
+        return self._files.use(path, new) or new
 
     # Names
 
     def rename(self, old: Parts, new: Parts) -> None:
         self._check_writable(old)
+        self._check_writable(new)
         self._check_parent(new)
         is_folder = self.stat(old).is_folder
         if old == new:
@@ -178,7 +176,7 @@ class FileSystem:
         with ExitStack() as locks:
             for file in inside:
                 locks.enter_context(file.lock)
-            self._pending.rename_folder(old, new)
+            self._names.rename_folder(old, new)
             for file in inside:
                 self._files.rename(file, (*new, *file.path[len(old) :]))
 
@@ -189,7 +187,7 @@ class FileSystem:
                 if file.failure:
                     raise file.failure
                 content = file.content()
-                self._orphaning(replaced, lambda: self._pending.rename(old, new, content))
+                self._orphaning(replaced, lambda: self._names.rename(old, new, content))
                 self._files.rename(file, new)
                 file.show_the_tree()
         finally:
@@ -199,10 +197,10 @@ class FileSystem:
         self._check_writable(path)
         if self.stat(path).is_folder:
             raise os_error(errno.EISDIR, "/".join(path))
-        self._orphaning(self._open.get(path), lambda: self._pending.remove(path))
+        self._orphaning(self._open.get(path), lambda: self._names.remove(path))
 
     def _orphaning(self, file: OpenFile | None, change: Callable[[], None]) -> None:
-        """Whoever has the file open goes on with the version whose name `change` takes."""
+        """Make a change that takes a file's name away. Whoever has it open goes on with its last version."""
         if not file:
             change()
             return
@@ -218,18 +216,18 @@ class FileSystem:
     def mkdir(self, path: Parts) -> None:
         self._check_writable(path)
         self._check_parent(path)
-        if self._pending.find(self.game.snapshot, path):
+        if self._names.find(self.game.snapshot, path):
             raise os_error(errno.EEXIST, "/".join(path))
-        self._pending.make_folder(path)
+        self._names.make_folder(path)
 
     def rmdir(self, path: Parts) -> None:
         self._check_writable(path)
         if self.list(path):
             raise os_error(errno.ENOTEMPTY, "/".join(path))
-        self._pending.remove(path)
+        self._names.remove(path)
 
     def _check_writable(self, path: Parts) -> None:
-        if not self.game.is_writable:
+        if not self.game.is_writable or self.is_in_packed_folder(path):
             raise os_error(errno.EROFS, "/".join(path))
 
     def _check_parent(self, path: Parts) -> None:
@@ -238,7 +236,7 @@ class FileSystem:
 
 
 def _hold(data: Blob) -> object:
-    """gdfs keeps what it replaces for its readers. This keeps a small mod's files from a hand or git."""
+    """Open the mod's files that `data` is made of, if they are few, in case git or a user replaces them."""
     files: set[ModFile] = set()
     with suppress(OSError):  # which is for the read of that part to give
         pieces = islice(data.each_piece(), _MAX_PIECES_TO_HOLD)

@@ -31,26 +31,31 @@ log = logging.getLogger(__name__)
 _MAX_FOLDERS = 256
 
 
-class Pending:
+class Namespace:
+    """The game's tree, less the names that are hidden, and with the scratch files and folders."""
+
     def __init__(self, game: Game) -> None:
         self._game, self._tree = game, game.location.tree
         self._folders: tuple[object, dict[Parts, Node | None]] = None, {}
 
     def find(self, snapshot: Snapshot, path: Parts) -> Node | None:
+        """Return what the mount shows at `path`."""
         state = snapshot.state
         if not self._game.is_writable or not (state.notes or state.scratch):
             return self.packed(snapshot, path)
         if any(state.note(HIDDEN, path[: depth + 1]) for depth in range(len(path))):
             return None
-        return self.packed(snapshot, path) or _unpacked(snapshot, path)
+        return self.packed(snapshot, path) or _scratch(snapshot, path)
 
     def packed(self, snapshot: Snapshot, path: Parts) -> Node | None:
+        """Return what the game has at `path`, hidden or not."""
         if not path:
             return snapshot.root
         folder = self.folder(snapshot, path[:-1])
         return folder and self._tree.child(snapshot.root, folder, path[:-1], path[-1])
 
     def folder(self, snapshot: Snapshot, path: Parts) -> Node | None:
+        """Return `packed(snapshot, path)` from a cache, since most requests are in a few folders."""
         stacked, known = self._folders
         if stacked is not snapshot.stacked or len(known) > _MAX_FOLDERS:
             stacked, known = self._folders = snapshot.stacked, {}
@@ -64,7 +69,7 @@ class Pending:
             for name in *state.scratch.at(path).children, *state.notes.at(path).children:
                 if state.note(HIDDEN, (*path, name)):
                     shown.pop(name, None)
-                elif name not in shown and (node := _unpacked(snapshot, (*path, name))):
+                elif name not in shown and (node := _scratch(snapshot, (*path, name))):
                     shown[name] = node
         return shown
 
@@ -97,6 +102,7 @@ class Pending:
             log.warning("%s", warning)
 
     def store(self, path: Parts, file: ModFile) -> None:
+        """Save `file` as an edit if `path` is a slot, and otherwise as a scratch file."""
         with self._editing() as change:
             self._store(change, path, file)
         log.info("saved %s (%d bytes)", "/".join(path), file.data.size)
@@ -143,7 +149,7 @@ class Pending:
                 draft.discard()
 
     def rename_folder(self, old: Parts, new: Parts) -> None:
-        """Only one that is not packed yet."""
+        """Rename a scratch folder. One of the game's is refused."""
         with self._editing() as change:
             snapshot = self._game.snapshot
             if self.packed(snapshot, old) or self.packed(snapshot, new):
@@ -161,7 +167,7 @@ class Pending:
             change.note(Record(HIDDEN, path))
 
     def restore(self, path: Parts) -> None:
-        """For a file that is created. A container stays hidden until the bytes that replace it are saved."""
+        """Unhide the name of a file that is being created. A container's stays hidden until the save."""
         snapshot = self._game.snapshot
         if (node := self.packed(snapshot, path)) and node.is_folder:
             if not (isinstance(node, File) and node.has_raw):
@@ -171,7 +177,7 @@ class Pending:
                 change.forget_pending(path)
 
     def make_folder(self, path: Parts) -> None:
-        """One that was removed comes back empty, for its entries to be created again."""
+        """Make a scratch folder, or bring a removed one back empty, for its entries to be created again."""
         with self._editing() as change:
             node = self.packed(self._game.snapshot, path)
             if node and not node.is_folder:
@@ -189,14 +195,14 @@ class Pending:
 
 
 def worth_keeping(draft: Draft | None, error: Exception) -> ModFile | None:
-    """The bytes of a save that failed. Those that found no room would keep the disk full."""
+    """Return the bytes of a save that failed, unless they found no room and would keep the disk full."""
     if draft and isinstance(error, OSError) and error.errno in NO_ROOM:
         draft.truncate(0)
         return None
     return draft.as_file() if draft else None
 
 
-def _unpacked(snapshot: Snapshot, path: Parts) -> Node | None:
+def _scratch(snapshot: Snapshot, path: Parts) -> Node | None:
     scratch = snapshot.state.scratch.at(path)
     if scratch.items:
         return Leaf(path[-1], scratch.items[0].mtime, scratch.items[0].data)

@@ -40,7 +40,7 @@ class Binding(NamedTuple):
 
 @cache
 def load() -> Binding:
-    """GDFS_BINDING=fusepy or mfusepy overrides the choice. FUSE_LIBRARY_PATH names the library's file."""
+    """Return the best binding that works here. GDFS_BINDING and FUSE_LIBRARY_PATH override the choice."""
     wanted = "fusepy" if sys.platform == "win32" else os.environ.get("GDFS_BINDING")
     if wanted and wanted not in _CANDIDATES:
         raise GdfsError(f"GDFS_BINDING is {wanted}, and must be fusepy or mfusepy")

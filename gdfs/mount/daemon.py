@@ -1,56 +1,56 @@
-"""Running a mount: in the background or not, with its log, and a watch on the source."""
+"""The process that runs a mount: in the background or not, with its log, and its watch for changes."""
+
+from __future__ import annotations
 
 import ctypes
 import gc
 import logging
 import os
-import resource
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
+from gdfs.core import names
 from gdfs.core.errors import GdfsError, cause_of, describe
-from gdfs.mount.adapter import Callbacks, Options, Pointer, serve
-from gdfs.mount.logs import log, log_path, start_log
+from gdfs.core.limits import MIB
+from gdfs.mount.libfuse import Options, Pointer, serve
+
+if TYPE_CHECKING:
+    from gdfs.mount.operations import Operations
+    from gdfs.mount.read_only import ReadOnly
+
+    Handler = Operations | ReadOnly  # what answers the requests of a mount
+
+log = logging.getLogger("gdfs")
 
 _READY = b"\0"
+_MAX_LOG = 4 * MIB
+_HEAD_START = 0.5  # in seconds, for the first requests, before the log and the watch import what they need
 
 
-class Filesystem(Protocol):
-    options: Options
-    sees_requests: bool
-
-    def callbacks(self) -> Callbacks: ...
-
-    def start(self, config: Pointer) -> None: ...
-
-    def polls(self) -> Iterator[Callable[[], None]]:
-        """Gives what to call each time that it is time to look for changes."""
-
-    def close(self) -> None: ...
-
-
-def run_in_foreground(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
-    start_log(mountpoint, [logging.StreamHandler(os.fdopen(os.dup(2), "w"))])
-    _run(make(), mountpoint, options, lambda: None)
+def run_in_foreground(make: Callable[[], Handler], mountpoint: Path, options: Options) -> None:
+    with logging_to(mountpoint, logging.StreamHandler(os.fdopen(os.dup(2), "w"))):
+        _run(make(), mountpoint, options, lambda: None)
     sys.stderr.flush()
     os._exit(0)  # threads that wait for libfuse, or for the system's notices, cannot be ended
 
 
-def run_in_background(make: Callable[[], Filesystem], mountpoint: Path, options: Options) -> None:
-    """Returns once the mount answers. libfuse's own fork would report success before it knows."""
+def run_in_background(make: Callable[[], Handler], mountpoint: Path, options: Options) -> None:
+    """Fork a daemon, and return once its mount answers. libfuse's own fork reports success too early."""
     from_child, to_parent = os.pipe()
     sys.stdout.flush()
+    gc.freeze()  # so that the parent's exit does not copy every page that it shares with the daemon
     if os.fork():
         os.close(to_parent)
         with open(from_child, "rb") as report:
             answer = report.read()
         if answer != _READY:
-            raise GdfsError(os.fsdecode(answer) or f"{mountpoint}: the daemon died; see {log_path()}")
+            raise GdfsError(os.fsdecode(answer) or f"{mountpoint}: the daemon died; see {_log_path()}")
         os.stat(mountpoint)
         return
 
@@ -58,73 +58,91 @@ def run_in_background(make: Callable[[], Filesystem], mountpoint: Path, options:
         os.write(to_parent, _READY)
         os.close(to_parent)
 
-    try:
-        os.close(from_child)
-        os.setsid()
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in 0, 1:
-            os.dup2(nowhere, descriptor)
-        start_log(mountpoint, [])
-        filesystem = make()  # which may have progress to show, and warnings
-        sys.stderr.flush()
-        os.dup2(nowhere, 2)
-        _run(filesystem, mountpoint, options, report_ready)
-    except (GdfsError, OSError) as error:
-        os.write(to_parent, os.fsencode(describe(error)))
-    except BaseException:
-        log.exception("the daemon failed")
-    finally:
-        os._exit(0)
+    with logging_to(mountpoint):
+        try:
+            os.close(from_child)
+            os.setsid()
+            nowhere = os.open(os.devnull, os.O_RDWR)
+            for descriptor in 0, 1:
+                os.dup2(nowhere, descriptor)
+            handler = make()  # which may have progress to show, and warnings
+            sys.stderr.flush()
+            os.dup2(nowhere, 2)
+            _run(handler, mountpoint, options, report_ready)
+        except (GdfsError, OSError) as error:
+            os.write(to_parent, os.fsencode(describe(error)))
+        except BaseException:
+            log.exception("the daemon failed")
+        finally:
+            os._exit(0)
 
 
-def _run(filesystem: Filesystem, mountpoint: Path, options: Options, on_ready: Callable[[], None]) -> None:
+def _run(handler: Handler, mountpoint: Path, options: Options, on_ready: Callable[[], None]) -> None:
+    import resource  # which Windows lacks
+
     with suppress(ValueError, OSError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     gc.freeze()  # what is loaded by now stays, and need not be looked through again
-    complaints = _Complaints()
-    is_up = threading.Event()
-    polling = threading.Lock()
+    complaints, watcher = _Complaints(), Watcher(handler)
     failures: list[str] = []
 
-    def on_start(config: Pointer) -> None:
+    def on_start(connection: Pointer, config: Pointer) -> None:
         complaints.stop()
         try:
-            filesystem.start(config)
-            # Started from one of libfuse's threads, it too leaves the signals to the main one.
-            threading.Thread(target=_watch, args=[filesystem, polling], daemon=True).start()
+            handler.start(connection, config)
+            watcher.start()  # from one of libfuse's threads, so it too leaves the signals to the main one
         except Exception as error:  # libfuse would go on, and whoever waits for the mount would wait for ever
             failures.append(f"it could not start: {cause_of(error)}")
             os.kill(os.getpid(), signal.SIGTERM)
             return
-        log.info("mounted")
-        is_up.set()
         on_ready()
 
-    callbacks = {**filesystem.callbacks(), "destroy": lambda _: polling.acquire(timeout=1) and None}
-    options = {"default_permissions": True, **filesystem.options, **options}
-    serve(callbacks, str(mountpoint), options, on_start, filesystem.sees_requests)
-    filesystem.close()
-    if not is_up.is_set():
-        cause = "".join(failures) or complaints.stop() or "libfuse could not mount it"
-        raise GdfsError(f"{mountpoint}: {cause}")
+    callbacks = {**handler.callbacks(), "destroy": lambda _: watcher.stop()}
+    options = {"default_permissions": True, **handler.options, **options}
+    try:
+        with closing(handler):
+            serve(callbacks, str(mountpoint), options, on_start, handler.on_release)
+    finally:
+        failures.append(complaints.stop())
+    if not watcher.ident:
+        raise GdfsError(f"{mountpoint}: {failures[0] or 'libfuse could not mount it'}")
     log.info("unmounted")
 
 
-def _watch(filesystem: Filesystem, polling: threading.Lock) -> None:
-    # glibc keeps a heap for each of libfuse's threads, and by itself gives little of it back.
-    trim_heaps = getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: None)
-    for poll in filesystem.polls():
-        try:
-            with polling:  # taken for good at the end, before libfuse frees what a poll may use
-                poll()
-        except Exception:
-            log.exception("could not look for changes")
-        trim_heaps(0)
+class Watcher(threading.Thread):
+    """The thread that takes in changes to the source and the mods. Start it once the mount is up."""
+
+    def __init__(self, handler: Handler) -> None:
+        super().__init__(daemon=True)
+        self._handler, self._polling, self._is_over = handler, threading.Lock(), threading.Event()
+
+    def run(self) -> None:
+        if self._is_over.wait(_HEAD_START):
+            return
+        log.info("mounted")
+        # glibc keeps a heap for each thread, and by itself gives little of it back.
+        trim_heaps = sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None)
+        for poll in self._handler.polls():
+            with self._polling:
+                if self._is_over.is_set():
+                    return
+                try:
+                    poll()
+                except Exception:
+                    log.exception("could not look for changes")
+            if trim_heaps:
+                trim_heaps(0)
+
+    def stop(self) -> None:
+        """Let a poll that is under way finish, before libfuse frees what it may use, and start no other."""
+        self._is_over.set()
+        if self._polling.acquire(timeout=1):
+            self._polling.release()
 
 
 class _Complaints:
-    """libfuse gives its reasons only on standard error."""
+    """A trap for standard error, which is the only place where libfuse says why it cannot mount."""
 
     def __init__(self) -> None:
         self._original = os.dup(2)
@@ -134,7 +152,58 @@ class _Complaints:
         os.close(teller)
 
     def stop(self) -> str:
+        """Give standard error back, and return what was written to it."""
         os.dup2(self._original, 2)
         with suppress(BlockingIOError):
             return " ".join(os.fsdecode(os.read(self._heard, 4096)).split())
         return ""
+
+
+@contextmanager
+def logging_to(mountpoint: Path, *handlers: logging.Handler) -> Iterator[None]:
+    """Send the log to its file, and to `handlers` too."""
+    handlers = *handlers, _LogFile()
+    layout = "%(asctime)s %(levelname)s %(mount)s: %(message)s"
+    for handler in handlers:
+        handler.setFormatter(_Formatter(layout, defaults={"mount": mountpoint}))
+        log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    logging.raiseExceptions = False
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            log.removeHandler(handler)
+            handler.close()
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return names.printable(super().formatMessage(record))
+
+
+class _LogFile(logging.Handler):
+    """The log's file, which is opened for the first line, because that takes slow imports."""
+
+    @cached_property
+    def _file(self) -> logging.Handler:
+        from logging.handlers import RotatingFileHandler
+
+        (path := _log_path()).parent.mkdir(parents=True, exist_ok=True)
+        file = RotatingFileHandler(path, maxBytes=_MAX_LOG, backupCount=1, encoding="utf-8")
+        file.setFormatter(self.formatter)
+        return file
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # a mount is worth more than its log
+            self._file.emit(record)
+
+    def close(self) -> None:
+        if "_file" in vars(self):
+            self._file.close()
+
+
+def _log_path() -> Path:
+    from platformdirs import user_log_path
+
+    return user_log_path("gdfs", appauthor=False) / "gdfs.log"

@@ -2,28 +2,27 @@
 
 import errno
 import os
-import re
-import shlex
 import sys
 from pathlib import Path
 
 from gdfs.core.errors import GdfsError, cause_of
+from gdfs.core.mount_table import mounts
 
 if sys.platform == "win32":
-    from gdfs.mount import drive
+    from gdfs.mount import windows
 
 DEVICE = "/dev/fuse"
-_MOUNT_TABLE = Path("/proc/self/mounts")
 
 
 def resolve(given: str) -> Path:
-    """Works on a dead mount too."""
+    """Return the real path of a mount point, even of one whose daemon has died."""
     if sys.platform == "win32":
-        return drive.resolve(given)
+        return windows.resolve(given)
     return Path(os.path.realpath(given))
 
 
 def check_device() -> None:
+    """Raise, with advice, unless this user may use FUSE."""
     if sys.platform != "linux":
         return
     try:
@@ -38,6 +37,7 @@ def check_device() -> None:
 
 
 def prepare(path: Path, may_hide_files: bool) -> None:
+    """Make `path` a folder that can be mounted on, clearing a dead mount from it, or raise."""
     if is_gdfs_mount(path) and _is_dead(path):
         unmount(path)
     if _kind(path):
@@ -55,12 +55,14 @@ def prepare(path: Path, may_hide_files: bool) -> None:
 
 
 def _install_line(path: Path) -> str:
+    import shlex
+
     return f"sudo install -d -o {os.getuid()} -g {os.getgid()} {shlex.quote(str(path))}"
 
 
 def unmount(path: Path) -> None:
     if sys.platform == "win32":
-        drive.unmount(path)
+        windows.unmount(path)
         return
     import shutil
     import subprocess
@@ -80,7 +82,7 @@ def unmount(path: Path) -> None:
 
 def is_gdfs_mount(path: Path) -> bool:
     if sys.platform == "win32":
-        return drive.is_gdfs_mount(path)
+        return windows.is_gdfs_mount(path)
     return _kind(path) == "fuse.gdfs"
 
 
@@ -93,9 +95,7 @@ def _is_dead(path: Path) -> bool:
 
 
 def _kind(path: Path) -> str | None:
-    """The type of the filesystem that is mounted at `path`."""
-    if not _MOUNT_TABLE.exists():
+    """Return the type of the filesystem that is mounted at `path`, if one is."""
+    if (table := mounts()) is None:
         return "fuse.gdfs" if os.path.ismount(path) or _is_dead(path) else None
-    escaped = re.sub(rb"[ \t\n\\]", lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
-    mounts = (line.split(b" ") for line in reversed(_MOUNT_TABLE.read_bytes().split(b"\n")) if line)
-    return next((fields[2].decode() for fields in mounts if fields[1] == escaped), None)
+    return table.get(str(path))

@@ -78,6 +78,22 @@ def test_an_open_container_cannot_undo_a_later_save(disc, mod):
     assert kept_bytes(disc.status()["refused"][0]).endswith(b"x")
 
 
+def test_a_change_to_part_of_a_file_cannot_undo_a_save_that_came_another_way(disc, god_hand, mod):
+    with pytest.raises(PackError, match="another save changed it"), disc.open(MODEL, "r+") as first:
+        first.write(4, memoryview(b"x"))
+        with Program(god_hand, mod) as other:
+            other.write(MODEL, NEW)
+    assert (disc.read(MODEL), files_in(mod)) == (NEW, {MODEL: NEW})
+    assert kept_bytes(disc.status()["refused"][0])[:5] == b"scr\0x"
+
+
+def test_a_file_that_is_rewritten_whole_wins_over_a_save_that_came_another_way(disc, god_hand, mod):
+    with disc.open(MODEL, "w") as first, Program(god_hand, mod) as other:
+        first.write(0, memoryview(b"last"))
+        other.write(MODEL, NEW)
+    assert files_in(mod) == {MODEL: b"last"}
+
+
 def test_an_open_container_that_is_written_later_keeps_both(disc):
     with disc.open(WHOLE, "r+") as first:
         disc.write(MOTION, NEW)

@@ -9,13 +9,26 @@ from pathlib import Path
 import pytest
 
 from gdfs.mount.mountpoint import is_gdfs_mount
-from tests.support import GDFS, eventually, gdfs, run
+from tests.forking import Forked, forked_commands  # noqa: F401
+from tests.support import GDFS, PROJECT, eventually, gdfs, run
+
+# A test runs on the system's libfuse 3, unless it has one of these.
+on_both_bindings = pytest.mark.parametrize("binding", ["fusepy", "mfusepy"], indirect=True)
+on_every_libfuse = pytest.mark.parametrize(
+    "binding",
+    ["fusepy", "mfusepy", *(pytest.param(age, marks=pytest.mark.heavy) for age in ("oldest", "newest"))],
+    indirect=True,
+)
 
 
-@pytest.fixture(params=["fusepy", "mfusepy"])
+@pytest.fixture
 def binding(request, monkeypatch, own_home):
-    monkeypatch.setenv("GDFS_BINDING", request.param)
-    return request.param
+    name = getattr(request, "param", "mfusepy")
+    if name in ("oldest", "newest"):  # which scripts/test --all installs
+        monkeypatch.setenv("FUSE_LIBRARY_PATH", str(PROJECT / f".venv/libfuse-{name}/lib/libfuse3.so"))
+        name = "mfusepy"
+    monkeypatch.setenv("GDFS_BINDING", name)
+    return name
 
 
 class Mounts:
@@ -34,8 +47,12 @@ class Mounts:
 
     def __call__(self, source, *options, at=None, under=(), program=GDFS):
         point = at or self.new_point()
-        command = [*under, *program, "mount", "--foreground", source, point, *options]
-        daemon = self.daemons[point] = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        arguments = ["mount", "--foreground", source, point, *options]
+        if under or program != GDFS:
+            daemon = subprocess.Popen([*under, *program, *arguments], stderr=subprocess.DEVNULL)
+        else:
+            daemon = Forked(arguments)
+        self.daemons[point] = daemon
         deadline = time.monotonic() + 30
         while daemon.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):

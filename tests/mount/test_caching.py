@@ -13,7 +13,9 @@ from gdfs.demo.art import paint
 from gdfs.formats.ps2.tim import Tim
 from tests.formats.specimens import payload
 from tests.fs.calls import Program, at
-from tests.support import pixels_of, png_of, read, run, write_files
+from tests.mount.conftest import on_both_bindings, on_every_libfuse
+from tests.mount.test_reading import overwrite_and_hide_it
+from tests.support import eventually, files_in, pixels_of, png_of, read, run, write_files
 
 PICTURE, VIEW, PLAIN, NESTED = "000.tm2", "000.tm2.png", "001.mot", "002.dat"
 INNER, WHOLE = f"{NESTED}/000.seq", f"{NESTED}/.raw/{NESTED}"
@@ -122,6 +124,7 @@ def beside(mount, source, mod):
         yield changes(top, script), Watched(top, source, mod)
 
 
+@on_every_libfuse
 def test_nothing_is_stale_after_any_change(beside):
     steps, watched = beside
     watched.check()
@@ -153,20 +156,27 @@ def test_like_names_have_inode_numbers_of_their_own(mount, tmp_path, mod, has_mo
     assert run("cmp", *(top / name for name in files), check=False).returncode == 1
 
 
+@on_both_bindings
 @pytest.mark.parametrize("has_mod", [False, True])
-def test_direct_io_keeps_nothing_in_the_page_cache(mount, source, mod, has_mod):
-    def reads_of_the_daemon(top):
-        def so_far():
-            with open(f"/proc/{mount.daemons[top].pid}/io") as counts:
-                return int(dict(map(str.split, counts))["syscr:"])
+def test_a_view_follows_the_loose_file_beside_it(mount, tmp_path, mod, has_mod):
+    game = write_files(tmp_path / "game", {PICTURE: picture("sunset")})
+    top = mount(game, *["--mod", mod] * has_mod)
+    assert files_in(top)[VIEW] == read(picture("sunset"), "file.png")
+    overwrite_and_hide_it(game / PICTURE, picture("bricks"))
+    eventually(lambda: (top / VIEW).read_bytes() == read(picture("bricks"), "file.png"))
 
-        with open(top / PLAIN, "rb", buffering=0) as file:
-            before = so_far()
-            assert {os.pread(file.fileno(), 4, 0) for _ in range(500)} == {
-                read(source.read_bytes(), PLAIN)[:4]
-            }
-            return so_far() - before
 
-    options = ["--mod", write_files(mod, {}), "-o", "ro"] * has_mod
-    assert reads_of_the_daemon(mount(source, *options, "-o", "direct_io")) >= 1000
-    assert reads_of_the_daemon(mount(source, *options)) < 1000
+def test_the_folders_above_a_save_get_its_time(mount, source, mod):
+    top = mount(source, "--mod", mod)
+    before = top.stat().st_mtime_ns
+    (top / INNER).write_bytes(b"new")
+    assert (top / NESTED).stat().st_mtime_ns > before
+    eventually(lambda: top.stat().st_mtime_ns > before)
+
+
+def test_an_append_goes_after_a_change_that_came_another_way(mount, source, mod):
+    top = mount(source, "--mod", mod)
+    with open(top / PLAIN, "ab", buffering=0) as file, Program(source, mod) as script:
+        script.write(PLAIN, b"much longer" * 99)
+        file.write(b"more")
+    assert files_in(mod) == {PLAIN: b"much longer" * 99 + b"more"}

@@ -11,9 +11,11 @@ from gdfs.core.errors import GdfsError
 from gdfs.mount import mountpoint
 from gdfs.mount.loop import THREADS
 from gdfs.mount.mountpoint import is_gdfs_mount
+from tests.mount.conftest import on_both_bindings, on_every_libfuse
 from tests.support import eventually, gdfs, refusal, run, write_files
 
 
+@on_every_libfuse
 def test_it_returns_once_the_mount_answers(mount, god_hand, log):
     point = mount.new_point() / "made/for/us"
     mount.used.add(point)
@@ -27,6 +29,7 @@ def test_it_returns_once_the_mount_answers(mount, god_hand, log):
     eventually(lambda: "unmounted" in log())
 
 
+@on_both_bindings
 @pytest.mark.parametrize("way", ["fusermount", signal.SIGINT, signal.SIGTERM])
 def test_ways_to_end_it(mount, god_hand, way):
     point = mount(god_hand)
@@ -39,6 +42,7 @@ def test_ways_to_end_it(mount, god_hand, way):
     assert not is_gdfs_mount(point)
 
 
+@on_both_bindings
 def test_a_signal_ends_it_while_it_is_being_read(mount, god_hand, mod):
     point = mount(god_hand, "--mod", mod)
     with pytest.raises(OSError), open(point / ".raw" / god_hand.name, "rb", buffering=0) as image:
@@ -49,6 +53,7 @@ def test_a_signal_ends_it_while_it_is_being_read(mount, god_hand, mod):
     assert not is_gdfs_mount(point)
 
 
+@on_both_bindings
 def test_an_ignored_hangup_stays_ignored(mount, god_hand):
     point = mount(god_hand, under=["env", "--ignore-signal=HUP"])
     mount.daemons[point].send_signal(signal.SIGHUP)
@@ -81,22 +86,32 @@ def test_a_dead_mount_can_be_unmounted_or_mounted_over(mount, god_hand):
     assert os.listdir(point) == []
 
 
+@on_both_bindings
 def test_fuse_options(mount, god_hand):
     assert (mount(god_hand, "-o", "uid=1234,umask=077") / "SYSTEM.CNF").stat().st_uid == 1234
     assert "no_such_option" in refusal("mount", god_hand, mount.new_point(), "-o", "no_such_option")
 
 
-@pytest.mark.parametrize("binding", ["mfusepy"], indirect=True)
-def test_an_option_that_libfuse_3_lacks_is_accepted_and_logged(mount, god_hand, log):
-    assert "SYSTEM.CNF" in os.listdir(mount(god_hand, "-o", "intr,hard_remove"))
-    assert "-o intr has no effect on libfuse 3" in log()
+@pytest.mark.parametrize("option", ["intr", "direct_io"])
+def test_an_option_that_libfuse_3_lacks_is_refused(mount, god_hand, option):
+    assert option in refusal("mount", god_hand, mount.new_point(), "-o", option)
+
+
+@on_every_libfuse
+def test_nothreads(mount, god_hand, mod):
+    assert "SYSTEM.CNF" in os.listdir(mount(god_hand, "-o", "nothreads"))
+    top = mount(god_hand, "--mod", mod, "-o", "nothreads")
+    assert (top / "SYSTEM.CNF").read_bytes().startswith(b"BOOT2")
+    assert len(os.listdir(f"/proc/{mount.daemons[top].pid}/task")) < THREADS
+    (top / "SYSTEM.CNF").write_bytes(b"saved")
+    assert (mod / "SYSTEM.CNF").read_bytes() == (top / "SYSTEM.CNF").read_bytes() == b"saved"
 
 
 FAILING_TO_START = """
 import sys, threading, gdfs.cli
 class Thread(threading.Thread):
     def start(self):
-        if self._target.__name__ == "_watch":
+        if type(self).__name__ == "Watcher":
             raise RuntimeError("can't start new thread")
         super().start()
 threading.Thread = Thread
@@ -104,6 +119,7 @@ sys.exit(gdfs.cli.main(sys.argv[1:]))
 """
 
 
+@on_both_bindings
 @pytest.mark.parametrize("has_mod", [False, True])
 def test_a_daemon_that_fails_to_start_says_so_and_leaves_no_mount(mount, god_hand, mod, has_mod):
     mount.used.add(point := mount.new_point())
@@ -133,6 +149,7 @@ def test_a_missing_libfuse_says_what_to_install(demo, tmp_path, monkeypatch):
     assert "cannot mount" in gdfs("--version").stdout
 
 
+@on_both_bindings
 def test_version_shows_the_binding(binding):
     assert f"({binding} on libfuse {3 if binding == 'mfusepy' else 2})" in gdfs("--version").stdout
 

@@ -14,6 +14,7 @@ import pytest
 from gdfs.demo import ps2_packers as ps2
 from tests.formats.specimens import payload
 from tests.mod.test_ledger import commit, git
+from tests.mount.conftest import on_both_bindings
 from tests.mount.test_saving import MODEL, NEW, image
 from tests.support import (
     PLAYER,
@@ -101,6 +102,7 @@ def save_by_rename(path, data):
     Path(f"{path}.tmp").replace(path)
 
 
+@on_both_bindings
 def test_a_name_that_is_renamed_over_is_always_there(top):
     versions, seen = [version(number) for number in range(100)], set()
     (top / MOTION).write_bytes(versions[0])

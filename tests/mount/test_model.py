@@ -11,6 +11,7 @@ import pytest
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from tests.formats.specimens import payload
+from tests.mount.conftest import on_both_bindings
 from tests.support import contents, files_in, gdfs, is_padded, write_files
 
 
@@ -22,7 +23,8 @@ def small_game():
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@on_both_bindings
+@pytest.mark.parametrize("seed", range(2))
 def test_against_a_dictionary(mount, tmp_path, mod, seed):
     random = Random(seed)
     source = write_files(tmp_path, {"game.afs": small_game()}) / "game.afs"
@@ -83,7 +85,7 @@ def unpadded(files):
 
 
 def test_kills_during_saves_lose_nothing_that_was_acknowledged(mount, tmp_path, mod):
-    """A hundred on each binding. Replacing the container moves several files of the mod at once."""
+    """Replacing the container moves several files of the mod at once."""
     random = Random(0)
     source = write_files(tmp_path, {"game.afs": small_game()}) / "game.afs"
     acknowledged = in_flight = unpadded(contents(source.read_bytes()))

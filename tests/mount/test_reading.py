@@ -10,14 +10,17 @@ import pytest
 
 from gdfs.demo import ps2_packers as ps2
 from tests.formats.specimens import payload
+from tests.mount.conftest import on_both_bindings, on_every_libfuse
 from tests.support import PLAYER, contents, eventually, files_in, gdfs, node_at, run, sh, write_files
 
 
+@on_every_libfuse
 def test_it_shows_what_the_tree_holds(mount, god_hand, wind_waker):
     for image in god_hand, wind_waker:
         assert files_in(mount(image)) == contents(image.read_bytes(), views=True)
 
 
+@on_both_bindings
 def test_ordinary_tools(mount, demo, tmp_path):
     top = mount(demo)
     gdfs("extract", "--views", demo, tmp_path / "extracted")
@@ -55,6 +58,7 @@ def test_other_kinds_of_source(mount, god_hand, tmp_path):
     assert sorted(os.listdir(mount(god_hand / PLAYER / "005.dat"))) == ["000.tm3", "000.tm3.d", "001.md"]
 
 
+@on_both_bindings
 def test_attributes_are_right_and_the_same_on_every_mount(mount, demo):
     def survey(top):
         return run("find", top, "-printf", r"%P %i %T@ %s %b %y %m\n").stdout
@@ -71,6 +75,7 @@ def test_attributes_are_right_and_the_same_on_every_mount(mount, demo):
     assert all(entry.inode() == entry.stat().st_ino for entry in os.scandir(top / "loose/pl00.dat"))
 
 
+@on_both_bindings
 def test_mmap(mount, god_hand):
     with (
         open(mount(god_hand) / ".raw/GodHand.iso", "rb") as file,
@@ -87,6 +92,7 @@ def test_writes_give_erofs(mount, god_hand):
         assert error.value.errno == errno.EROFS
 
 
+@on_both_bindings
 def test_host_names_that_are_not_utf8(mount, tmp_path):
     name = os.fsdecode(b"caf\xe9")
     source = write_files(tmp_path / name, {f"{name}/{name}.dat": ps2.dat([("md", payload(64))]), "ok": b"1"})
@@ -118,6 +124,7 @@ def test_many_readers_of_more_files_than_may_be_open(mount, tmp_path):
         )
 
 
+@on_both_bindings
 def test_a_large_folder_is_listed_whole(mount, tmp_path):
     write_files(tmp_path, {"big.dat": ps2.dat([("seq", payload(16))] * 3000)})
     assert sorted(os.listdir(mount(tmp_path / "big.dat"))) == sorted(f"{n:03}.seq" for n in range(3000))
@@ -152,6 +159,7 @@ def overwrite_and_hide_it(path, data):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+@on_both_bindings
 @pytest.mark.parametrize("change", [replace, overwrite_and_hide_it])
 @pytest.mark.parametrize("kind", ["folder", "file", "writable"])
 def test_a_changed_source_is_noticed_and_never_mixed(mount, tmp_path, change, kind):
@@ -170,6 +178,7 @@ def test_a_changed_source_is_noticed_and_never_mixed(mount, tmp_path, change, ki
     eventually(is_new)
 
 
+@on_both_bindings
 def test_the_same_size_and_date_do_not_keep_old_bytes(mount, tmp_path):
     host = write_files(tmp_path / "game", {"a.afs": ps2.afs([b"old"], [b"x"])}) / "a.afs"
     entry = mount(tmp_path / "game") / "a.afs/x"
@@ -178,6 +187,7 @@ def test_the_same_size_and_date_do_not_keep_old_bytes(mount, tmp_path):
     eventually(lambda: entry.read_bytes() == b"new")
 
 
+@on_every_libfuse
 def test_files_that_come_go_and_change_kind(mount, tmp_path):
     source = write_files(tmp_path / "game", {"sub/a.dat": OLD, "b": b"plain"})
     top = mount(source)

@@ -1,16 +1,20 @@
 import os
 import signal
 import subprocess
+import sys
 import zipfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from gdfs.cli.playing import _Relay
+from gdfs.cli.run import _Relay
+from gdfs.core import workers
 from gdfs.mount.mountpoint import is_gdfs_mount
 from tests.boot import bootable_disc, checksums, dolphin_command, files_logged
-from tests.support import GDFS, PLAYER, TIMEOUT, edited, gdfs, refusal, run, sh, write_files
+from tests.mount.conftest import on_every_libfuse
+from tests.support import GDFS, PLAYER, PROJECT, TIMEOUT, edited, gdfs, read, refusal, run, sh, write_files
 
 EDITS = {f"{PLAYER}/003.mot": b"m" * 64}
 
@@ -42,6 +46,7 @@ def started(*arguments):
             process.wait(TIMEOUT)
 
 
+@on_every_libfuse
 def test_the_command_gets_the_modded_image_to_read(play, god_hand, tmp_path, binding):
     (wanted := tmp_path / "wanted").write_bytes(edited(god_hand.read_bytes(), EDITS))
     script = 'cmp "$0" "$1" && ! touch "$1" && echo "$1" && exit 7'
@@ -71,6 +76,53 @@ def test_a_mod_that_build_would_refuse(play, mod):
 def test_a_mount_that_fails(play, monkeypatch):
     monkeypatch.setenv("GDFS_BINDING", "nothing")
     assert "GDFS_BINDING" in refusal(*play, "true")
+
+
+def test_a_mount_that_crashes_as_it_starts(play, tmp_path, monkeypatch):
+    sabotage = "import gdfs.mount.loop; gdfs.mount.loop.run = lambda *_: {}['an old libfuse']"
+    write_files(tmp_path / "site", {"sitecustomize.py": sabotage.encode()})
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / "site"), str(PROJECT)]))
+    assert "an old libfuse" in refusal(*play, "true")
+
+
+def test_a_mount_that_dies_while_the_command_runs(play):
+    script = """for pid in $(cat /proc/$PPID/task/*/children); do [ $pid = $$ ] || kill -KILL $pid; done
+        while cat "$0" >/dev/null 2>&1; do :; done; sleep 0.5"""
+    assert "in use: the mount was ended by a signal (Killed)" in refusal(*play, "sh", "-c", script)
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    """A downloaded mod with a module for every name in Python's library. Each leaves a mark."""
+    modules = dict.fromkeys(sys.stdlib_module_names, f"open({str(tmp_path / 'mark')!r}, 'w')".encode())
+    yield write_files(tmp_path / "hostile", {f"{name}.py": text for name, text in modules.items()})
+    assert not (tmp_path / "mark").exists()
+
+
+def test_the_mount_imports_nothing_from_the_current_folder(hostile, play):
+    program = "import sys; del sys.path[0]; from gdfs.cli import main; sys.exit(main())"
+    run(sys.executable, "-c", program, *play, "test", "-f", cwd=hostile)
+
+
+def test_nor_does_a_worker_even_if_its_parent_would(hostile, monkeypatch):
+    jobs = [lambda: partial(pow, 2, 5)] * 2
+    monkeypatch.chdir(hostile)
+    monkeypatch.setattr(sys, "path", ["", ".", str(hostile), *sys.path])
+    assert list(workers.results_of(jobs, 2)) == [32, 32]
+
+
+def test_no_merge_reaches_the_mount(demo, tmp_path):
+    game, rows = demo / "loose/ItemTable.bin", []
+    for number in range(2):
+        lines = read(game.read_bytes(), "table.csv").splitlines(keepends=True)
+        lines[1 + number] = lines[1 + number].split(b",")[0] + b",Red Rupee" * 16 + b"\n"
+        rows.append(f"--mod={write_files(tmp_path / str(number), {'table.csv': b''.join(lines)})}")
+    built = {}
+    for flag in "--merge", "--no-merge":
+        gdfs("build", game, out := tmp_path / f"built{flag}", *rows, flag)
+        gdfs("run", game, *rows, flag, "--", "cmp", out)
+        built[flag] = out.read_bytes()
+    assert built["--merge"] != built["--no-merge"]
 
 
 def test_a_command_that_is_not_found(play):

@@ -3,6 +3,7 @@
 import errno
 import mmap
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from gdfs.demo import ps2_packers as ps2
 from tests.formats.specimens import payload
+from tests.mount.conftest import on_both_bindings, on_every_libfuse
 from tests.support import (
     PLAYER,
     contents,
@@ -65,6 +67,7 @@ TOOLS = {
 }
 
 
+@on_both_bindings
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_tool_saves(top, god_hand, mod, tmp_path, tool):
     script, result_from = TOOLS[tool]
@@ -84,6 +87,7 @@ def test_a_tool_saves(top, god_hand, mod, tmp_path, tool):
     assert status(god_hand, mod) == {"edits": [MODEL]}
 
 
+@on_both_bindings
 def test_a_hex_editor_with_mmap(top):
     with open(top / MODEL, "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
         mapped[4:6] = b"XY"
@@ -98,6 +102,7 @@ def test_no_edit_or_the_same_bytes_leave_the_image_identical(top, god_hand):
     assert image(top) == god_hand.read_bytes()
 
 
+@on_both_bindings
 def test_a_redirect_cannot_wipe_the_last_edit(mount, top, god_hand, mod):
     (top / MODEL).write_bytes(NEW)
     descriptor = os.open(top / MODEL, os.O_WRONLY | os.O_TRUNC)
@@ -108,6 +113,7 @@ def test_a_redirect_cannot_wipe_the_last_edit(mount, top, god_hand, mod):
     assert (mount(god_hand, "--mod", mod) / MODEL).read_bytes() == NEW
 
 
+@on_every_libfuse
 def test_a_reader_of_raw_goes_on_seeing_its_version(top, god_hand, mod):
     (top / MODEL).write_bytes(NEW)
     (top / PLAYER / "003.mot").write_bytes(NEW)
@@ -120,6 +126,7 @@ def test_a_reader_of_raw_goes_on_seeing_its_version(top, god_hand, mod):
         assert start + file.readall() == version
 
 
+@on_every_libfuse
 def test_a_file_that_is_open_survives_its_replacement(top):
     old = (top / MODEL).read_bytes()
     with open(top / MODEL, "rb") as file:
@@ -177,6 +184,7 @@ def test_copying_into_a_containers_folder_is_refused(top, tmp_path, log):
     assert not (top / PLAYER / "new.dat").exists()
 
 
+@on_every_libfuse
 def test_a_file_becomes_a_folder_only_once_it_is_closed(top, mod):
     nested = ps2.dat([("seq", payload(64))])
     with open(top / MODEL, "wb", buffering=0) as file:
@@ -187,6 +195,24 @@ def test_a_file_becomes_a_folder_only_once_it_is_closed(top, mod):
     (top / MODEL / "000.seq").write_bytes(b"inner")
     assert files_in(mod) == {f"{MODEL}/.raw/001.md": nested, f"{MODEL}/000.seq": b"inner"}
     assert is_padded(read(image(top), f"{MODEL}/000.seq"), b"inner")
+
+
+SLOW_TO_RELEASE = """
+import sys, time, gdfs.cli
+from gdfs.mount.operations import Operations
+release = Operations.release
+Operations.release = lambda *arguments: time.sleep(0.5) or release(*arguments)
+sys.exit(gdfs.cli.main())
+"""
+
+
+@on_both_bindings
+def test_the_step_after_a_close_sees_it_however_late_the_release_is(mount, god_hand, mod):
+    top = mount(god_hand, "--mod", mod, program=[sys.executable, "-c", SLOW_TO_RELEASE])
+    (top / MODEL).write_bytes(ps2.dat([("seq", payload(64))]))
+    assert os.listdir(top / MODEL) == ["000.seq"]
+    (top / "SYSTEM.CNF").write_bytes(b"")
+    assert read(image(top), "SYSTEM.CNF") == b""
 
 
 @pytest.mark.parametrize("script", ["cp junk $f", "cp junk $f.tmp; mv $f.tmp $f", "rm $f; cp junk $f"])
@@ -202,6 +228,7 @@ def test_a_save_that_cannot_be_packed(top, god_hand, mod, tmp_path, script):
     assert Path(line.partition("its bytes are in ")[2]).read_bytes() == b"junk"
 
 
+@on_both_bindings
 def test_every_close_of_a_refused_save_fails(top):
     descriptor = os.open(top / PLAYER / ".raw/pl00.dat", os.O_WRONLY | os.O_TRUNC)
     os.write(descriptor, b"junk")
@@ -210,6 +237,7 @@ def test_every_close_of_a_refused_save_fails(top):
             os.close(copy)
 
 
+@on_both_bindings
 def test_an_events_entry_cannot_be_emptied(top, god_hand, mod):
     entry = top / "_DATA.AFS/ev/ev00.dat/000_camera_cut00.mot"
     with pytest.raises(OSError, match="Bad message"):

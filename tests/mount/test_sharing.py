@@ -6,6 +6,7 @@ import pytest
 
 import gdfs as api
 from tests.mod.mishaps import everything_in
+from tests.mount.conftest import on_both_bindings
 from tests.mount.test_saving import MODEL, NEW, image
 from tests.released import unpack_mod
 from tests.support import PLAYER, eventually, files_in, gdfs, read, write_files
@@ -13,6 +14,7 @@ from tests.support import PLAYER, eventually, files_in, gdfs, read, write_files
 MOTION = f"{PLAYER}/003.mot"
 
 
+@on_both_bindings
 def test_a_command_or_a_script_shows_at_once(mount, god_hand, mod, tmp_path):
     top = mount(god_hand, "--mod", mod)
     assert image(top) == god_hand.read_bytes() and files_in(top / PLAYER)

@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from gdfs.demo import ps2_packers as ps2
+from gdfs.tree.location import locate
+from gdfs.tree.lookup import Tree
+from gdfs.tree.views import ViewFile
 from tests.support import (
     DROPS,
     PLAYER,
@@ -53,6 +56,17 @@ def test_a_painted_picture_is_in_the_disc_and_in_a_build(top, wind_waker, mod, t
     assert node_at(image(top), "files/res/Stage/sea/Room1.arc").stored.read(0, 4) == b"Yaz0"
     gdfs("build", wind_waker, tmp_path / "built.iso", "--mod", mod)
     assert (tmp_path / "built.iso").read_bytes() == image(top)
+
+
+@pytest.mark.parametrize("has_mod", [False, True])
+def test_only_a_view_that_can_be_saved_has_a_writable_mode(mount, demo, mod, has_mod):
+    top = mount(demo / "loose", *["--mod", mod] * has_mod)
+    modes = {True: set(), False: set()}
+    for path, node in Tree().walk(locate(demo / "loose", Tree()).root):
+        if isinstance(node, ViewFile):
+            os.listdir(top.joinpath(*path[:-1]))  # a listing can carry the mode too
+            modes[bool(node.view.apply)].add(top.joinpath(*path).stat().st_mode & 0o777)
+    assert modes == {True: {0o644}, False: {0o444}}
 
 
 def test_a_bank_is_replaced_and_then_painted(mount, god_hand, mod):

@@ -38,7 +38,7 @@ def test_a_dropped_image_asks_for_winfsp(exe, god_hand):
 
 
 def test_it_holds_what_a_mount_imports(program):
-    assert {"fuse", "gdfs.mount.winfsp"} <= set(pkg_archive_contents(str(program)))
+    assert {"fuse", "gdfs.mount.operations"} <= set(pkg_archive_contents(str(program)))
 
 
 def test_demo(exe, tmp_path, demo_master):

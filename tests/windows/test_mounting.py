@@ -11,7 +11,7 @@ import pytest
 
 import gdfs as api
 from gdfs.cli import desktop, main
-from gdfs.mount import drive
+from gdfs.mount import windows
 from tests.support import PLAYER, PROJECT, contents, edited, eventually, files_in, gdfs, read, refusal, sha256
 from tests.windows import stand_in
 
@@ -39,7 +39,7 @@ def mounted(library, monkeypatch, tmp_path):
         with ThreadPoolExecutor() as threads:
             ending = threads.submit(start or main, ["mount", *map(str, (source, at, *options))])
             try:
-                eventually(lambda: ending.done() or drive.is_gdfs_mount(drive.resolve(str(at))), 60)
+                eventually(lambda: ending.done() or windows.is_gdfs_mount(windows.resolve(str(at))), 60)
                 eventually(lambda: library.drive or ending.result())
                 yield library.drive
             finally:
@@ -71,6 +71,7 @@ def test_a_drive_letter(mounted, god_hand, mod, capsys):
         assert disc.where == "G:"
         assert {"uid=-1", "gid=-1", "volname=GodHand", "VolumePrefix=/gdfs/G"} < set(disc.options)
         assert disc.wants == stand_in.CASE_INSENSITIVE | stand_in.READDIR_PLUS
+        assert "LegacyUnlinkRename=1" in disc.options
         assert disc.room() > 0
     said = capsys.readouterr().err
     assert "experimental: it has not yet run on real Windows" in said
@@ -153,9 +154,9 @@ def test_places_that_cannot_be_mounted_on(mounted, library, god_hand, tmp_path, 
     assert "not a folder" in cause(PROJECT / "README.md")
     with mounted(god_hand):
         assert "busy" in cause(tmp_path / "point")
-    monkeypatch.setattr(drive.win32, "drive_letters", lambda: set("CGH"))
+    monkeypatch.setattr(windows.win32, "drive_letters", lambda: set("CGH"))
     assert "G: is in use" in cause("g:")
-    assert drive.resolve("*") == Path("I:\\")
+    assert windows.resolve("*") == Path("I:\\")
     monkeypatch.setattr(library, "refuses", True)
     assert "WinFsp could not mount it" in cause(tmp_path / "point")
 
@@ -179,7 +180,7 @@ def test_run(god_hand, mod, tmp_path, monkeypatch):
 
 def test_dropping_an_image_on_the_exe(mounted, god_hand, monkeypatch):
     monkeypatch.setattr(os, "startfile", (opened := []).append)
-    letter = drive.resolve("*")
+    letter = windows.resolve("*")
     with mounted(god_hand, at=letter, start=lambda _: desktop.main([str(god_hand)])) as disc:
         eventually(lambda: opened == [letter])
         assert ".raw" in disc.sizes("")

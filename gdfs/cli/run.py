@@ -1,4 +1,4 @@
-"""`gdfs run`."""
+"""`gdfs run`: a command on the modded game, in a mount that lasts as long as it does."""
 
 from __future__ import annotations
 
@@ -12,9 +12,11 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
-from gdfs.cli.opening import game_of
+from gdfs.cli.arguments import game_of
 from gdfs.cli.output import complain, warn
+from gdfs.core import launcher
 from gdfs.core.errors import GdfsError, cause_of
 from gdfs.core.names import RAW, Parts
 from gdfs.edit.snapshot import Snapshot
@@ -35,7 +37,8 @@ def run(arguments: Namespace) -> int:
         for line in status.warnings(snapshot):
             warn(line)
         options = [f"--mod={top}" for top in snapshot.mods]
-        options += ["--force"] * game.force + ["--merge"] * game.merge
+        options += ["--force"] * game.force + ["--allow-broken"] * game.allow_broken
+        options.append("--merge" if game.merge else "--no-merge")
         source, image = snapshot.location.path, _image_in(snapshot)
     relay = _Relay()
     for number in _ENDINGS:
@@ -56,7 +59,7 @@ def _image_in(snapshot: Snapshot) -> Parts:
 
 
 class _Relay:
-    """Passes signals on to the command, so that the mount outlasts it."""
+    """A signal handler that passes signals on to the command, so that the mount outlasts it."""
 
     def __init__(self) -> None:
         self._command: subprocess.Popen[bytes] | None = None
@@ -88,7 +91,7 @@ class _Relay:
 
 
 def _is_in_the_foreground() -> bool:
-    """Then the terminal sends Ctrl-C to the command too."""
+    """Return whether the terminal sends Ctrl-C to the command by itself."""
     if sys.platform == "win32":
         return True
     with suppress(OSError), open(os.ctermid(), "rb", buffering=0) as terminal:
@@ -98,11 +101,12 @@ def _is_in_the_foreground() -> bool:
 
 @contextmanager
 def _mounted(source: Path, options: Sequence[str]) -> Iterator[Path]:
+    """Yield a new, read-only mount of the game. If its process dies, raise with the cause."""
     point = mountpoint.resolve(tempfile.mkdtemp(prefix="gdfs-run-")) / "game"
-    program = [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-m", "gdfs"]
+    arguments = "mount", "--foreground", "-o", "ro", *options, str(source), str(point)
     with tempfile.TemporaryFile("w+", errors="replace") as said:
         daemon = subprocess.Popen(
-            [*program, "mount", "--foreground", "-o", "ro", *options, source, point],
+            launcher.command("gdfs.cli", *arguments),
             stdin=subprocess.DEVNULL,
             stdout=said,
             stderr=said,
@@ -112,13 +116,21 @@ def _mounted(source: Path, options: Sequence[str]) -> Iterator[Path]:
         try:
             while not mountpoint.is_gdfs_mount(point):
                 if daemon.poll() is not None:
-                    said.seek(0)
-                    *_, last = "the mount ended before it answered", *said.read().splitlines()
-                    raise GdfsError(last.removeprefix("gdfs: "))
+                    raise GdfsError(_cause_of_death(daemon, said))
                 time.sleep(0.01)
             yield point
+            if daemon.poll():
+                raise GdfsError(f"the game went away while it was in use: {_cause_of_death(daemon, said)}")
         finally:
             _end(daemon, point)
+
+
+def _cause_of_death(daemon: subprocess.Popen[bytes], said: IO[str]) -> str:
+    if daemon.returncode < 0:
+        return f"the mount was ended by a signal ({signal.strsignal(-daemon.returncode)})"
+    said.seek(0)
+    *_, last = f"the mount ended with status {daemon.returncode}", *said.read().splitlines()
+    return last.removeprefix("gdfs: ")
 
 
 def _end(daemon: subprocess.Popen[bytes], point: Path) -> None:

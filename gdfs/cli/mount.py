@@ -20,8 +20,8 @@ from gdfs.tree.node import Node
 
 if TYPE_CHECKING:
     from gdfs.game import Game
-    from gdfs.mount.adapter import Options
-    from gdfs.mount.daemon import Filesystem
+    from gdfs.mount.daemon import Handler
+    from gdfs.mount.libfuse import Options
 
 
 def mount(arguments: Namespace) -> None:
@@ -45,25 +45,25 @@ def mount(arguments: Namespace) -> None:
         return _game(location, mods, target, "ro" not in options, arguments)
 
     if sys.platform == "win32":
-        from gdfs.mount import winfsp
+        from gdfs.mount import windows
 
         complain("mounting on Windows is experimental: it has not yet run on real Windows")
         complain(f"keep this window open, since only it can show a refused save; Ctrl-C unmounts {target}")
-        winfsp.run(make_game, target, options)
+        windows.run(make_game, target, options)
         return
 
     from gdfs.mount import daemon
 
     mountpoint.check_device()
     mountpoint.prepare(target, may_hide_files="nonempty" in options)
-    if binding.load().major == 3:  # it has no such option, and never minds
+    if binding.load().major == 3:  # which leaves that check to us
         options.pop("nonempty", None)
     run = daemon.run_in_foreground if arguments.foreground else daemon.run_in_background
-    run(lambda: _filesystem(location, make_game if mods else None), target, options)
+    run(lambda: _handler(location, make_game if mods else None), target, options)
 
 
 def _check_apart(target: Path, role: str, other: Path) -> None:
-    """Or the daemon would wait for itself."""
+    """Raise if one of the two is inside the other, where the daemon would wait for itself."""
     other = mountpoint.resolve(str(other))
     if target.is_relative_to(other):
         raise GdfsError(f"{target}: the mount point is inside {role}, {other}; choose another")
@@ -74,20 +74,20 @@ def _check_apart(target: Path, role: str, other: Path) -> None:
 def _mod_folders(arguments: Namespace, location: Location) -> list[Path]:
     folders = [Path(os.path.abspath(folder)) for folder in arguments.mods]
     if arguments.writable:
-        from gdfs.cli.opening import default_mod
+        from gdfs.cli.arguments import default_mod
 
         folders.append(default_mod(location))
     return folders
 
 
-def _filesystem(location: Location, make_game: Callable[[], Game] | None) -> Filesystem:
+def _handler(location: Location, make_game: Callable[[], Game] | None) -> Handler:
     if not make_game:
         from gdfs.mount.read_only import read_only
 
         return read_only(location)
-    from gdfs.mount.modded import Modded
+    from gdfs.mount.operations import Operations
 
-    return Modded(make_game())
+    return Operations(make_game())
 
 
 def _game(
@@ -104,6 +104,7 @@ def _game(
         writable=is_writable,
         force=arguments.force,
         merge=arguments.merge,
+        allow_broken=arguments.allow_broken,
         mountpoint=target,
         meter=meter,
     )
