@@ -7,10 +7,12 @@ for a request that itself waits for the one that made the change. The root's pat
 from __future__ import annotations
 
 import ctypes
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 
 from gdfs.core.names import Parts
 from gdfs.mount import loop
@@ -43,6 +45,7 @@ class KernelCache:
         self._derived: set[tuple[bytes, bytes]] = set()
         self._opened: set[bytes] = set()
         self._recent: set[bytes] = set()
+        self._lock = threading.Lock()
         self._for_content, self._for_names = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._last_content: Future[None] | None = None
         self._last_name: Future[None] | None = None
@@ -81,7 +84,7 @@ class KernelCache:
     def outdate(self, paths: Sequence[Parts]) -> None:
         """Start making the kernel forget these paths, all under them, and all that is derived."""
         if tops := set(map(to_path, paths)):
-            self._last_content = self._for_content.submit(self._forget, tops)
+            self._queue(partial(self._forget, tops))
 
     def repeat(self) -> None:
         """Forget the recent changes again, as an answer from the old state may have been on its way.
@@ -90,7 +93,11 @@ class KernelCache:
         each would cost every save a request.
         """
         if self._recent:
-            self._for_content.submit(self._forget_recent)
+            self._queue(self._forget_recent)
+
+    def _queue(self, job: Callable[[], None]) -> None:
+        with self._lock:
+            self._last_content = self._for_content.submit(job)
 
     def wait(self, holds_a_folder: bool = False) -> None:
         """Wait until the kernel has forgotten. It forgets no name while a request holds a folder's lock."""
