@@ -47,7 +47,7 @@ _READDIRPLUS_AUTO = 1 << 14
 _FOLDER, _FILE, _READ_ONLY_FILE = stat.S_IFDIR | 0o755, stat.S_IFREG | 0o644, stat.S_IFREG | 0o444
 _UID, _GID = (0, 0) if sys.platform == "win32" else (os.getuid(), os.getgid())
 _BLOCK = 4096
-_tables = []  # of callbacks, kept for good: a thread may call one even after the mount has ended
+_tables: list[object] = []  # kept for good, as a thread may use a callback even after the mount has ended
 _Memory = ctypes.c_ubyte * (1 << 30)
 
 

@@ -94,7 +94,7 @@ class ReadOnly:
             self._kernel.note(path, node.is_folder, is_entry)
         fill_stat(status.contents, path, node, node.mtime)
 
-    def open(self, path: bytes, info: Pointer) -> int:
+    def open(self, path: bytes, info: Pointer) -> int | None:
         return -errno.ENOSYS
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
