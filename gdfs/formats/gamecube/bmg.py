@@ -19,6 +19,7 @@ UNUSED = "{unused}"  # the text of a record that has none, which is not the same
 
 class Dialogue(Format):
     label = "BMG dialogue"
+    version = 2
     magic = (b"MESG",)
 
     def __init__(self, data: Blob) -> None:

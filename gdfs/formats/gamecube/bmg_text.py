@@ -56,7 +56,7 @@ def guess_encoding(messages: Iterable[bytes]) -> str:
 
 
 class Script:
-    """Shows and reads messages. It remembers the codes that it meets, so make one for each table."""
+    """A converter between messages and text. It caches the codes it meets, so make one for each table."""
 
     def __init__(self, names: CodeNames) -> None:
         self._names = names

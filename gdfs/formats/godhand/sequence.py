@@ -15,6 +15,7 @@ from gdfs.formats.godhand.motion import is_motion
 from gdfs.formats.godhand.padding import padded_like
 from gdfs.formats.godhand.sequence_json import RecordList
 from gdfs.formats.godhand.sequence_keys import Real, Truth, Unknown, Whole
+from gdfs.formats.godhand.sequence_likeness import Event, is_another_move
 from gdfs.formats.table_views import opened_versions
 from gdfs.media.tables.merge import merge_rows
 
@@ -65,6 +66,7 @@ def motion_of(context: Context) -> Blob | None:
 
 class EventSequence(Format):
     label = "SEQ sequence"
+    version = 2
     magic = (b"SEQ\0",)
 
     def __init__(self, data: Blob) -> None:
@@ -133,10 +135,10 @@ class EventSequence(Format):
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
         others = opened_versions(EventSequence, versions)
-        if not others or any(
-            other._rest() != self._rest() or self._is_another_move(other) for other in others
-        ):
-            return None
+        if not others or any(other._rest() != self._rest() for other in others):
+            return None  # merging rows would lose that change
+        if any(is_another_move(self._events(), other._events()) for other in others):
+            return None  # a speed that suits one move does not suit another
         tables, warnings = [], []
         for index, one in enumerate(LISTS):
             original, *edited = (one.rows(each.tables[index]) for each in (self, *others))
@@ -145,19 +147,7 @@ class EventSequence(Format):
             warnings += [f"{one.title}, {warning}" for warning in merged.warnings]
         return Packed(self._holding(tables), warnings)
 
-    def _is_another_move(self, other: "EventSequence") -> bool:
-        """Return whether a version keeps too little of this one's events to be an edit of it."""
-        mine, theirs = self._events(), other._events()
-        if not mine:  # an edit gives it one kind of event, and a whole move has several
-            return len({event[0] for event in theirs}) > 1
-        if theirs and (mine <= theirs or theirs <= mine):
-            return False
-        their_near = {near for event in theirs for near in _with_one_blank(event)}
-        kept = len(mine & theirs)
-        similar = sum(not their_near.isdisjoint(_with_one_blank(event)) for event in mine)
-        return (not kept and len(mine) > 1) or 2 * similar < len(mine)
-
-    def _events(self) -> set[tuple[bytes, ...]]:
+    def _events(self) -> set[Event]:
         """Return the rows of all lists but the speeds, each with its list's title in front."""
         lists = zip(LISTS[1:], self.tables[1:], strict=True)
         return {(one.title.encode(), *row) for one, records in lists for row in one.rows(records)}
@@ -186,8 +176,3 @@ class EventSequence(Format):
             offset += len(records)
         before, after, trailer = self._rest()
         return padded_like(self.data, b"".join([before, PLACES.pack(*places), after, *tables, trailer]))
-
-
-def _with_one_blank(event: tuple[bytes, ...]) -> list[tuple[bytes, ...]]:
-    """Return the event with each key blank in turn. Events that differ in one key share one of these."""
-    return [(*event[:at], b"", *event[at + 1 :]) for at in range(1, len(event))]

@@ -9,7 +9,7 @@ _BITS = re.compile(r"(?i)bits:([0-9a-f]{8})")
 
 
 class Key(ABC):
-    """Some bytes of a record. `parse` raises ValueError with a cause."""
+    """A key of the JSON, which stands for some bytes of a record. `parse` raises ValueError with a cause."""
 
     is_ragged = True  # its text has no fixed width
     default: bytes | None = None  # for which it is left out

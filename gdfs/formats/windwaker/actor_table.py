@@ -27,6 +27,7 @@ _ITEM_FIELD = re.compile(r"(N_)?ITEM[0-9]+")
 
 class ActorTable(ChunkFile):
     label = "ActorDat table"
+    version = 2
 
     def __init__(self, data: Blob) -> None:
         super().__init__(data)

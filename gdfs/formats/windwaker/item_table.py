@@ -33,6 +33,7 @@ _TITLES = [f"item{index}" for index in range(ROW_SIZE)]
 
 class ItemTable(Container):
     label = "item table"
+    version = 2
     magic = (SIGNATURE[:4],)
     has_safe_names = True
 

@@ -11,7 +11,7 @@ from gdfs.media.tables.table import Rows
 
 POINT_SIZE = layout_of("PPNT").record.size
 
-_MAX_POINTS = 0xFFFF
+_MAX_POINTS = 0xFFFF  # in one path, and in all of a chunk's
 _SETTINGS = layout_of("PATH").titles[1:-1]  # between the count and the offset
 _POINT_TITLES = layout_of("PPNT").titles
 
@@ -26,6 +26,11 @@ def is_whole(path: Sequence[Value], points: Rows) -> bool:
     """Return whether all of a path's points are there."""
     count, offset = cast(int, path[0]), cast(int, path[-1])
     return not count or (offset % POINT_SIZE == 0 and offset // POINT_SIZE + count <= len(points))
+
+
+def are_within_limit(paths: Rows) -> bool:
+    """Return whether the paths name few enough points to work on. They may all share the same ones."""
+    return sum(map(len, runs(paths))) <= _MAX_POINTS
 
 
 def unused(paths: Rows, count: int) -> list[int]:
@@ -43,6 +48,8 @@ def following(paths: Rows, old: Rows, new: Rows) -> Rows:
 
     A point that is added between two of a path's joins it. One at either end could be meant for another path.
     """
+    if not are_within_limit(paths):
+        return paths
     if _fit_exactly(paths, new) and not _fit_exactly(paths, old):
         return paths  # the user has corrected them already
     origins, moved = align(old, new)

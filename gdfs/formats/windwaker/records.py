@@ -21,6 +21,7 @@ class Records(RecordTable):
     """
 
     label = "stage records"
+    version = 2
 
     def __init__(self, tag: str, spare: int, data: Blob, other_spares: Mapping[str, int | None] = {}) -> None:
         super().__init__(data)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from gdfs.core.limits import MAX_TABLE_ROWS
 from gdfs.formats.windwaker import paths
 from gdfs.formats.windwaker.layouts import POINTS, REFERENCES, REFERRERS, Reference, layout_of
 from gdfs.formats.windwaker.renumbering import numbers_in, renumbered
@@ -55,7 +54,7 @@ def _moves_points(tag: str, tables: Mapping[str, Sequence[Rows]]) -> bool:
         sum(pair != pairs[0] for pair in pairs) > 1
         and len({(tuple(paths.runs(rows)), len(points)) for rows, points in pairs}) > 1
         and all(paths.is_whole(path, points) for rows, points in pairs for path in rows)
-        and all(sum(map(len, paths.runs(rows))) <= MAX_TABLE_ROWS for rows in all_paths)
+        and all(map(paths.are_within_limit, all_paths))
     )
 
 

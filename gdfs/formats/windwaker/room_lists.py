@@ -13,7 +13,7 @@ _WORD = Struct(">I")
 
 
 class RoomLists:
-    """What a stage's RTBL leads to. Raises Damaged if that is not in the file."""
+    """The lists of rooms that a stage's RTBL points at. Raises Damaged if they are not in the file."""
 
     def __init__(self, stage: ChunkFile, slot: int) -> None:
         _, count, start = stage.chunks[slot]

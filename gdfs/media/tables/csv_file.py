@@ -123,10 +123,13 @@ def _is_spaced_out(content: str, header: _Header, exact: Collection[int]) -> boo
     lines = _split(content, header.separator, skips_spaces=False)
     filled = (cells for number, cells in lines if number >= header.row and any(map(str.strip, cells)))
     titles = [cell for at, cell in enumerate(next(filled, [])) if at in exact]
-    others = [cell for at, cell in enumerate(next(filled, [])) if at not in exact]
+    first = next(filled, [])
+    others = [cell for at, cell in enumerate(first) if at not in exact]
     if all(any(cell.endswith(" ") for cell in cells) for cells in (titles, others)):
         raise PackError("it has spaces before its separators; remove them, as they could be part of a text")
-    return all(any(cell.startswith(" ") for cell in cells) for cells in (titles, others))
+    # No separator comes before the first cell, so with only two columns the text itself must show it.
+    after_separators = [cell for at, cell in enumerate(first) if at and at not in exact] or first
+    return all(any(cell.startswith(" ") for cell in cells) for cells in (titles, after_separators))
 
 
 def _split(

@@ -34,7 +34,7 @@ class _Line:
 
 
 class _Place(NamedTuple):
-    """A line stands in the place that it was last moved to. Versions are aligned with its first."""
+    """A place that a line has had. It stands in its latest, and versions are aligned with its first."""
 
     line: _Line
     move: int = 0

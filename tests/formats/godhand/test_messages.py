@@ -59,6 +59,12 @@ def test_ways_to_type_it(text, codes):
     assert saved(MESSAGES, text) == msd([*codes, END])
 
 
+def test_a_space_after_each_separator_is_no_part_of_the_text():
+    room = ps2.dat([("msd", MESSAGES)])
+    spaced = read(room, "000.msd.csv").replace(b",", b", ")
+    assert edited_with_warnings(room, {"000.msd.csv": spaced}) == (room, [])
+
+
 def test_any_codes_survive_the_round_trip():
     random = Random(1)
     alphabet = [0x2A, 0x2A, 0x2B, 0x2B, 0x36, 0x36, 0x40, 0x27, 0x35, 0xB602, 0xD800, 0xDC00, 0x0A, 0, 0xFFFF]

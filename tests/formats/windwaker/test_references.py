@@ -100,6 +100,16 @@ def test_paths_that_were_corrected_first_are_left(paths):
     assert side_edits(data, "RPPN", paths.replace(" ", "")) == {}
 
 
+def test_paths_past_the_limit_of_points_are_left():
+    def sharing_points(count):
+        return cube.stage(
+            {"RPAT": [pack(">2H4xI", 256, 0xFFFF, 0)] * count, "RPPN": records("RPPN", "a" * 256)}
+        )
+
+    assert list(side_edits(sharing_points(255), "RPPN", "a" * 255)) == ["RPAT.bin"]
+    assert side_edits(sharing_points(256), "RPPN", "a" * 255) == {}
+
+
 @pytest.mark.parametrize("tag", LINKS)
 @pytest.mark.parametrize(
     ("old", "new", "wanted"),
