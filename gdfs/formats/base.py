@@ -83,6 +83,8 @@ class View(NamedTuple):
     part: Hashable = None  # edited views of different parts combine; None is all of the source
     is_costly: bool = False  # to size, so a listing leaves that until someone asks
     order: int = 0  # the edited views of one source are applied from the lowest up
+    # From the saved view to what is shown: the same, with what it borrows from other files up to date.
+    refresh: Callable[[Blob], Blob] | None = None
 
 
 class ViewFolder(NamedTuple):

@@ -122,7 +122,7 @@ class TaggedDat(OpenSlotTable):
         return {self.offsets_at - COUNT.size: little_words([len(offsets), *offsets]) + b"".join(tags)}
 
     def views(self, context: Context) -> Views:
-        return scenery_views(self) if b"SCR" in self._tags else ()
+        return scenery_views(self, context) if b"SCR" in self._tags else ()
 
 
 def _suffix(tag: bytes) -> str:

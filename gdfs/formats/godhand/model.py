@@ -40,5 +40,12 @@ class Model(Format):
 
             return save(model, textures(), saved)
 
-        still = View("model.glb", lambda: model_glb(model, textures()), apply, is_costly=True)
+        def refresh(saved: Blob) -> Blob:
+            from gdfs.formats.godhand.models.saving import with_current_pictures
+
+            return with_current_pictures(textures(), saved)
+
+        still = View(
+            "model.glb", lambda: model_glb(model, textures()), apply, is_costly=True, refresh=refresh
+        )
         return [still] if model.is_room else [still, *motion_views(model, textures, context)]

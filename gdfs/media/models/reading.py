@@ -1,5 +1,8 @@
 """A .glb as exporters write it, read as the objects that its scene shows."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -7,13 +10,16 @@ import numpy as np
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
-from gdfs.media.models.accessors import Accessors
-from gdfs.media.models.scene import Floats, Integers, Primitive, Transform
-from gdfs.media.models.space import inverse, matrix_of
+from gdfs.media.models.accessors import Accessors, as_gltf, local_matrix, name_of
+from gdfs.media.models.losses import Losses
+from gdfs.media.models.scene import Floats, Integers, Primitive
+from gdfs.media.models.space import inverse, unit
 
 MAX_PARTS = 1 << 15  # nodes, and primitives
 MAX_TRIANGLES = 1 << 18
 TRIANGLES, STRIP, FAN = 4, 5, 6
+MAX_SETS = 8  # of UVs, or of colours
+_UNSIGNED_BYTE = 5121
 _HARMLESS_EXTENSIONS = (
     "KHR_mesh_quantization",
     "KHR_texture_",
@@ -29,6 +35,7 @@ class SavedObject(NamedTuple):
     parent_name: str
     matrix: Floats  # from its primitives to the scene
     primitives: Sequence[Primitive]  # their joints are keys of `SavedScene.joints`; colours may lack alpha
+    may_be_inside_out: bool  # Blender mirrors the vertices of a skinned object, and does not turn its faces
 
 
 class SavedJoint(NamedTuple):
@@ -43,31 +50,45 @@ class SavedMaterial(NamedTuple):
 
 
 class SavedScene(NamedTuple):
-    objects: Sequence[SavedObject]
+    objects: Sequence[SavedObject]  # those that have triangles
     joints: Mapping[int, SavedJoint]
     materials: Mapping[int, SavedMaterial]  # those in use
-    generator: str
-    warnings: Sequence[str]
+    armature: Floats  # where the skeleton as a whole has been put
+    losses: Losses
+
+    def moved(self, matrix: Floats) -> SavedScene:
+        return self._replace(
+            objects=[saved._replace(matrix=matrix @ saved.matrix) for saved in self.objects],
+            joints={
+                node: joint._replace(position=matrix[:3, :3] @ joint.position + matrix[:3, 3])
+                for node, joint in self.joints.items()
+            },
+            armature=matrix @ self.armature,
+        )
+
+    def material_name(self, part: Primitive) -> str:
+        return "" if part.material is None else without_copy_number(self.materials[part.material].name)
 
 
 def read(file: Blob) -> SavedScene:
-    try:
-        with np.errstate(all="ignore"):
-            return _Reader(Accessors(file)).scene()
-    except KeyError as error:
-        raise PackError(f"it is not valid glTF: {error} is missing or unknown") from None
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise PackError(f"it is not valid glTF: {error}") from None
+    with as_gltf():
+        return _Reader(Accessors(file)).scene()
+
+
+def without_copy_number(name: str) -> str:
+    """Return a name without the `.001` that Blender adds to tell copies apart."""
+    return re.sub(r"(\.[0-9]{3,})+$", "", name)
 
 
 class _Reader:
     def __init__(self, file: Accessors) -> None:
         self._file, self._document = file, file.document
-        self._placed: dict[int, tuple[Floats, str]] = {}  # node: its matrix in the scene, its parent's name
+        self._placed: dict[int, tuple[Floats, int | None]] = {}  # node: its matrix in the scene, its parent
         self._skins: dict[int, tuple[Integers, Floats]] = {}
         self._joints: dict[int, SavedJoint] = {}
         self._materials: dict[int, SavedMaterial] = {}
-        self._warnings: list[str] = []
+        self._losses = Losses()
+        self._generator = str(self._document.get("asset", {}).get("generator", ""))
         self._primitives = self._triangles = 0
 
     def scene(self) -> SavedScene:
@@ -75,13 +96,24 @@ class _Reader:
             if not extension.startswith(_HARMLESS_EXTENSIONS):
                 raise PackError(f"it needs the extension {extension}; export it without compression")
         if self._document.get("animations"):
-            self._warnings.append("its animations are not saved")
-        objects = [self._object(node) for node in self._shown_nodes()]
-        generator = str(self._document.get("asset", {}).get("generator", ""))
-        return SavedScene(objects, self._joints, self._materials, generator, [*dict.fromkeys(self._warnings)])
+            self._losses.add("its animations are not saved")
+        objects = [saved for node in self._shown_nodes() if (saved := self._object(node)).primitives]
+        return SavedScene(objects, self._joints, self._materials, self._armature(), self._losses)
+
+    def _armature(self) -> Floats:
+        """Return the matrix of the node above the joints. Its scale counts only if it is animated."""
+        parents = (self._placed[joint][1] for joint in self._joints)
+        node = next((parent for parent in parents if parent is not None and parent not in self._joints), None)
+        if node is None:
+            return np.eye(4)
+        matrix = self._placed[node][0].copy()
+        clips = self._document.get("animations", ())
+        if not any(channel["target"].get("node") == node for clip in clips for channel in clip["channels"]):
+            matrix[:3, :3] = unit(matrix[:3, :3].T, 0).T
+        return matrix
 
     def _shown_nodes(self) -> list[int]:
-        """Places all nodes, since a joint need not be in the scene, and gives the scene's meshes."""
+        """Place every node, since a joint need not be in the scene, and return the scene's meshes."""
         nodes = self._document.get("nodes", [])
         if len(nodes) > MAX_PARTS:
             raise PackError(f"it has {len(nodes):,} nodes, and the limit is {MAX_PARTS:,}")
@@ -97,32 +129,44 @@ class _Reader:
         ]
 
     def _place(self, root: int) -> Iterator[int]:
-        waiting: list[tuple[int, Floats, str]] = [(root, np.eye(4), "")]
+        waiting: list[tuple[int, Floats, int | None]] = [(root, np.eye(4), None)]
         while waiting:
-            index, above, parent_name = waiting.pop()
+            index, above, parent = waiting.pop()
             node = self._file.item("nodes", index)
             if index in self._placed:
                 raise ValueError(f"node {index} has two parents")
-            matrix = above @ _local_matrix(node)
-            self._placed[index] = matrix, parent_name
-            waiting += [(child, matrix, _name(node)) for child in reversed(node.get("children", []))]
+            matrix = above @ local_matrix(node)
+            self._placed[index] = matrix, parent
+            waiting += [(child, matrix, index) for child in reversed(node.get("children", []))]
             yield index
 
     def _object(self, index: int) -> SavedObject:
         node = self._file.item("nodes", index)
         mesh = self._file.item("meshes", node["mesh"])
-        name = _name(node) or _name(mesh) or f"node{index}"
-        matrix, parent_name = self._placed[index]
+        name = name_of(node) or name_of(mesh) or f"node{index}"
+        matrix, parent = self._placed[index]
+        parent_name = "" if parent is None else name_of(self._file.item("nodes", parent))
         joints = None
         if "skin" in node and any("JOINTS_0" in part["attributes"] for part in mesh["primitives"]):
             joints, matrix = self._skin(node["skin"])
-            if not np.allclose(_local_matrix(node), np.eye(4), atol=1e-5):
-                self._warnings.append(f"{name} is skinned, so glTF ignores its own transform")
+            if not np.allclose(local_matrix(node), np.eye(4), atol=1e-5):
+                self._losses.of(
+                    name,
+                    " is skinned, so glTF ignores its own transform; apply it first",
+                    "objects are skinned, so glTF ignores their own transforms; apply them first",
+                )
         parts = [part for stored in mesh["primitives"] if (part := self._primitive(name, stored, joints))]
-        return SavedObject(name, _name(mesh), parent_name, matrix, parts)
+        return SavedObject(
+            name,
+            name_of(mesh),
+            parent_name,
+            matrix,
+            parts,
+            joints is not None and "Blender" in self._generator,
+        )
 
     def _skin(self, index: int) -> tuple[Integers, Floats]:
-        """Its joints' nodes, and what it does to a whole mesh. A pose, which bends it, is left out."""
+        """Return a skin's joints, and what it does to a whole mesh. A pose, which bends it, is left out."""
         if index not in self._skins:
             skin = self._file.item("skins", index)
             joints = skin["joints"]
@@ -135,11 +179,11 @@ class _Reader:
             moves = np.array([self._placed[joint][0] for joint in joints]) @ binds
             is_rigid = np.allclose(moves, moves[0], atol=1e-4)
             if not is_rigid:
-                self._warnings.append("its pose is not saved")
+                self._losses.add("its pose is not saved")
             matrix = moves[0] if is_rigid and not np.allclose(moves, np.eye(4), atol=1e-4) else np.eye(4)
             for joint, bind in zip(joints, binds, strict=True):
                 if joint not in self._joints:
-                    name = _name(self._file.item("nodes", joint))
+                    name = name_of(self._file.item("nodes", joint))
                     self._joints[joint] = SavedJoint(name, (matrix @ inverse(bind))[:3, 3])
             self._skins[index] = np.array(joints, int), matrix
         return self._skins[index]
@@ -150,10 +194,14 @@ class _Reader:
         if self._primitives > MAX_PARTS:
             raise PackError(f"{name} takes it past the limit of {MAX_PARTS:,} primitives")
         if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in attributes:
-            self._warnings.append(f"{name}: points and lines are not saved")
+            self._losses.of(
+                name, ": points and lines are not saved", "objects have points or lines, which are not saved"
+            )
             return None
         if stored.get("targets"):
-            self._warnings.append(f"{name}: shape keys are not saved")
+            self._losses.of(
+                name, ": shape keys are not saved", "objects have shape keys, which are not saved"
+            )
 
         def optional(attribute: str, *widths: int) -> Floats | None:
             return file.floats(attributes[attribute], *widths) if attribute in attributes else None
@@ -166,47 +214,66 @@ class _Reader:
             raise PackError(f"{name} takes it past the limit of {MAX_TRIANGLES:,} triangles")
         texture = self._base_texture(stored.get("material"))
         shift = texture.get("extensions", {}).get("KHR_texture_transform", {})
-        uvs = optional(f"TEXCOORD_{shift.get('texCoord', texture.get('texCoord', 0))}", 2)
+        base = f"TEXCOORD_{shift.get('texCoord', texture.get('texCoord', 0))}"
+        uvs = optional(base, 2)
+        more_uvs = [file.floats(attributes[key], 2) for key in _sets(attributes, "TEXCOORD") if key != base]
+        colours = self._colours(attributes)
         part = Primitive(
             positions,
             _triangles(order, mode),
             stored.get("material"),
             optional("NORMAL", 3),
             _shifted(uvs, shift) if shift and uvs is not None else uvs,
-            optional("COLOR_0", 3, 4),
+            colours[0] if colours else None,
+            more_uvs=more_uvs,
+            more_colours=colours[1:],
         )
         if skin is not None and (sets := [n for n in range(4) if f"JOINTS_{n}" in attributes]):
             joints = np.hstack([file.indices(attributes[f"JOINTS_{n}"], 4, len(skin)) for n in sets])
             weights = np.hstack([file.floats(attributes[f"WEIGHTS_{n}"], 4) for n in sets])
             part = part._replace(joints=skin[joints], weights=weights)
-        arrays = part.normals, part.uvs, part.colours, part.joints, part.weights
+        arrays = part.normals, part.uvs, part.joints, part.weights, *more_uvs, *colours
         if any(len(array) != count for array in arrays if array is not None):
             raise ValueError(f"the attributes of {name} differ in length")
         return part if len(part.triangles) else None
 
+    def _colours(self, attributes: Any) -> list[Floats]:
+        """Return the sets of vertex colours, with only the channels that the exporter is right about."""
+        indexes = [attributes[key] for key in _sets(attributes, "COLOR")]
+        sets: list[Floats] = [self._file.floats(index, 3, 4) for index in indexes]
+        if not sets or "Blender" not in self._generator:
+            return sets
+        if "Blender I/O v3.4." in self._generator:
+            self._losses.add(
+                "Blender 3.4 scrambles vertex colours, so the stored ones are kept; paint in a later version"
+            )
+            return []
+        # Where no material uses them, Blender puts a white set first. Only that one is in bytes.
+        if (
+            self._file.item("accessors", indexes[0])["componentType"] == _UNSIGNED_BYTE
+            and (sets[0] == 1).all()
+        ):
+            del sets[0]
+        return [
+            colours[:, :3] if (colours[:, 3:] == 1).all() else colours for colours in sets
+        ]  # it drops alpha
+
     def _base_texture(self, index: int | None) -> Any:
-        """Also notes the material as one in use."""
+        """Return the glTF texture of a material's base colour, and note the material as one in use."""
         if index is None:
             return {}
         material = self._file.item("materials", index)
         texture = material.get("pbrMetallicRoughness", {}).get("baseColorTexture", {})
-        self._materials[index] = SavedMaterial(_name(material))
+        self._materials[index] = SavedMaterial(name_of(material))
         if texture and (source := self._file.item("textures", texture["index"]).get("source")) is not None:
             image = self._file.item("images", source)
             picture = self._file.view(image["bufferView"]) if "bufferView" in image else memoryview(b"")
-            self._materials[index] = SavedMaterial(_name(material), _name(image), picture)
+            self._materials[index] = SavedMaterial(name_of(material), name_of(image), picture)
         return texture
 
 
-def _name(item: Any) -> str:
-    """Fit to be put in a message."""
-    return "".join(filter(str.isprintable, (item.get("name") or "")[:128]))
-
-
-def _local_matrix(node: Any) -> Floats:
-    if "matrix" in node:
-        return np.array(node["matrix"], np.float64).reshape(4, 4).T
-    return matrix_of(Transform(**{path: node[path] for path in Transform._fields if path in node}))
+def _sets(attributes: Any, kind: str) -> list[str]:
+    return [key for n in range(MAX_SETS) if (key := f"{kind}_{n}") in attributes]
 
 
 def _triangles(order: Integers, mode: int) -> Integers:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 AlphaMode = Literal["OPAQUE", "MASK", "BLEND"]
 Wrap = Literal["clamp", "repeat", "mirror"]
 
@@ -44,6 +45,8 @@ class Primitive(NamedTuple):
     colours: Floats | None = None  # n x 4, from 0 to 1
     joints: Integers | None = None  # n x (1 to 8), in `Scene.joints`
     weights: Floats | None = None  # shaped as `joints`, with any sum
+    more_uvs: Sequence[Floats] = ()  # after `uvs`, which is the set that lays on the material's picture
+    more_colours: Sequence[Floats] = ()
 
 
 class Mesh(NamedTuple):

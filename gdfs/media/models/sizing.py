@@ -27,7 +27,7 @@ def primitive(vertices: int, triangles: int, *, has_normals: bool, has_colours: 
 
 
 def material(name: str, picture_name: str, png_size: int) -> int:
-    return 512 + _text(name) + _text(picture_name) + png_size
+    return 528 + _text(name) + _text(picture_name) + png_size
 
 
 def joint(name: str) -> int:

@@ -9,7 +9,7 @@ from gdfs.media.models.scene import ROOT, Floats, Integers, Joint, Primitive, Tr
 
 
 def unit(vectors: ArrayLike, fallback: ArrayLike) -> Floats:
-    """Each vector at length 1, or `fallback` where it has no direction."""
+    """Return each vector at length 1, or `fallback` where it has no direction."""
     rows = np.asarray(vectors, np.float64)
     with np.errstate(all="ignore"):
         lengths = np.sqrt((rows * rows).sum(-1, keepdims=True))
@@ -17,7 +17,7 @@ def unit(vectors: ArrayLike, fallback: ArrayLike) -> Floats:
 
 
 def euler_quaternion(angles: ArrayLike) -> Floats:
-    """For turns about X, then Y, then Z, in radians."""
+    """Return the quaternion for turns about X, then Y, then Z, in radians."""
     halves = np.moveaxis(np.asarray(angles, np.float64), -1, 0) / 2
     (sx, sy, sz), (cx, cy, cz) = np.sin(halves), np.cos(halves)
     x, y = sx * cy * cz - cx * sy * sz, cx * sy * cz + sx * cy * sz
@@ -50,7 +50,7 @@ def matrix_quaternion(rotation: Floats) -> Floats:
 
 
 def compose(translation: ArrayLike, rotation: Floats, scale: ArrayLike) -> Floats:
-    """4 x 4 matrices, from 3 x 3 rotations."""
+    """Return 4 x 4 matrices, from 3 x 3 rotations."""
     matrix = np.zeros((*rotation.shape[:-2], 4, 4))
     matrix[..., :3, :3] = rotation * np.asarray(scale)[..., None, :]
     matrix[..., :3, 3] = translation
@@ -63,7 +63,7 @@ def matrix_of(transform: Transform) -> Floats:
 
 
 def inverse(matrix: Floats) -> Floats:
-    """Of a 4 x 4 transform, even one that flattens."""
+    """Return the inverse of a 4 x 4 transform, even one that flattens."""
     undone = np.eye(4)
     undone[:3, :3] = np.linalg.pinv(np.nan_to_num(matrix[:3, :3], posinf=0, neginf=0))
     undone[:3, 3] = -undone[:3, :3] @ matrix[:3, 3]
@@ -71,7 +71,7 @@ def inverse(matrix: Floats) -> Floats:
 
 
 def rest_matrices(joints: Sequence[Joint]) -> list[Floats]:
-    """Where each joint is in the model."""
+    """Return where each joint is in the model."""
     placed: list[Floats] = []
     for joint in joints:
         local = matrix_of(joint.rest)
@@ -79,8 +79,19 @@ def rest_matrices(joints: Sequence[Joint]) -> list[Floats]:
     return placed
 
 
+def unscaled(joints: Sequence[Joint]) -> list[Joint]:
+    """Return the joints in their places, but with no scale. Blender would bake that into the meshes."""
+    plain: list[Joint] = []
+    placed, turns = [*rest_matrices(joints), np.eye(4)], {ROOT: np.eye(3)}
+    for number, joint in enumerate(joints):
+        offset = turns[joint.parent].T @ (placed[number] - placed[joint.parent])[:3, 3]
+        turns[number] = turns[joint.parent] @ rotation_matrix(joint.rest.rotation)
+        plain.append(Joint(joint.name, joint.parent, Transform(offset.tolist(), joint.rest.rotation)))
+    return plain
+
+
 def transformed(part: Primitive, matrix: Floats) -> Primitive:
-    """A mirror image still faces outwards."""
+    """Return a primitive moved by a matrix. A mirror image still faces outwards."""
     linear = matrix[:3, :3]
     return part._replace(
         positions=part.positions @ linear.T + matrix[:3, 3],
@@ -90,7 +101,7 @@ def transformed(part: Primitive, matrix: Floats) -> Primitive:
 
 
 def merge_repeats(joints: Integers, weights: Floats) -> Floats:
-    """The weights, with all that a vertex gives to one joint put in the first place that names it."""
+    """Return the weights, with all that a vertex gives to one joint put in the first place that names it."""
     merged = weights.astype(np.float64)
     for later in range(1, joints.shape[1]):
         for earlier in range(later):

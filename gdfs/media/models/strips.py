@@ -1,4 +1,4 @@
-"""Triangles joined into strips, for formats in which each triangle of a strip states its own winding."""
+"""Triangles joined into strips."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,9 +11,15 @@ class Strip(NamedTuple):
     vertices: list[int]
     is_flipped: list[bool]  # for each triangle: whether its corners are stored in clockwise order
 
+    def alternating(self) -> list[int]:
+        """Return the vertices for a format that flips the second triangle, the fourth, and so on."""
+        if not self.is_flipped[0]:
+            return self.vertices
+        return self.vertices[::-1] if self.is_flipped[-1] else self.vertices[:1] + self.vertices
+
 
 def make_strips(triangles: Sequence[Sequence[int]], longest: int) -> list[Strip]:
-    """Each triangle has three different vertices. No strip has more than `longest`."""
+    """Return strips of at most `longest` vertices. Each triangle must have three different ones."""
     mesh = _Mesh(triangles, longest)
     in_order = range(len(triangles))
     # The given order tends to find again the strips that a mesh came from. For a new mesh, the rim is best.
@@ -47,7 +53,7 @@ class _Mesh:
         return strips
 
     def _grow(self, start: int, vertices: list[int], used: set[int]) -> tuple[Strip, set[int]]:
-        """From one end, and then from the other."""
+        """Grow a strip from one end and then from the other, and return it with the triangles it took."""
         strip, taken = Strip(vertices, [False]), {start}
         for _ in range(2):
             while len(strip.vertices) < self._longest and self._extend(strip, used, taken):
@@ -56,7 +62,7 @@ class _Mesh:
         return strip, taken
 
     def _extend(self, strip: Strip, used: set[int], taken: set[int]) -> bool:
-        """Only by a triangle that faces the same way: the back of a two-sided face would be a dead end."""
+        """Add a triangle that faces the same way, if there is one. A face's back would be a dead end."""
         before, a, b = strip.vertices[-3:]
         is_flipped = not strip.is_flipped[-1]
         for index in self._on_edge.get((b, a) if is_flipped else (a, b), ()):

@@ -113,9 +113,11 @@ class _Writer:
             attributes["TEXCOORD_0"] = self._attribute(_floats(part.uvs))
         elif part.material is not None and self._scene.materials[part.material].png:
             attributes["TEXCOORD_0"] = self._attribute(np.zeros((len(positions), 2), "<f4"))
-        if part.colours is not None:
-            colours = np.rint(_floats(part.colours).clip(0, 1) * 0xFFFF).astype("<u2")
-            attributes["COLOR_0"] = self._attribute(colours, normalized=True)
+        for n, uvs in enumerate(part.more_uvs, int("TEXCOORD_0" in attributes)):
+            attributes[f"TEXCOORD_{n}"] = self._attribute(_floats(uvs))
+        for n, colours in enumerate(() if part.colours is None else (part.colours, *part.more_colours)):
+            shorts = np.rint(_floats(colours).clip(0, 1) * 0xFFFF).astype("<u2")
+            attributes[f"COLOR_{n}"] = self._attribute(shorts, normalized=True)
         if weight_sets:
             joints, weights = _influences(part, 4 * weight_sets)
             joints = joints.astype("<u1" if len(self._scene.joints) <= 256 else "<u2")

@@ -90,7 +90,7 @@ def test_an_edit_in_blender_is_saved(figure, version):
     assert (glb.corners(cube, "JOINTS_0")[..., 0] == 5).all()
     assert [warning for warning in saved.warnings if "3.4" not in warning] == [
         "its animations are not saved",
-        "Cube: it has no material, so it takes tex001",
+        "Cube: it has no material, so it takes tex001; give it a picture",
         "Cube has no weights, and is bound to the nearest bone, bone05",
     ]
     assert len(saved.warnings) == 3 + (version == "34")

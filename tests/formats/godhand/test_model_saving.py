@@ -275,7 +275,9 @@ def test_a_copy_joins_its_node_and_a_renamed_object_keeps_it(figure, glb):
     saved = figure.save(glb)
     assert [len(buffers) for buffers in saved.buffers()] == [1, 4]
     assert saved.buffers()[1][3][-7:-1] == bytes([4, 8, 0, 33, 67, 0])
-    assert len(saved.warnings) == 2
+    assert saved.warnings == [
+        "001_legs.001: vertices with no weights follow the bones of the nearest stored vertex"
+    ]
 
 
 def test_a_large_mesh_is_split_into_buffers(room):
@@ -334,14 +336,14 @@ def test_a_picture_changed_in_the_glb_is_warned_of_and_one_changed_in_the_bank_i
     glb.json["images"][1]["bufferView"] = glb.add_view(red)
     assert repainted.save(glb).warnings == []
     assert figure.save(glb).warnings == [
-        "the picture of tex001 is not packed from a .glb; edit 000.tm3.d/001_cut.png"
+        "000.tm3.d/001_cut.png is not packed from a .glb; edit that file instead"
     ]
 
 
 def test_no_uri_is_followed(figure, glb, tmp_path):
     (tmp_path / "same.png").write_bytes(glb.view(glb.json["images"][0].pop("bufferView")))
     glb.json["images"][0]["uri"] = (tmp_path / "same.png").as_uri()
-    assert "tex000 is not packed" in figure.save(glb).warnings[0]
+    assert "000_solid.png is not packed" in figure.save(glb).warnings[0]
     (tmp_path / "same.bin").write_bytes(glb.binary)
     glb.json["buffers"][0]["uri"] = (tmp_path / "same.bin").as_uri()
     with pytest.raises(PackError, match="URI"):
@@ -363,12 +365,15 @@ def move_a_bone(glb):
 @pytest.mark.parametrize(
     ("edit", "warning"),
     [
-        (move_a_bone, "skeleton cannot be changed, so bone04"),
+        (move_a_bone, "bone04 stays where it was"),
         (lambda glb: glb.node("bone02").update(rotation=[1, 0, 0, 0]), "pose is not saved"),
         (lambda glb: glb.node("000_head").update(translation=[1, 0, 0]), "000_head is skinned"),
         (lambda glb: glb.parts()[0].update(targets=[{}]), "000_head: shape keys"),
         (lambda glb: glb.node("000_head").pop("skin"), "000_head: vertices with no weights"),
-        (lambda glb: glb.json["materials"][1].update(name="Chrome"), '000_head: its material "Chrome"'),
+        (
+            lambda glb: glb.json["materials"].__setitem__(1, {"name": "Chrome"}),
+            "2 objects have no picture",
+        ),
     ],
 )
 def test_what_is_left_out_is_warned_of(figure, glb, edit, warning):

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from gdfs.formats.godhand.models import vertices
 from gdfs.formats.godhand.models.vertices import FULL_COLOUR, Records
+from gdfs.media.models.normals import NORMAL_NOISE
+from gdfs.media.models.pairing import Faces
+from gdfs.media.models.points import POSITION_NOISE
 from gdfs.media.models.scene import Floats, Integers
 from gdfs.media.models.space import merge_repeats, unit
 
@@ -22,14 +25,11 @@ CORNER = np.dtype(
 )
 FACE = np.dtype([("corners", CORNER, 3), ("texture", int)])
 
-# How far a trip through a 3D program may move what nobody touched.
-POSITION_NOISE = 4e-6  # times the distance from the origin, if that is over 1
-NORMAL_NOISE = 0.03
 COLOUR_NOISE = 0.75  # of 128; Blender keeps colours as sRGB bytes
 
 
 def shown(stored: Records, bones: int) -> Records:
-    """What a .glb of these vertices gives, if it is saved untouched."""
+    """Return the corners that a .glb of these vertices gives, if it is saved untouched."""
     corners = np.empty(len(stored), CORNER)
     corners["position"] = vertices.positions(stored)
     corners["normal"] = unit(stored["normal"][:, :3], (0, 1, 0))
@@ -42,7 +42,7 @@ def shown(stored: Records, bones: int) -> Records:
 
 
 def three_weights(joints: Integers, weights: Floats) -> tuple[Floats, Floats]:
-    """The three heaviest bones in rising order and then their percents, and the share that the rest had."""
+    """Return the three heaviest bones in rising order with their percents, and the share of the rest."""
     weights = merge_repeats(joints, weights)
     heaviest = np.lexsort((joints, -weights.round(6)))[:, :3]
     bones, kept = np.take_along_axis(joints, heaviest, 1), np.take_along_axis(weights, heaviest, 1)
@@ -61,7 +61,7 @@ def has_moved(wanted: Records, before: Records) -> NDArray[np.bool_]:
 
 
 def settle(wanted: Records, stored: Records, before: Records) -> Records:
-    """`stored`, changed only where `wanted` differs from `before`, which is how it was shown."""
+    """Return `stored`, changed only where `wanted` differs from `before`, which is how it was shown."""
     settled = stored.copy()
     moved = has_moved(wanted, before)
     settled["position"][moved] = wanted["position"][moved]
@@ -76,12 +76,14 @@ def settle(wanted: Records, stored: Records, before: Records) -> Records:
 
 
 def is_collapsed(corners: Records) -> NDArray[np.bool_]:
-    """For each triangle, whether two of its corners are together in every pose."""
+    """Return, for each triangle, whether two of its corners are together in every pose."""
     following = np.roll(corners, 1, 1)
     is_apart = has_moved(corners, following) | (abs(corners["weight"] - following["weight"]) > 0).any(-1)
     return np.asarray(~is_apart.all(1))
 
 
-def face_normals(positions: Floats) -> Floats:
-    """Of triangles by corners. Each is twice as long as its triangle's area."""
-    return np.cross(positions[:, 1] - positions[:, 0], positions[:, 2] - positions[:, 0])
+def for_pairing(faces: Records) -> Faces:
+    corners = faces["corners"]
+    return Faces(
+        corners["position"], corners["uv"], corners["weight"], faces["texture"], is_collapsed(corners)
+    )

@@ -8,15 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gdfs.core.errors import PackError
-from gdfs.formats.godhand.models import pairing, vertices
+from gdfs.formats.godhand.models import vertices
 from gdfs.formats.godhand.models.corners import (
     FACE,
-    NORMAL_NOISE,
-    POSITION_NOISE,
-    face_normals,
+    for_pairing,
     has_moved,
     is_collapsed,
     settle,
@@ -24,14 +21,15 @@ from gdfs.formats.godhand.models.corners import (
 )
 from gdfs.formats.godhand.models.layout import ARRAYS, Buffer
 from gdfs.formats.godhand.models.vertices import BLANK, FLIPPED, NO_TRIANGLE, Records
-from gdfs.media.models.points import coinciding, nearest, number_rows
+from gdfs.media.models import pairing
+from gdfs.media.models.normals import NORMAL_NOISE, face_normals, vertex_normals, welded_normals
+from gdfs.media.models.points import POSITION_NOISE, coinciding, nearest, number_rows
 from gdfs.media.models.scene import Integers
 from gdfs.media.models.space import unit
 from gdfs.media.models.strips import make_strips
 
 MAX_NODE_BUFFERS = 16
 MAX_BUFFER_VERTICES = 0xFFFF
-_CREASE = 0.2  # how far a corner's normal is from its vertex's before it shows as an edge
 
 
 class Style(NamedTuple):
@@ -53,7 +51,7 @@ class StoredBuffer:
         self._is_drawn = ~is_collapsed(self.faces["corners"])
 
     def refilled(self, saved: Records, paired: Integers) -> bytes | None:
-        """With the corners that `paired` picks from the saved faces, if its strips can hold them."""
+        """Return the buffer with the corners that `paired` picks, or None if its strips cannot hold them."""
         is_paired = paired[:, 0] >= 0
         textures = set(saved["texture"][paired[is_paired, 0] // 3].tolist()) or {self.buffer.texture}
         if (self._is_drawn & ~is_paired).any() or len(textures) > 1:
@@ -62,9 +60,11 @@ class StoredBuffer:
         corners = saved["corners"].ravel()[paired[is_paired].ravel()]
         wanted = self.shown.copy()
         wanted[owners] = corners
-        if not self._share_normals(wanted, owners, corners):
+        given = corners["normal"] if "normal" in self.buffer.arrays else np.nan * corners["normal"]
+        moved = has_moved(wanted, self.shown)
+        if (normals := vertex_normals(self.shown["position"], self.triangles, moved, owners, given)) is None:
             return None
-        corners["normal"] = wanted["normal"][owners]
+        wanted["normal"], corners["normal"] = normals, normals[owners]
         settled = settle(wanted, self.vertices, self.shown)
         if settle(corners, self.vertices[owners], self.shown[owners]).tobytes() != settled[owners].tobytes():
             return None
@@ -78,24 +78,9 @@ class StoredBuffer:
             return None  # then it needs every array
         return vertices.encode(settled, arrays, textures.pop(), self._style.is_room)
 
-    def _share_normals(self, wanted: Records, owners: Integers, corners: Records) -> bool:
-        """Gives each vertex the mean of its corners' normals. False if they were parted on purpose."""
-        is_near_move, is_near_sliver = np.zeros((2, len(wanted)), bool)
-        is_near_move[self.triangles[has_moved(wanted, self.shown)[self.triangles].any(1)]] = True
-        is_near_sliver[self.triangles[_is_sliver(self.faces["corners"])]] = True
-        sums = np.zeros((len(wanted), 3))
-        if "normal" in self.buffer.arrays:
-            np.add.at(sums, owners, corners["normal"])
-        sums[is_near_sliver & ~is_near_move] = 0  # where a program has no surface to keep a normal against
-        wanted["normal"] = unit(sums, np.nan)
-        # A program works out each corner's normal again when its triangle changes shape.
-        is_creased = np.linalg.norm(corners["normal"] - wanted["normal"][owners], axis=1) > _CREASE
-        is_only_moved = is_near_move[owners[is_creased]].all() and 4 * is_creased.sum() <= len(owners)
-        return bool(is_only_moved)
-
 
 def fit(name: str, stored: Sequence[StoredBuffer], saved: Records, style: Style) -> list[bytes]:
-    """`saved` has all the faces that the node is to have."""
+    """Return the buffers of a node that is to have the `saved` faces and no others."""
     limit = max(MAX_NODE_BUFFERS, len(stored))
     kept, rest = _refill(stored, saved)
     buffers = _arrange(stored, kept, rest, style)
@@ -114,12 +99,12 @@ def fit(name: str, stored: Sequence[StoredBuffer], saved: Records, style: Style)
 
 
 def _refill(stored: Sequence[StoredBuffer], saved: Records) -> tuple[dict[StoredBuffer, bytes], Records]:
-    """The buffers that keep their strips, and the faces that are in none of them."""
+    """Return the buffers that keep their strips, and the faces that are in none of them."""
     kept: dict[StoredBuffer, bytes] = {}
     for pair in pairing.SUREST_FIRST:
         if not (waiting := [buffer for buffer in stored if buffer not in kept]):
             break
-        paired = pair(np.concatenate([buffer.faces for buffer in waiting]), saved)
+        paired = pair(for_pairing(np.concatenate([buffer.faces for buffer in waiting])), for_pairing(saved))
         is_left = np.ones(len(saved), bool)
         ends = np.cumsum([len(buffer.faces) for buffer in waiting])
         for buffer, own in zip(waiting, np.split(paired, ends[:-1]), strict=True):
@@ -133,7 +118,7 @@ def _refill(stored: Sequence[StoredBuffer], saved: Records) -> tuple[dict[Stored
 def _arrange(
     stored: Sequence[StoredBuffer], kept: dict[StoredBuffer, bytes], rest: Records, style: Style
 ) -> list[bytes]:
-    """A texture's new buffers take the place of its old one, since what is blended is drawn in order."""
+    """Return all the buffers. A texture's new ones take its old one's place, since blending goes by order."""
     rest = rest[~is_collapsed(rest["corners"])]
     corners = _inherit([buffer for buffer in stored if buffer not in kept] or stored, rest, style)
     fresh = {
@@ -145,16 +130,16 @@ def _arrange(
 
 
 def _inherit(stored: Sequence[StoredBuffer], faces: Records, style: Style) -> Records:
-    """The faces' corners as vertices. Each starts from the stored vertex that it was, or else the nearest."""
+    """Return the corners as vertices. Each starts from the stored vertex that it was, or else the nearest."""
     wanted = faces["corners"].flatten()
     old = np.concatenate(
         [buffer.vertices[buffer.triangles].ravel() for buffer in stored] or [np.full(0, BLANK)]
     )
     sources = np.full(len(wanted), -1)
     if len(old) and len(wanted):
-        old_faces = np.concatenate([buffer.faces for buffer in stored])
+        both = for_pairing(np.concatenate([buffer.faces for buffer in stored])), for_pairing(faces)
         for pair in pairing.by_look, pairing.by_place, pairing.by_place_and_look:
-            paired = pair(old_faces, faces).ravel()
+            paired = pair(*both).ravel()
             sources[paired[paired >= 0]] = np.flatnonzero(paired >= 0)
     is_new = sources < 0
     if len(old) and is_new.any():
@@ -193,30 +178,17 @@ def _buffers(corners: Records, texture: int, style: Style) -> Iterator[bytes]:
 
 
 def _weld(corners: Records) -> tuple[Records, Integers]:
-    """The different vertices, and the triangles between them. Normals need only be nearly the same."""
+    """Return the different vertices, and the triangles between them. Normals need only be nearly the same."""
     corners, others = corners.copy(), corners.copy()
     others["normal"] = 0
     others["position"] += 0.0  # which makes -0.0 into 0.0
     corners["position"] = others["position"]
-    loose = np.arange(len(corners))
-    for _ in range(4):  # as many sharp edges as commonly meet
-        firsts, groups = number_rows(others[loose])
-        leaders = corners["normal"][loose[firsts[groups]]]
-        is_near = np.linalg.norm(corners["normal"][loose] - leaders.astype(int), axis=1) <= 127 * NORMAL_NOISE
-        corners["normal"][loose[is_near]] = leaders[is_near]
-        loose = loose[~is_near]
+    corners["normal"] = welded_normals(corners["normal"], others, 127 * NORMAL_NOISE)
     firsts, numbers = number_rows(corners)
     triangles = numbers.reshape(-1, 3)
     return corners[firsts], triangles[(triangles != np.roll(triangles, 1, 1)).all(1)]
 
 
 def _arrays_for(values: Records, arrays: Collection[str]) -> set[str]:
-    """`arrays`, and any other that these vertices need."""
+    """Return `arrays`, and any other that these vertices need."""
     return {*arrays, *(name for name in ARRAYS[2:] if (values[name] != BLANK[name]).any())}
-
-
-def _is_sliver(corners: Records) -> NDArray[np.bool_]:
-    """For each triangle, whether it has an angle of about a degree or less."""
-    positions = corners["position"]
-    sides = np.sort(np.linalg.norm(positions - np.roll(positions, 1, 1), axis=-1))
-    return np.asarray(np.linalg.norm(face_normals(positions), axis=-1) <= 0.02 * sides[:, 1] * sides[:, 2])

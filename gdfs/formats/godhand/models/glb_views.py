@@ -10,11 +10,12 @@ from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import FormatError
 from gdfs.formats.godhand.models.layout import Tables, bone_name
-from gdfs.formats.godhand.models.textures import Textures, material_name, picture_name
+from gdfs.formats.godhand.models.textures import Textures, material_name
 from gdfs.formats.layout import align
 from gdfs.media.models import glb, sizing
 
 if TYPE_CHECKING:
+    from gdfs.formats.godhand.markers import Marker
     from gdfs.media.models.scene import Clip
 
 
@@ -60,11 +61,11 @@ def _model_size(model: Tables, textures: Textures, is_moved: bool) -> int:
     return sizing.FILE + _meshes_size(model, is_moved) + materials + joints
 
 
-def room_glb(candidates: Iterable[tuple[Blob, Textures]]) -> Blob:
-    """Without the models that are damaged, and those that would take it past the limit."""
+def room_glb(candidates: Iterable[tuple[Blob, Textures]], markers: Sequence[Marker]) -> Blob:
+    """Return a room as a .glb, less the models that are damaged or would take it past the limit."""
     models: list[tuple[Tables, Textures]] = []
     used: set[tuple[Textures, int]] = set()
-    size = sizing.FILE
+    size = sizing.FILE + sum(sizing.mesh(marker.name) for marker in markers)
     for data, textures in candidates:
         with suppress(FormatError):
             model = Tables(data)
@@ -81,10 +82,10 @@ def room_glb(candidates: Iterable[tuple[Blob, Textures]]) -> Blob:
         from gdfs.formats.godhand.models.scenes import room_scene
         from gdfs.media.models.writing import write
 
-        return write(room_scene(models), size)
+        return write(room_scene(models, markers), size)
 
     inputs = ((model.data.identity, textures.identity) for model, textures in models)
-    return computed(("room.glb", *inputs), make, size)
+    return computed(("room.glb", *inputs, *markers), make, size)
 
 
 def _meshes_size(model: Tables, is_moved: bool) -> int:
@@ -103,7 +104,6 @@ def _materials_size(textures: Textures, numbers: Sequence[int]) -> int:
     size = 0
     for number in numbers:
         texture = textures.get(number)
-        size += sizing.material(
-            material_name(number), picture_name(number, 0), texture.png().size if texture else 0
-        )
+        picture_name, png_size = (texture.name, texture.png().size) if texture else ("", 0)
+        size += sizing.material(material_name(number), picture_name, png_size)
     return size

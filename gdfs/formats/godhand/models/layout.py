@@ -61,7 +61,11 @@ class Node(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.number:03}_{plain_name(self.name.decode('latin-1'))}"
+        return f"{self.number:03}_{self.plain_name}"
+
+    @property
+    def plain_name(self) -> str:
+        return plain_name(self.name.decode("latin-1"))
 
     @property
     def is_skinned(self) -> bool:
@@ -82,8 +86,14 @@ def bone_name(number: int) -> str:
     return f"bone{number:02}"
 
 
+def number_in(name: str, prefix: str) -> int | None:
+    """Return the number in a name such as `bone07` or `tex003.001`."""
+    match = re.fullmatch(rf"(?:.*[\W_])?{prefix}([0-9]{{1,6}})(\.[0-9]+)*", name, re.IGNORECASE)
+    return int(match[1]) if match else None
+
+
 def is_model(data: Blob) -> bool:
-    """By its header alone."""
+    """Return whether the header is a model's. Nothing else is read."""
     head = data.read(0, HEADER.size)
     if len(head) < HEADER.size:
         return False
@@ -93,7 +103,7 @@ def is_model(data: Blob) -> bool:
 
 
 class Tables:
-    """Of data that `is_model`. It reads no vertex, and once it is made, none can fail to decode."""
+    """A model's nodes, bones and buffers. No vertex is read, but all are then known to decode."""
 
     def __init__(self, data: Blob) -> None:
         self.data = data
@@ -156,12 +166,12 @@ class Rebuilder:
         self._starts = [*sorted(starts), tables.data.size]
 
     def stored(self, buffer: Buffer) -> bytes:
-        """With the padding that it has."""
+        """Return a buffer's bytes, with the padding that it has."""
         room = self._starts[bisect_right(self._starts, buffer.at)] - buffer.at
         return self._data.read(buffer.at, max(buffer.size, min(room, align(buffer.size, BUFFER_MULTIPLE))))
 
     def rebuild(self, changed: Mapping[int, Sequence[bytes]], added: Sequence[NewNode]) -> bytes:
-        """`changed` has the buffers of some nodes, by number."""
+        """Return the model with other buffers for some nodes, by number, and with more nodes."""
         nodes = self._tables.nodes
         meshes: dict[object, bytes] = {}
         keys = []

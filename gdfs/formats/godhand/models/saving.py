@@ -1,8 +1,8 @@
 """A saved .glb as the model's new bytes. Names say which node, bone and picture each part is."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
@@ -11,93 +11,86 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.formats.base import Packed
 from gdfs.formats.godhand.models.corners import FACE
-from gdfs.formats.godhand.models.faces import FaceMaker, number_in
+from gdfs.formats.godhand.models.faces import faces_inwards, faces_of
 from gdfs.formats.godhand.models.fitting import StoredBuffer, Style, fit
 from gdfs.formats.godhand.models.layout import ARRAYS, NewNode, Node, Rebuilder, Tables, plain_name
-from gdfs.formats.godhand.models.scenes import checksum, placement
-from gdfs.formats.godhand.models.textures import Texture, Textures, picture_name
-from gdfs.media.models import reading
-from gdfs.media.models.reading import SavedMaterial, SavedObject, SavedScene
-from gdfs.media.models.scene import Transform
+from gdfs.formats.godhand.models.materials import Materials
+from gdfs.formats.godhand.models.scenes import placement
+from gdfs.formats.godhand.models.textures import Textures
+from gdfs.formats.godhand.models.vertices import Records
+from gdfs.formats.godhand.models.weights import Weigher, at_the_origin
+from gdfs.media.models import embedded, reading
+from gdfs.media.models.reading import SavedObject, SavedScene, without_copy_number
+from gdfs.media.models.scene import Floats, Transform
 from gdfs.media.models.space import matrix_of
-from gdfs.media.pictures.painted import read_png
 
 MAX_GAME_NODES = 255
 NAME_SIZE = 8
-_LARGEST_PICTURE = 1024
-_COPIES_COMPARED = 4  # of one material, since each may mean decoding a picture
 
 
 def save(model: Tables, textures: Textures, saved: Blob) -> Packed:
     with np.errstate(all="ignore"):
-        return _Saver(model, textures, reading.read(saved)).packed()
+        return _Saver(model, textures, at_the_origin(model, reading.read(saved))).packed()
+
+
+def with_current_pictures(textures: Textures, saved: Blob) -> Blob:
+    def find(name: str) -> embedded.Original | None:
+        number = textures.number_of(name)
+        texture = None if number is None else textures.get(number)
+        return embedded.Original(texture.path, texture.png()) if texture else None
+
+    return embedded.refreshed(saved, textures.identity, find)
 
 
 class _Saver:
     def __init__(self, model: Tables, textures: Textures, scene: SavedScene) -> None:
-        self._model, self._scene = model, scene
-        self._warnings = [*scene.warnings, *_changed_pictures(scene, textures)]
-        self._maker = FaceMaker(model, textures, scene, self._warnings)
+        self._model, self._textures, self._losses = model, textures, scene.losses
+        self._owned, self._new = _sort(model.nodes, scene.objects)
+        self._materials = Materials(model, textures, scene, (saved for own in self._owned for saved in own))
+        self._weigher = Weigher(model, scene)
         self._rebuilder = Rebuilder(model)
         self._names = {node.name for node in model.nodes}
+        self._stored_points: list[Floats] = []
+        self._saved_points: list[Floats] = []
 
     def packed(self) -> Packed:
-        nodes = self._model.nodes
-        owned, new = self._sort([saved for saved in self._scene.objects if saved.primitives])
+        nodes, new = self._model.nodes, self._new
         limit = max(MAX_GAME_NODES, len(nodes))
         if len(nodes) + len(new) > limit:
             raise PackError(f"{new[limit - len(nodes)].name} takes it past the limit of {limit} objects")
-        changed = {
-            node.number: buffers for node in nodes if (buffers := self._changed(node, owned[node.number]))
-        }
-        if changed and not new and not any(owned):
+        changed = {node.number: buffers for node in nodes if (buffers := self._changed(node))}
+        if changed and not new and not any(self._owned):
             raise PackError("it has no triangles at all")
         added = [node for saved in new if (node := self._added(saved)).buffers]
-        if moved := self._maker.moved_bones():
-            self._warnings.append(
-                f"the skeleton cannot be changed, so {', '.join(moved)} stay where they were"
-            )
+        self._weigher.rig.note_moved_joints()
+        self._losses.check_size(self._stored_points, self._saved_points)
         data = Blob.of(self._rebuilder.rebuild(changed, added)) if changed or added else self._model.data
-        return Packed(data, list(dict.fromkeys(self._warnings)))
+        bank = self._materials.textures
+        return Packed(data, self._losses.lines(), {} if bank is self._textures else {bank.name: bank.data})
 
-    def _sort(self, objects: Sequence[SavedObject]) -> tuple[list[list[SavedObject]], list[SavedObject]]:
-        """The objects of each node, which may have been copied or split, and those of none."""
-        nodes = self._model.nodes
-        labels = {node.label: node for node in nodes}
-        owned: list[list[SavedObject]] = [[] for _ in nodes]
-        strangers, new = [], []
-        for saved in objects:
-            if node := labels.get(_without_copy_number(saved.name)):
-                owned[node.number].append(saved)
-            else:
-                strangers.append(saved)
-        for saved in strangers:
-            matches = (re.match("([0-9]{3,4})_", name) for name in (saved.name, saved.mesh_name))
-            numbers = [int(match[1]) for match in matches if match]
-            if free := [number for number in numbers if number < len(nodes) and not owned[number]]:
-                owned[free[0]].append(saved)
-                self._warnings.append(
-                    f"{saved.name} is saved as {nodes[free[0]].label}: the game finds it by name"
-                )
-            else:
-                new.append(saved)
-        return [sorted(own, key=lambda saved: saved.name) for own in owned], new
-
-    def _changed(self, node: Node, objects: Sequence[SavedObject]) -> list[bytes] | None:
-        matrix = matrix_of(placement(node))
-        texture = node.buffers[0].texture if node.buffers else 0
-        parts = [self._maker.faces(saved, matrix, node.is_room, texture) for saved in objects]
+    def _changed(self, node: Node) -> list[bytes] | None:
+        objects, matrix = self._owned[node.number], matrix_of(placement(node))
+        own = [buffer.texture for buffer in node.buffers]
+        parts = [self._faces(saved, matrix, node.is_room, own, next(iter(own), 0)) for saved in objects]
         is_skinned = node.is_skinned or any(np.isfinite(part["corners"]["weight"]).any() for part in parts)
-        if is_skinned:
-            for saved, faces in zip(objects, parts, strict=True):
-                self._maker.bind(saved, faces, is_new=not node.is_skinned)
         style = self._style(node, is_skinned)
         stored = [StoredBuffer(buffer, self._rebuilder.stored(buffer), style) for buffer in node.buffers]
+        before = np.concatenate([np.empty(0, FACE), *(buffer.faces for buffer in stored)])
+        self._stored_points.append(before["corners"]["position"])
+        for saved, faces in zip(objects, parts, strict=True):
+            if not faces_inwards(before):
+                _turn_outwards(saved, faces)
+            if is_skinned:
+                self._weigher.bind(saved, faces, is_new=not node.is_skinned)
         buffers = fit(node.label, stored, np.concatenate([np.empty(0, FACE), *parts]), style)
         if buffers == [buffer.data for buffer in stored]:
             return None
         if not objects:
-            self._warnings.append(f"{node.label} is not in the file, so it is left with nothing to draw")
+            self._losses.of(
+                node.label,
+                " is not in the file, so it is left with nothing to draw",
+                "objects are not in the file, so they are left with nothing to draw",
+            )
         return buffers
 
     def _added(self, saved: SavedObject) -> NewNode:
@@ -105,13 +98,37 @@ class _Saver:
         # Scenery reaches only so far from its node.
         origin = np.nan_to_num(saved.matrix[:3, 3]).clip(-1e6, 1e6).round() if model.is_room else np.zeros(3)
         matrix = matrix_of(Transform(origin.tolist()))
-        faces = self._maker.faces(saved, matrix, model.is_room, next(iter(model.textures), 0))
+        faces = self._faces(saved, matrix, model.is_room, (), next(iter(model.textures), 0))
+        _turn_outwards(saved, faces)
         if model.is_skinned and not model.is_room:
-            self._maker.bind(saved, faces, is_new=True)
+            self._weigher.bind(saved, faces, is_new=True)
         buffers = fit(saved.name, [], faces, self._style(model.nodes[0], model.is_skinned))
         if not buffers:
-            self._warnings.append(f"{saved.name} is not saved, since none of its triangles has any area")
+            self._losses.of(
+                saved.name,
+                " is not saved, since none of its triangles has any area",
+                "objects are not saved, since none of their triangles has any area",
+            )
         return NewNode(self._free_name(saved.name), origin.tolist(), buffers)
+
+    def _faces(
+        self, saved: SavedObject, matrix: Floats, is_room: bool, own: Sequence[int], fallback: int
+    ) -> Records:
+        has_weights = self._model.is_skinned and not is_room
+        textures = self._materials.numbers(saved, own, fallback)
+        faces = faces_of(saved, textures, matrix, is_room, self._weigher if has_weights else None)
+        if (
+            not has_weights
+            and len(self._model.bones) > 1
+            and any(part.joints is not None for part in saved.primitives)
+        ):
+            self._losses.of(
+                saved.name,
+                ": its weights are not saved, since the model has none",
+                "objects have weights that are not saved, since the model has none",
+            )
+        self._saved_points.append(faces["corners"]["position"])
+        return faces
 
     def _style(self, like: Node, is_skinned: bool) -> Style:
         arrays = {"position", "uv", "colour", *(name for buffer in like.buffers for name in buffer.arrays)}
@@ -120,7 +137,7 @@ class _Saver:
         )
 
     def _free_name(self, wanted: str) -> bytes:
-        stem = plain_name(re.sub("^[0-9]{3}_", "", _without_copy_number(wanted))).encode()
+        stem = _node_name(wanted).encode()
         endings = (str(number or "").encode() for number in count())
         name = next(
             name for end in endings if (name := stem[: NAME_SIZE - len(end)] + end) not in self._names
@@ -129,34 +146,34 @@ class _Saver:
         return name
 
 
-def _without_copy_number(name: str) -> str:
-    return re.sub(r"(\.[0-9]{3,})+$", "", name)
+def _sort(
+    nodes: Sequence[Node], objects: Sequence[SavedObject]
+) -> tuple[list[list[SavedObject]], list[SavedObject]]:
+    """Return the objects of each node, which may have been copied or split, and the objects of none.
+
+    A number alone says nothing, since another character's parts have the same numbers.
+    """
+    copies = defaultdict(list)
+    for saved in objects:
+        copies[without_copy_number(saved.name)].append(saved)
+    owned = [copies.pop(node.label, []) for node in nodes]
+    free = defaultdict(list)
+    for node in nodes:
+        if not owned[node.number]:
+            free[node.plain_name].append(node.number)
+    for by_mesh in False, True:  # a renamed object's mesh still has the old name
+        for name, group in list(copies.items()):
+            if numbers := free.get(_node_name(group[0].mesh_name if by_mesh else name)):
+                owned[numbers.pop(0)] = copies.pop(name)
+    new = [saved for group in copies.values() for saved in group]
+    return [sorted(own, key=lambda saved: saved.name) for own in owned], new
 
 
-def _changed_pictures(scene: SavedScene, textures: Textures) -> Iterator[str]:
-    looked_at: Counter[int] = Counter()
-    for material in scene.materials.values():
-        number = number_in(material.name, "tex")
-        if number is None or material.picture is None or not (texture := textures.get(number)):
-            continue
-        looked_at[number] += 1
-        if looked_at[number] <= _COPIES_COMPARED and _was_changed(material, number, texture):
-            yield f"the picture of {material.name} is not packed from a .glb; edit {texture.path}"
+def _node_name(name: str) -> str:
+    """Return what a node made of an object with this name is called."""
+    return plain_name(re.sub("^[0-9]{3,4}_", "", without_copy_number(name)))[:NAME_SIZE]
 
 
-def _was_changed(material: SavedMaterial, number: int, texture: Texture) -> bool:
-    """Whether it is neither what the bank has now, nor what it had when this file was made from it."""
-    assert material.picture is not None
-    if material.picture == texture.png().read():
-        return False
-    try:
-        found = checksum(read_png(Blob.of(bytes(material.picture)), _check_size).pixels())
-    except PackError:
-        return True
-    is_as_exported = material.picture_name.startswith(picture_name(number, found))
-    return not is_as_exported and found != checksum(texture.picture.decode().pixels())
-
-
-def _check_size(width: int, height: int) -> None:
-    if max(width, height) > _LARGEST_PICTURE:
-        raise PackError("no picture of the game's is so large")
+def _turn_outwards(saved: SavedObject, faces: Records) -> None:
+    if saved.may_be_inside_out and faces_inwards(faces):
+        faces["corners"] = faces["corners"][:, ::-1].copy()

@@ -1,13 +1,14 @@
 """Models, their pictures and their motions, as a scene."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from gdfs.formats.godhand.markers import Marker
 from gdfs.formats.godhand.models import vertices
 from gdfs.formats.godhand.models.layout import Buffer, Node, Tables, bone_name
-from gdfs.formats.godhand.models.textures import Textures, material_name, picture_name
+from gdfs.formats.godhand.models.textures import Textures, material_name
+from gdfs.media.models.embedded import marked
 from gdfs.media.models.scene import AlphaMode, Clip, Joint, Material, Mesh, Primitive, Scene, Transform
 from gdfs.media.models.space import euler_quaternion, matrix_of, transformed
 from gdfs.media.pictures.raster import Pixels
@@ -32,27 +33,24 @@ def model_scene(model: Tables, textures: Textures, numbers: Sequence[int], clips
     return Scene(meshes, materials, joints, clips)
 
 
-def room_scene(models: Sequence[tuple[Tables, Textures]]) -> Scene:
+def room_scene(models: Sequence[tuple[Tables, Textures]], markers: Sequence[Marker]) -> Scene:
     used: dict[tuple[Textures, int], int] = {}
     meshes = []
     for model, textures in models:
         places = {number: used.setdefault((textures, number), len(used)) for number in model.textures}
         with np.errstate(all="ignore"):
             meshes += [_mesh(model, node, places, is_skinned=False) for node in model.nodes]
+    for name, position, rotation in markers:
+        meshes.append(Mesh(name, [], Transform(position, euler_quaternion(rotation).tolist())))
     return Scene(meshes, [_material(textures, number) for textures, number in used])
 
 
 def placement(node: Node) -> Transform:
-    """A skinned node has its vertices in the model's space already."""
+    """Return where a node is. A skinned one has its vertices in the model's space already."""
     if node.is_skinned:
         return Transform()
     rotation = euler_quaternion(_finite(node.rotation)).tolist()
     return Transform(_finite(node.translation), rotation, _finite(node.scale))
-
-
-def checksum(pixels: Pixels) -> int:
-    """Of how it looks, so that it is the same however the picture is encoded."""
-    return zlib.crc32((pixels * (pixels[..., 3:] > 0)).tobytes())
 
 
 def _finite(numbers: Sequence[float]) -> list[float]:
@@ -82,7 +80,7 @@ def _primitive(model: Tables, node: Node, buffer: Buffer, material: int, is_skin
 
 
 def _on_first_bone(mesh: Mesh) -> Mesh:
-    """So that what has no weights still moves with its model."""
+    """Return the mesh bound to bone 0, so that what has no weights still moves with its model."""
     parts = [transformed(part, matrix_of(mesh.transform)) for part in mesh.primitives]
     ones = [np.ones((len(part.positions), 1)) for part in parts]
     bound = [
@@ -94,9 +92,8 @@ def _on_first_bone(mesh: Mesh) -> Mesh:
 def _material(textures: Textures, number: int) -> Material:
     if not (texture := textures.get(number)):
         return Material(material_name(number))
-    pixels = texture.picture.decode().pixels()
-    name = picture_name(number, checksum(pixels))
-    return Material(material_name(number), texture.png().read(), name, _alpha_mode(pixels))
+    alpha_mode = _alpha_mode(texture.picture.decode().pixels())
+    return Material(material_name(number), marked(texture.png().read()), texture.name, alpha_mode)
 
 
 def _alpha_mode(pixels: Pixels) -> AlphaMode:

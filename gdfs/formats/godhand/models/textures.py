@@ -1,6 +1,6 @@
 """The pictures that a model's texture numbers stand for."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ NO_PICTURE = 255
 
 
 class Texture(NamedTuple):
+    name: str  # that of its PNG, without the suffix
     path: str  # of its PNG, from the model's folder
     picture: Tim
 
@@ -25,7 +26,7 @@ class Textures:
     """A bank. With none, or a damaged one, every number stands for no picture."""
 
     def __init__(self, name: str = "", data: Blob = EMPTY) -> None:
-        self.name = name
+        self.name, self.data = name, data
         self.identity: Hashable = data.identity
         self._entries = {}
         with suppress(FormatError):
@@ -39,17 +40,25 @@ class Textures:
         entry = self._entries.get(number)
         if entry and entry.data.read(0, 4) in Tim.magic:
             with suppress(FormatError):
-                return Texture(f"{self.name}.d/{entry.name.removesuffix('tim3')}png", Tim(entry.data))
+                name = entry.name.removesuffix(".tim3")
+                return Texture(name, f"{self.name}.d/{name}.png", Tim(entry.data))
         return None
+
+    def first_like(self, number: int) -> int:
+        """Return the first picture that has the same bytes as this one, but for padding."""
+        stored = {slot: entry.data.read().rstrip(b"\0") for slot, entry in self._entries.items()}
+        return next(slot for slot, data in stored.items() if data == stored[number])
+
+    def number_of(self, picture_name: str) -> int | None:
+        """Return the number of the picture that a .glb calls this. Blender cuts a name off at a dot."""
+        number = picture_name[:3]
+        entry = self._entries.get(int(number)) if number.isascii() and number.isdigit() else None
+        is_named = entry and entry.name.partition(".")[0] == picture_name.partition(".")[0]
+        return entry.slot if entry and is_named else None
 
 
 def material_name(number: int) -> str:
     return f"tex{number:03}"
-
-
-def picture_name(number: int, checksum: int) -> str:
-    """The checksum tells a picture that was changed in the .glb from one changed in the bank since."""
-    return f"{material_name(number)}_{checksum:08x}"
 
 
 def other_entries(context: Context) -> list[str]:
@@ -58,23 +67,24 @@ def other_entries(context: Context) -> list[str]:
 
 
 def find_textures(context: Context) -> Textures:
-    others = set(other_entries(context))
-    names = (name for name in nearest_first(context.names(), context.name) if name in others)
-    return Textures(*first_bank(names, context.read))
+    """Return the bank of the model that `context` names."""
+    for name in _likeliest_first(context):
+        if (data := context.read(name)) and data.is_whole and data.read(0, 4) in Bank.magic:
+            return Textures(name, data)
+    return Textures()
+
+
+def _likeliest_first(context: Context) -> list[str]:
+    """Return where to look for a bank: back from the model, and then on from it.
+
+    An enemy's DAT has several MDs, and the k-th takes the k-th TM3 wherever that is.
+    """
+    names, others = context.names(), set(other_entries(context))
+    figures, banks = ([name for name in names if name.lower().endswith(end)] for end in (".md", ".tm3"))
+    own = banks[figures.index(context.name) :][:1] if len(figures) > 1 and context.name in figures else []
+    at = names.index(context.name) if context.name in names else 0
+    return [name for name in (*own, *reversed(names[:at]), *names[at:]) if name in others]
 
 
 def _is_model_name(name: str) -> bool:
     return name.lower().endswith((".md", ".scr"))
-
-
-def nearest_first(names: Sequence[str], name: str) -> list[str]:
-    """Where a model's bank is looked for: back from the model, and then on from it."""
-    at = names.index(name) if name in names else 0
-    return [*reversed(names[:at]), *names[at:]]
-
-
-def first_bank(names: Iterable[str], read: Callable[[str], Blob | None]) -> tuple[str, Blob]:
-    for name in names:
-        if (data := read(name)) and data.is_whole and data.read(0, 4) in Bank.magic:
-            return name, data
-    return "", EMPTY

@@ -27,7 +27,7 @@ BLANK = np.array(
 
 
 def decode(stored: bytes, buffer: Buffer, is_room: bool) -> Records:
-    """`stored` starts with the buffer's header."""
+    """Return the vertices of a buffer, from bytes that start with its header."""
     vertices = np.full(buffer.vertices, BLANK)
     for name, at in buffer.arrays.items():
         if name == "position":
@@ -47,7 +47,7 @@ def encode(vertices: Records, arrays: Collection[str], texture: int, is_room: bo
 
 
 def overwrite(stored: bytes, buffer: Buffer, vertices: Records, texture: int, is_room: bool) -> bytes:
-    """A buffer with other values in the same arrays."""
+    """Return a buffer with other values in the same arrays."""
     changed = bytearray(stored)
     changed[22] = texture
     for name, at in buffer.arrays.items():
@@ -65,19 +65,19 @@ def _array(vertices: Records, name: str, is_room: bool) -> bytes:
 
 
 def triangles(vertices: Records) -> Integers:
-    """Counter-clockwise. Each ends in the vertex whose flag draws it."""
+    """Return the triangles, counter-clockwise. Each ends in the vertex whose flag draws it."""
     last = 2 + np.flatnonzero(vertices["flag"][2:] & NO_TRIANGLE == 0)
     is_flipped = vertices["flag"][last].astype(int) & FLIPPED
     return np.stack([last - 2 + is_flipped, last - 1 - is_flipped, last], 1)
 
 
 def positions(vertices: Records) -> Floats:
-    """In the buffer's own units."""
+    """Return the positions, in the buffer's own units."""
     stored = vertices["position"]
     return np.where(np.isfinite(stored), stored, 0).astype(float)
 
 
 def influences(vertices: Records, bones: int) -> tuple[Integers, Floats]:
-    """Three bones and their percents."""
+    """Return each vertex's three bones, and their percents."""
     weight = vertices["weight"]
     return np.minimum(weight[:, 1:4] // 4, bones - 1).astype(int), weight[:, 4:7].astype(float)
