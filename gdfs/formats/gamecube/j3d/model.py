@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
-from gdfs.formats.base import Context, Facts, Format, View, ViewFolder, Views
+from gdfs.formats.base import Context, Facts, Format, Packed, View, ViewFolder, Views
 from gdfs.formats.gamecube.j3d.animation_views import animation_views
 from gdfs.formats.gamecube.j3d.sections import HEADER, Sections
 from gdfs.formats.gamecube.j3d.texture_views import texture_views
@@ -62,11 +62,22 @@ class J3d(Format):
     def _views(self, context: Context) -> list[View]:
         views = texture_views(self.data, self.sections, self.textures) if self.textures else []
         if self.kind != "BMT" and all(map(self.sections.get, GEOMETRY)):
-            views.append(scene_view("model.glb", self.data.identity, self._scene))
+            still = scene_view("model.glb", self.data.identity, self._scene)
+            views.append(still._replace(apply=self._save, part="geometry", refresh=self._refresh))
             views += animation_views(self.data, self.sections, self._scene, context)
         return views
 
     def _scene(self) -> Scene:
-        from gdfs.formats.gamecube.j3d.geometry import read_scene
+        from gdfs.formats.gamecube.j3d.scenes import read_scene
 
         return read_scene(self.sections, self.pictures)
+
+    def _save(self, saved: Blob) -> Packed:
+        from gdfs.formats.gamecube.j3d.saving import save
+
+        return save(self.sections, self.pictures, saved)
+
+    def _refresh(self, saved: Blob) -> Blob:
+        from gdfs.formats.gamecube.j3d.saving import with_current_pictures
+
+        return with_current_pictures(self.sections, self.pictures, saved)

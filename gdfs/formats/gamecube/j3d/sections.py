@@ -1,9 +1,9 @@
 """A J3D file's sections. Each is a tag, a size, a count, and offsets of tables, counted from the tag."""
 
 import re
-from collections.abc import Mapping
-from struct import Struct
-from typing import Any
+from collections.abc import Mapping, Sequence
+from struct import Struct, pack
+from typing import Any, NamedTuple
 
 from gdfs.core import names
 from gdfs.core.blob import Blob
@@ -39,7 +39,7 @@ class Section:
         return count
 
     def offset(self, field: int) -> int:
-        """0 if the table is absent."""
+        """Return where a table starts, or 0 if it is absent."""
         return int(self.unpack(WORD, field)[0])
 
     def read(self, at: int, size: int) -> bytes:
@@ -65,12 +65,14 @@ class Section:
         return [value for (value,) in self.records(field, SHORT, count, first)]
 
     def remapped(self, field: int, layout: Struct) -> list[tuple[Any, ...]]:
-        """A record for each index. Equal ones are stored once, and the next table says which is whose."""
-        order = self.shorts(field + 4, self.count()) if self.offset(field + 4) else range(self.count())
-        return [self.record(field, layout, index) for index in order]
+        return [self.record(field, layout, index) for index in self.remapping(field)]
+
+    def remapping(self, field: int) -> Sequence[int]:
+        """Return which record each index has. Equal ones are stored once, and the next table says whose."""
+        return self.shorts(field + 4, self.count()) if self.offset(field + 4) else range(self.count())
 
     def names(self, field: int) -> list[str]:
-        """One for each record, and empty where none is stored."""
+        """Return a name for each record, which is empty where none is stored."""
         stored = [names.decode(name) for _, name in self._stored_names(field)]
         return stored + [""] * (self.count() - len(stored))
 
@@ -88,7 +90,7 @@ class Section:
 
 
 class Sections:
-    """By tag, as their order varies. Those that come before any damage can still be used."""
+    """A file's sections by tag, as their order varies. Those before any damage can still be used."""
 
     def __init__(self, data: Blob) -> None:
         self.data = data
@@ -117,7 +119,7 @@ class Sections:
         return self._found[tag]
 
     def replaced(self, changes: Mapping[str, Blob]) -> Blob:
-        """The file with other bytes for these sections, and the sizes to match."""
+        """Return the file with other bytes for these sections, and the sizes to match."""
         data = self.data
         for old in sorted((self[tag] for tag in changes), key=lambda section: -section.start):
             new = changes[old.tag].overwrite({SECTION_SIZE_AT: big_words([changes[old.tag].size])})
@@ -126,3 +128,27 @@ class Sections:
             return data
         uncounted = self.data.size - self._end if self._stated_size == self._end else 0
         return data.overwrite({FILE_SIZE_AT: big_words([data.size - uncounted])})
+
+
+class Table(NamedTuple):
+    """A table of a section that is being made."""
+
+    data: bytes | None  # None if it is absent
+    alignment: int = 4
+
+
+def new_section(tag: str, count: int | None, tables: Sequence[Table]) -> Blob:
+    opening = b"" if count is None else shorts([count, NONE])
+    start = OPENING.size + len(opening) + WORD.size * len(tables)
+    body, offsets = bytearray(), []
+    for data, alignment in tables:
+        if data is not None:
+            body += bytes(-(start + len(body)) % alignment)
+        offsets.append(0 if data is None else start + len(body))
+        body += data or b""
+    body += bytes(-(start + len(body)) % ALIGNMENT)
+    return Blob.of(OPENING.pack(tag.encode(), start + len(body)) + opening + big_words(offsets) + body)
+
+
+def shorts(values: Sequence[int]) -> bytes:
+    return pack(f">{len(values)}H", *values)

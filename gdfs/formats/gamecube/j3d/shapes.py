@@ -1,6 +1,7 @@
 """SHP1: shapes. Each has groups of up to ten matrices, and for each group a list of strips and triangles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from struct import Struct
 from typing import NamedTuple
 
@@ -18,14 +19,17 @@ from gdfs.formats.gamecube.j3d.vertices import (
     Bytes,
     big_endian,
 )
+from gdfs.media.models.points import is_collapsed
 from gdfs.media.models.scene import Floats, Integers
 
-SHAPE = Struct(">BxHHHH30x")  # kind, groups, offset of its attributes, first group, first range
+# Kind, FF, groups, offset of its attributes, first group, first range, FFFF, radius and box.
+SHAPE = Struct(">BBHHHHH28s")
 ATTRIBUTE = Struct(">II")  # attribute, form
 GROUP = Struct(">HHI")  # its one matrix; or how many it has, and the first of them in the table
 RANGE = Struct(">II")  # a list's length and offset
 SHAPES_AT, ATTRIBUTES_AT, MATRICES_AT, LISTS_AT, GROUPS_AT, RANGES_AT = 0x0C, 0x18, 0x1C, 0x20, 0x24, 0x28
-MANY_MATRICES = 3  # a kind
+NAMES_AT = 0x14
+ONE_MATRIX, BILLBOARDS, MANY_MATRICES = 0, (1, 2), 3  # kinds
 ABSENT, DIRECT, BYTE_INDEX, SHORT_INDEX = range(4)  # forms
 QUADS, TRIANGLES, STRIP, FAN = 0x80, 0x90, 0x98, 0xA0
 LINES_AND_POINTS = (0xA8, 0xB0, 0xB8)
@@ -41,22 +45,37 @@ class Field(NamedTuple):
     is_index: bool
 
 
-class Shape(NamedTuple):
-    """With each different vertex once."""
+class Group(NamedTuple):
+    """Strips that are drawn with one load of matrices."""
 
+    slots: dict[int, int]  # of each matrix that they use
+    strips: list[list[int]]
+
+
+class Shape(NamedTuple):
+    """A shape as it is stored, but with each different vertex once."""
+
+    kind: int
+    bounds: bytes
     rows: Bytes
     fields: dict[int, Field]
     matrices: Integers  # for each vertex, its entry in DRW1
     triangles: Integers  # clockwise, as stored
+    groups: list[Group] | None  # None if it has anything but strips
 
-    def values(self, attribute: int, arrays: Arrays) -> Floats | None:
-        if attribute not in self.fields:
-            return None
+    def values(self, attribute: int, arrays: Arrays) -> Floats:
         columns, is_index = self.fields[attribute]
         rows = self.rows[:, columns]
         return arrays.format(attribute).decode(
             arrays.look_up(attribute, big_endian(rows)) if is_index else rows
         )
+
+    def indexes(self) -> dict[int, Integers]:
+        return {
+            key: big_endian(self.rows[:, columns])
+            for key, (columns, is_index) in self.fields.items()
+            if is_index
+        }
 
 
 class Shapes:
@@ -66,16 +85,20 @@ class Shapes:
         self._slots = np.full(SLOTS, NONE)
         self._spent = dict.fromkeys(LIMITS, 0)
 
-    def read(self, index: int) -> Shape | None:
-        """None if it draws no triangle."""
+    def read_all(self, drawn: Iterable[int]) -> list[Shape]:
+        """Return every shape. They are read in the order of drawing, since one may use another's matrices."""
+        found = {index: self._read(index) for index in dict.fromkeys([*drawn, *range(len(self._records))])}
+        return [found[index] for index in sorted(found)]
+
+    def _read(self, index: int) -> Shape:
         if index >= len(self._records):
             raise Damaged(f"INF1 names shape {index}, and there are {len(self._records)}")
-        kind, count, attributes_at, first_group, first_range = self._records[index]
+        kind, _, count, attributes_at, first_group, first_range, _, bounds = self._records[index]
         self._spend("matrix groups", count)
         fields, stride = self._fields(attributes_at)
         groups = self._section.records(GROUPS_AT, GROUP, count, first_group)
         ranges = self._section.records(RANGES_AT, RANGE, count, first_range)
-        vertices, runs = [], []
+        vertices, runs, loads = [np.empty((0, 2 + stride), np.uint8)], [], []
         for (only, used, first), (length, offset) in zip(groups, ranges, strict=True):
             self._spend("bytes of lists", length)
             found = list(self._runs(self._section.table(LISTS_AT, length, offset), stride))
@@ -88,16 +111,27 @@ class Shapes:
                 self._load(self._section.shorts(MATRICES_AT, min(used, SLOTS), first))
                 if MATRIX in fields:
                     slots += rows[:, fields[MATRIX].columns.start] // 3
+            loads.append(({int(self._slots[slot]): slot for slot in set(slots.tolist())}, len(found)))
             # The matrix goes before the vertex, since one slot means another matrix in another group.
-            vertices.append(np.hstack([self._slots[slots].astype(">u2")[:, None].view(np.uint8), rows]))
-        corners = np.array(list(_corners(runs)), int)
-        if not len(corners):
-            return None
-        keys = np.concatenate(vertices).view(f"V{2 + stride}").ravel()
-        distinct, places = np.unique(keys, return_inverse=True)
-        rows, triangles = distinct.view(np.uint8).reshape(-1, 2 + stride), places[corners]
-        has_area = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
-        return Shape(rows[:, 2:], fields, big_endian(rows[:, :2]), triangles[has_area])
+            keyed = np.hstack([self._slots[slots].astype(">u2")[:, None].view(np.uint8), rows])
+            if MATRIX in fields:
+                keyed[:, 2 + fields[MATRIX].columns.start] = 0
+            vertices.append(keyed)
+        distinct, places = np.unique(
+            np.concatenate(vertices).view(f"V{2 + stride}").ravel(), return_inverse=True
+        )
+        rows = distinct.view(np.uint8).reshape(-1, 2 + stride)
+        triangles = places[np.array(list(_corners(runs)), int).reshape(-1, 3)]
+        strips = _in_strips(places, runs, loads)
+        return Shape(
+            kind,
+            bounds,
+            rows[:, 2:],
+            fields,
+            big_endian(rows[:, :2]),
+            triangles[~is_collapsed(triangles)],
+            strips,
+        )
 
     def _spend(self, what: str, count: int) -> None:
         self._spent[what] += count
@@ -110,7 +144,7 @@ class Shapes:
                 self._slots[slot] = matrix
 
     def _fields(self, offset: int) -> tuple[dict[int, Field], int]:
-        """And the size of a vertex."""
+        """Return where a vertex holds each attribute, and its size."""
         fields, stride = {}, 0
         for at in range(offset, offset + ATTRIBUTE.size * MAX_ATTRIBUTES, ATTRIBUTE.size):
             attribute, form = ATTRIBUTE.unpack(self._section.table(ATTRIBUTES_AT, ATTRIBUTE.size, at))
@@ -131,7 +165,7 @@ class Shapes:
         return fields, stride
 
     def _runs(self, data: bytes, stride: int) -> Iterator[tuple[int, bytes]]:
-        """Each operation of a list, and its vertices."""
+        """Yield each operation of a list, and its vertices."""
         at = 0
         while at < len(data) and data[at]:
             operation, count = data[at] & 0xF8, int.from_bytes(data[at + 1 : at + 3], "big")
@@ -145,8 +179,20 @@ class Shapes:
                 yield operation, data[start:at]
 
 
+def _in_strips(
+    vertices: Integers, runs: list[tuple[int, int]], loads: list[tuple[dict[int, int], int]]
+) -> list[Group] | None:
+    """Return the groups, from each one's slots and number of runs. A run of one triangle is a strip too."""
+    if any(operation != STRIP and (operation, count) != (TRIANGLES, 3) for operation, count in runs):
+        return None
+    remaining = iter(vertices.tolist())
+    strips = (list(islice(remaining, count)) for _, count in runs)
+    groups = [Group(slots, list(islice(strips, count))) for slots, count in loads]
+    return [group for group in groups if group.slots]
+
+
 def _corners(runs: list[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:
-    """For each (operation, number of vertices), its triangles. The vertices are numbered straight through."""
+    """Yield the triangles of each (operation, number of vertices). Vertices are numbered straight through."""
     start = 0
     for operation, count in runs:
         end = start + count

@@ -17,7 +17,9 @@ def views(data):
 
 
 def pictures(data):
-    return {name: pixels_of(view.render().read()) for name, view in views(data).items() if view.apply}
+    return {
+        name: pixels_of(view.render().read()) for name, view in views(data).items() if name.endswith(".png")
+    }
 
 
 def save(data, name, pixels):

@@ -50,7 +50,7 @@ def test_the_model_has_its_triangles_joints_weights_and_pictures():
     assert weights[5, 30, 5] == {"root": 0.25, "upper": 0.75}
     assert weights[0, 60, 0] == {"tip": 1}
     assert glb.names("meshes") == ["000_sleeve", "001_point"]
-    assert glb.names("materials") == ["tex001", "tex003"]
+    assert glb.names("materials") == ["tex000", "tex003"]
     assert [sha256(glb.picture(material).tobytes()) for material in glb.json["materials"]] == [
         expected["textures"][index]["rgba_sha256"] for index in (1, 3)
     ]
