@@ -3,16 +3,18 @@
 import errno
 import gc
 import os
+import signal
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from gdfs.cli.output import complain, use_utf_8
 from gdfs.cli.parser import build_parser
 from gdfs.core.errors import GdfsError, describe
 
-_INTERRUPTED = 130
+_SIGNALLED = 128  # shells add a signal's number to this for the exit status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,7 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     module, function = arguments.handler.split(".")  # each command imports only what it needs
     try:
-        status = getattr(import_module(f"gdfs.cli.{module}"), function)(arguments)
+        with nullcontext() if arguments.handles_signals else _unwinding_on_signals():
+            status = getattr(import_module(f"gdfs.cli.{module}"), function)(arguments)
         sys.stdout.flush()
     except (GdfsError, OSError) as error:
         if not (has_all := _is_closed_pipe(error)):  # otherwise the reader has all that it wants
@@ -29,8 +32,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_pending_output()
         return 0 if has_all else 1
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return _SIGNALLED + signal.SIGINT
     return int(status or 0)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Make `kill` and a closed terminal raise, as Ctrl-C does, so that half-written files are removed."""
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    endings = [
+        number for number in endings if signal.getsignal(number) is signal.SIG_DFL
+    ]  # nohup ignores one
+
+    def end(number: int, frame: object) -> None:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_IGN)  # a second must not cut the removing short
+        sys.exit(_SIGNALLED + number)
+
+    for number in endings:
+        signal.signal(number, end)
+    try:
+        yield
+    finally:
+        for number in endings:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _is_closed_pipe(error: Exception) -> bool:

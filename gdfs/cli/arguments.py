@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.cli.output import meter, warn
 from gdfs.core.errors import GdfsError, os_error
@@ -19,6 +19,7 @@ from gdfs.tree.lookup import Tree
 from gdfs.tree.node import Node, SingleFileRoot
 
 if TYPE_CHECKING:
+    from gdfs.edit.snapshot import Snapshot
     from gdfs.game import Game
 
 
@@ -83,15 +84,25 @@ def path_in(game: Game, given: str) -> Parts:
     return path.parts[1:] if path.anchor else path.parts
 
 
+class Target(NamedTuple):
+    """What a path names, with any mods applied."""
+
+    location: Location  # of the source
+    root: Node
+    path: Parts  # from the root
+    node: Node
+    snapshot: Snapshot | None = None  # if there are mods
+
+
 @contextmanager
 def reading(
-    path: str, arguments: Namespace, tree: Tree | None = None, on_warning: Callable[[str], None] = warn
-) -> Iterator[tuple[Location, Node]]:
-    """Yield where a path's source is, and the node at the path with any mods applied."""
+    path: str, arguments: Namespace, tree: Tree | None = None, warns: bool = True
+) -> Iterator[Target]:
+    """Yield what a reading command's path names, after any warnings about its mods."""
     tree = tree or Tree()
     if not arguments.mods:
         location = locate(path, tree)
-        yield location, location.node
+        yield Target(location, location.source.root, location.parts, location.node)
         return
     from gdfs.jobs import status
 
@@ -101,16 +112,16 @@ def reading(
     if not whole.is_relative_to(top):
         raise GdfsError(f"{path}: it is not inside {arguments.above}")
     with _open(location, arguments.mods, arguments) as game:
-        snapshot = game.snapshot
+        snapshot, parts = game.snapshot, whole.relative_to(top).parts
         if snapshot.refusal:
             raise GdfsError(snapshot.refusal)
-        for line in status.warnings(snapshot):
-            on_warning(line)
+        for line in status.warnings(snapshot) if warns else ():
+            warn(line)
         try:
-            node = tree.find(snapshot.root, whole.relative_to(top).parts)
+            node = tree.find(snapshot.root, parts)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise os_error(error.errno or 0, path) from None
-        yield location, node
+        yield Target(location, snapshot.root, parts, node, snapshot)
 
 
 def root_of(node: Node) -> Node:

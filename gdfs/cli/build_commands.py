@@ -7,24 +7,21 @@ from pathlib import Path
 from gdfs.cli.arguments import game_of
 from gdfs.cli.output import progress_bar, say, say_json, warn
 from gdfs.core.export import Progress
+from gdfs.jobs.breakage import findings
 from gdfs.jobs.build import Build
-from gdfs.jobs.status import HEADINGS, report
+from gdfs.jobs.status import errors, report, summary
 
 
 def status(arguments: Namespace) -> bool:
     with game_of(arguments) as game:
-        lines = report(game.snapshot)
-    if arguments.json:
-        say_json(lines)
-        return bool(lines["errors"])
-    for key, heading in HEADINGS.items():
-        if lines[key]:
-            say(f"{heading}:")
-        elif key == "edits" and not (lines["added"] or lines["deleted"] or lines["moved"]):
-            say("No edits.")
-        for line in lines[key]:
-            say(f"  {line}")
-    return bool(lines["errors"])
+        snapshot = game.snapshot
+        found = findings(snapshot, game.allow_broken)
+        if arguments.json:
+            say_json(report(snapshot, found))
+        else:
+            for line in summary(snapshot, found):
+                say(line)
+        return bool(errors(snapshot)) or any(finding.is_error for finding in found)
 
 
 def build(arguments: Namespace) -> None:
@@ -37,7 +34,7 @@ def patch(arguments: Namespace) -> None:
 
 def _write(arguments: Namespace, write: Callable[[Build, Progress], None]) -> None:
     with game_of(arguments) as game:
-        job = Build(game.snapshot, Path(arguments.out))
+        job = Build(game.snapshot, Path(arguments.out), game.allow_broken)
         with progress_bar(lambda: job.size) as progress:
             write(job, progress)
     for warning in job.warnings:

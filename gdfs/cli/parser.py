@@ -17,6 +17,7 @@ _FILE = "its new bytes; - for standard input"
 def build_parser() -> Program:
     program = Program("gdfs", "Game discs, as folders you can edit.")
     program.add_argument("--version", action=_Version, nargs=0, help="show the version and the FUSE binding")
+    program.set_defaults(handles_signals=False)
     for add_commands in _mounting, _browsing, _editing, _playing, _sharing, _setting_up:
         add_commands(program)
     return program
@@ -33,6 +34,7 @@ def _mounting(program: Program) -> None:
         mountpoint="made if missing",
     )
     _mod_options(sub, has_default=False)
+    sub.set_defaults(handles_signals=True)
     sub.add_argument("--writable", action="store_true", help="save edits to a mod folder that gdfs chooses")
     sub.add_argument("-f", "--foreground", action="store_true", help="stay until Ctrl-C, and log here too")
     sub.add_argument(
@@ -78,7 +80,7 @@ def _browsing(program: Program) -> None:
     _reading_options(sub)
 
     sub = program.command(
-        "read_commands.info",
+        "survey_commands.info",
         "say what a file is, and where its bytes are",
         "game.iso/data/hero.arc",
         path=_PATH,
@@ -87,13 +89,13 @@ def _browsing(program: Program) -> None:
     _reading_options(sub)
 
     sub = program.command(
-        "read_commands.check", "look for damage, and for what breaks the game", "game.iso", source=_SOURCE
+        "check_command.check", "look for damage, and for what breaks the game", "game.iso", source=_SOURCE
     )
     _json_option(sub)
     _reading_options(sub)
 
     sub = program.command(
-        "read_commands.where",
+        "survey_commands.where",
         "name the deepest entry that holds a byte",
         "game.iso 0x2440",
         image="a disc or container",
@@ -168,6 +170,7 @@ def _playing(program: Program) -> None:
         action=_OtherCommand,
         help="after --; the modded image's path is its last argument",
     )
+    sub.set_defaults(handles_signals=True)
     _mod_options(sub)
 
     sub = program.command(
@@ -175,7 +178,7 @@ def _playing(program: Program) -> None:
         "write the modded game",
         "game.iso modded.iso --mod my-mod",
         source=_SOURCE,
-        out="an image or folder",
+        out="an image or folder; its suffix may ask for a compressed image",
     )
     _mod_options(sub)
 

@@ -1,4 +1,4 @@
-"""The commands that read a source with no mount."""
+"""The commands that list and copy entries with no mount."""
 
 import os
 import sys
@@ -8,12 +8,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gdfs.cli.arguments import reading, root_of
-from gdfs.cli.output import complain, progress_bar, say, say_json, warn
+from gdfs.cli.output import complain, progress_bar, say, say_json
 from gdfs.core.errors import GdfsError, cause_of
 from gdfs.core.names import Parts
-from gdfs.jobs import survey
 from gdfs.jobs.extract import extract as extract_tree
-from gdfs.tree.location import locate
 from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, Node
 from gdfs.tree.views import ViewGroup, as_packed
@@ -40,7 +38,8 @@ def ls(arguments: Namespace) -> bool:
             report(path, error)
             return 0
 
-    with reading(arguments.path, arguments, tree) as (_, top):
+    with reading(arguments.path, arguments, tree) as target:
+        top = target.node
         found: Iterable[tuple[Parts, Node]]
         if arguments.recursive:
             found = tree.walk(root_of(top), on_error=report)
@@ -71,7 +70,8 @@ def _details(node: Node, size: int) -> str:
 
 def cat(arguments: Namespace) -> None:
     for path in arguments.paths:
-        with reading(path, arguments) as (_, node):
+        with reading(path, arguments) as target:
+            node = target.node
             if node.is_folder and not isinstance(node, File):
                 raise GdfsError(f"{path}: it is a folder")
             for chunk in _chunks(path, as_packed(node) if arguments.as_packed else node):
@@ -87,15 +87,14 @@ def _chunks(path: str, node: Node) -> Iterator[bytes]:
 
 def extract(arguments: Namespace) -> bool:
     failures = _Failures()
-    with reading(arguments.source, arguments, Tree(True, arguments.closed)) as (location, node):
+    with reading(arguments.source, arguments, Tree(True, arguments.closed)) as (location, _, _, node, _):
         location, root = location._replace(tree=Tree(arguments.views, arguments.closed)), root_of(node)
         out = Path(os.path.abspath(arguments.out))
         if mod := next((mod for mod in arguments.mods if out.resolve().is_relative_to(mod.resolve())), None):
             raise GdfsError(f"{out}: it lies inside the mod {mod}; extract to another folder")
         if isinstance(node, ViewGroup) or (isinstance(node, File) and not node.has_raw):
-            location = location._replace(
-                tree=Tree(True, arguments.closed)
-            )  # a folder of views is asked for by name
+            # A folder of views was asked for by name.
+            location = location._replace(tree=Tree(True, arguments.closed))
 
         def total() -> int:
             found = location.tree.walk(root, on_error=lambda path, error: None)
@@ -104,48 +103,3 @@ def extract(arguments: Namespace) -> bool:
         with progress_bar(total) as progress:
             extract_tree(location, root, Path(arguments.out), arguments.overwrite, progress, failures.report)
     return bool(failures)
-
-
-def info(arguments: Namespace) -> None:
-    with reading(arguments.path, arguments) as (location, node):
-        facts = {"path": arguments.path} | survey.facts(node)
-        if location.source.image and location.is_on_the_host and Path(arguments.path).exists():
-            facts["stored_as"] = location.source.image.label
-    if arguments.json:
-        say_json(facts)
-        return
-    for key, value in facts.items():
-        if key == "offset" and isinstance(value, int):
-            say(f"offset: {value} ({value:#x})")
-        elif value is not None or key == "format":
-            say(f"{key.replace('_', ' ')}: {'none' if value is None else value}")
-
-
-def check(arguments: Namespace) -> bool:
-    of_mods: list[str] = []
-    with reading(arguments.source, arguments, on_warning=of_mods.append) as (location, node):
-        image = location.source.image if Path(arguments.source).exists() else None
-        found = [
-            *(survey.Fault((), cause) for cause in (image.faults() if image else ())),
-            *survey.faults(node),
-        ]
-    repeats = tuple(f"{Path(arguments.source, *fault.path).name}: {fault.cause}" for fault in found)
-    for line in of_mods:
-        if not line.endswith(repeats):
-            warn(line)
-    faults = []
-    for path, cause, is_damage in found:
-        if is_damage:
-            faults.append({"path": str(Path(arguments.source, *path)), "cause": cause})
-        else:
-            warn(f"{Path(arguments.source, *path)}: {cause}")
-    if arguments.json:
-        say_json(faults)
-    else:
-        for fault in faults:
-            say(f"{fault['path']}: {fault['cause']}")
-    return bool(faults)
-
-
-def where(arguments: Namespace) -> None:
-    say("/".join(survey.holder(locate(arguments.image, Tree()), arguments.offset)))

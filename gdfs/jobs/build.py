@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from io import FileIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gdfs.core import names
 from gdfs.core.blob import Blob
@@ -12,56 +13,83 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.export import Progress, create_file, replacing, write_all
 from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
-from gdfs.formats.images.compressed import SUFFIXES
+from gdfs.formats.images.writers import IMAGE_SUFFIXES, Converter, converter
 from gdfs.jobs import status, vcdiff
 from gdfs.tree.node import File, Node
 
+_OTHER_PATCHES = ".bps", ".ips", ".ups", ".ppf", ".aps", ".rup", ".bsdiff", ".bdf", ".zip", ".7z", ".rar"
+
 
 class Build:
-    """Of one snapshot, whatever is saved meanwhile."""
+    """One snapshot on its way to a path. Saves that are made meanwhile do not reach it."""
 
-    def __init__(self, snapshot: Snapshot, out: Path) -> None:
+    def __init__(self, snapshot: Snapshot, out: Path, allow_broken: bool = False) -> None:
         self._snapshot, self._location = snapshot, snapshot.location
         self._out = Path(os.path.realpath(out))
         self._check_target(self._out)
-        snapshot.check()
-        self.warnings = status.warnings(snapshot)
+        self.warnings = status.before_handing_over(snapshot, allow_broken)
         self._original, self._modded = snapshot.original, snapshot.node
         self._files = dict(_files(self._modded))
         self.size = sum(data.size for data in self._files.values() if data)
 
     def write_game(self, progress: Progress) -> None:
-        out, is_file = self._out, isinstance(self._modded, File)
+        """Write a file or a folder, as the source is, in one step. OUT's suffix may ask for compression."""
+        out, modded = self._out, self._modded
+        is_file = isinstance(modded, File)
+        if not is_file and out.suffix.lower() in IMAGE_SUFFIXES:
+            raise GdfsError(
+                f"{out}: the source is a folder, and gdfs makes no disc image from one; "
+                "name a folder to write, or give the disc image as the source"
+            )
         if out.exists() and (out.is_dir() == is_file or (out.is_dir() and any(out.iterdir()))):
             raise GdfsError(f"{out}: it exists, and is not {'a file' if is_file else 'an empty folder'}")
-        if out.suffix.lower() in SUFFIXES:
-            self.warnings.append(f"{out}: it is a plain image, whatever its name; call it {out.stem}.iso")
+        convert = converter(out, modded.identity.format) if isinstance(modded, File) else None
         with ExitStack() as finishing:
             for file, updated in self._siblings():
                 beside = out.with_name(file.name)
                 if updated is not file.stored or not self._location.overlaps(beside):
                     self._check_target(beside)
                     create_file(str(finishing.enter_context(replacing(beside))), updated)
-            top = finishing.enter_context(replacing(out))
-            for path, data in self._files.items():
-                if data is None:
-                    top.joinpath(*path).mkdir()
-                else:
-                    create_file(str(top.joinpath(*path)), data, progress)
+            target = finishing.enter_context(replacing(out))
+            if convert:
+                self._write_compressed(target, convert, progress)
+            else:
+                self._write_files(target, progress)
+
+    def _write_files(self, top: Path, progress: Progress) -> None:
+        for path, data in self._files.items():
+            if data is None:
+                top.joinpath(*path).mkdir()
+            else:
+                create_file(str(top.joinpath(*path)), data, progress)
+
+    def _write_compressed(self, target: Path, convert: Converter, progress: Progress) -> None:
+        # The plain image goes beside OUT, since the system's temporary folder may be too small for it.
+        with TemporaryDirectory(prefix=".gdfs-", suffix=".part", dir=target.parent) as folder:
+            self._write_files(plain := Path(folder, "game.iso"), progress)
+            convert(plain, target)
 
     def write_patch(self, progress: Progress) -> None:
+        """Write the difference from the source as an xdelta patch."""
+        if (suffix := self._out.suffix.lower()) in (*_OTHER_PATCHES, *IMAGE_SUFFIXES):
+            raise GdfsError(
+                f"{self._out}: gdfs writes only xdelta patches, not {suffix}; call it {self._out.stem}.xdelta"
+            )
         if not isinstance(self._original, File) or not isinstance(self._modded, File):
             raise GdfsError(
                 f"{self._location.path}: a patch is made for one file; give the disc image as the source"
             )
         for file, updated in self._siblings():
             if updated is not file.stored:
-                self.warnings.append(f"{file.name} must change too; make the patch from the disc image")
+                raise GdfsError(
+                    f"{self._location.path}: {file.name} must change with it, and a patch is made for one "
+                    "file; give the disc image as the source"
+                )
         with replacing(self._out) as temporary, FileIO(temporary, "x") as patch:
             write_all(patch, vcdiff.encode(self._original.stored, self._modded.stored, progress))
 
     def _siblings(self) -> list[tuple[File, Blob]]:
-        """The files that the source needs beside it, and their bytes as the edits leave them."""
+        """Return the files that the source needs beside it, and their bytes as the edits leave them."""
         changed = {names.fold(name): data for name, data in self._snapshot.others.items()}
         files = self._location.source.siblings() if self._location.is_on_the_host else []
         return [(file, changed.get(names.fold(file.name), file.stored)) for file in files]
@@ -76,7 +104,7 @@ class Build:
 
 
 def _files(node: Node, path: Parts = ()) -> Iterator[tuple[Parts, Blob | None]]:
-    """Containers stay whole. A folder has None, and comes before what it holds."""
+    """Yield each file's path and bytes, with containers whole. A folder has None, and comes first."""
     if isinstance(node, File) or not node.is_folder:
         yield path, node.stored if isinstance(node, File) else node.data
         return

@@ -2,7 +2,6 @@
 
 import errno
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from gdfs.core import names
@@ -10,25 +9,17 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError, os_error
 from gdfs.core.names import Parts
 from gdfs.edit.transaction import Transaction
+from gdfs.jobs.litter import is_litter
 from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
 from gdfs.overlay.views import has_bytes
 from gdfs.tree.lookup import home_of, trail
 
-# What editors and file managers leave behind, in lower case.
-LITTER = """
-    *~ *.sw[a-p] *.swx 4913 *.bak *.tmp *.temp *.orig *.part *.crdownload *.blend[0-9] *.blend@
-    *.lock *.lck .~lock.* ~$* .#* #*# *.kate-swp .goutputstream-* .fuse_hidden* .nfs* .trash* .directory
-    thumbs.db desktop.ini .ds_store ._* __macosx *.blend[0-9][0-9]
-""".split()  # noqa: SIM905
+__all__ = ["commit", "is_litter"]
 
 
 class Committed(NamedTuple):
     done: list[str]
     left_out: list[Parts]  # litter
-
-
-def is_litter(path: Parts) -> bool:
-    return any(fnmatchcase(name.lower(), glob) for name in path for glob in LITTER)
 
 
 def commit(change: Transaction, tops: Sequence[Parts] = ()) -> Committed:

@@ -22,7 +22,7 @@ def extract(
     progress: Progress,
     report: Callable[[str], None],
 ) -> None:
-    """An entry that cannot be read is reported, and the rest still come out."""
+    """Copy all under `root` to `out`. An unreadable entry is reported, and the rest still come out."""
     if location.overlaps(out):
         raise GdfsError(f"{out}: it is the source or lies inside it; extract to another folder")
     out.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def extract(
 
 
 def _in_the_way(location: Location, root: Node, out: Path, overwrite: bool) -> list[Path]:
-    """The files and links to remove. All are found first, so that a refusal has changed nothing."""
+    """Return the files and links to remove. All are found first, so that a refusal has changed nothing."""
     if not any(out.iterdir()):
         return []
     found = []

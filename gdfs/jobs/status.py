@@ -1,152 +1,216 @@
 """What `gdfs status` reports, and what other commands warn of."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
+from gdfs.jobs.litter import is_file_managers, is_in_trash
 from gdfs.mod.files import SET_ASIDE, Disk
 from gdfs.mod.state import DROPPED, FOLDER, HIDDEN, REFUSED, RENAMED
 from gdfs.overlay.diagnostics import Caution, Failed, Overridden, Unmatched
-from gdfs.overlay.edits import Edit, Item, Shaping
+from gdfs.overlay.edits import Edit, Item
 from gdfs.tree.lookup import Tree, lookup
 
+if TYPE_CHECKING:
+    from gdfs.formats.findings import Finding
+
+# What needs doing comes first.
 HEADINGS = {
     "errors": "Errors",
-    "edits": "Edits",
-    "added": "Added",
-    "deleted": "Deleted",
-    "moved": "Moved",
-    "clashes": "Clashes",
-    "warnings": "Warnings",
     "refused": "Refused saves",
+    "clashes": "Clashes",
     "removed": "Removed, but still packed until `gdfs commit`",
     "renamed": "Renamed, but packed as before until `gdfs commit`",
     "scratch": "Scratch files, which are not packed until `gdfs commit`",
     "unmatched": "Files that match no entry",
+    "warnings": "Warnings",
+    "edits": "Edits",
+    "added": "Added",
+    "deleted": "Deleted",
+    "moved": "Moved",
     "set_aside": "Edits that were set aside",
 }
-_KEYS_OF_SHAPES = {"add": "added", "mkdir": "added", "delete": "deleted", "move": "moved"}
-_MAX_HINTS = 3
-_MAX_ALIKE = 10
+_EDITS = {"add": "added", "mkdir": "added", "delete": "deleted", "move": "moved"}  # each shape's heading
+_PENDING = {
+    "scratch": "created in a mount, but not packed",
+    "removed": "removed in a mount, but still packed",
+    "renamed": "renamed in a mount, but packed as before",
+}
+_MAX_NAMED = 3
+_MAX_ALIKE = 2  # more warnings of one kind than this are said once
+_NUMBERED_WORD = re.compile(r"\S*\d\S*")
 
 
-def report(snapshot: Snapshot) -> dict[str, list[str]]:
-    """The lines under each of HEADINGS' keys."""
-    lines = _lines(snapshot)
+class Line(NamedTuple):
+    """One thing to report: what it is about, and what is the matter with that."""
+
+    subject: str
+    cause: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self))
+
+
+Sections = dict[str, list[Line]]  # by the keys of HEADINGS
+
+
+def report(snapshot: Snapshot, findings: Sequence[Finding] = ()) -> dict[str, list[str]]:
+    """Return every line under each key of HEADINGS. `findings` are those of the games' rules."""
+    return {key: list(map(str, lines)) for key, lines in _sections(snapshot, findings).items()}
+
+
+def summary(snapshot: Snapshot, findings: Sequence[Finding] = ()) -> Iterator[str]:
+    """Yield the report as a person reads it, with repeats and old edits counted and not listed."""
+    sections = _sections(snapshot, findings)
+    kept = sections.pop("set_aside")
+    for key, lines in sections.items():
+        if lines:
+            yield f"{HEADINGS[key]}:"
+        shown = counted(lines) if key in ("errors", "warnings") else map(str, lines)
+        yield from (f"  {line}" for line in shown)
+    if not any(sections[key] for key in ("edits", *_EDITS.values())):
+        yield "No edits."
+    if kept:
+        folder = snapshot.mods[-1].joinpath(*SET_ASIDE)
+        yield f"{HEADINGS['set_aside']}: {len(kept):,}, in {folder}"
+
+
+def warnings(snapshot: Snapshot, findings: Sequence[Finding] = (), with_errors: bool = True) -> list[str]:
+    """Return what the modded game lacks of what its mods hold, or holds at a risk."""
+    sections = _problems(snapshot, findings)
+    found = [*counted(sections["errors"] * with_errors), *counted(sections["warnings"])]
+    found += map(str, sections["clashes"])
+    for key, what in _PENDING.items():
+        if sections[key]:
+            found.append(f"{what}: {_some(sorted(map(str, sections[key])))}; gdfs commit makes that real")
+    if count := len(sections["unmatched"]):
+        found.append(f"files of the mod that match no entry: {count}; gdfs status lists them")
+    return list(dict.fromkeys(found))
+
+
+def errors(snapshot: Snapshot) -> list[Line]:
+    """Return why some of the mods' edits are not applied."""
+    return list(dict.fromkeys(_problems(snapshot, ())["errors"]))
+
+
+def before_handing_over(snapshot: Snapshot, allow_broken: bool = False) -> list[str]:
+    """Return the warnings for a game that is to be played or shared, or raise if it must not be."""
+    from gdfs.jobs import breakage
+
+    snapshot.check()
+    breakage.refuse_broken(snapshot, allow_broken)
+    return warnings(snapshot, breakage.findings(snapshot, allow_broken))
+
+
+def counted(lines: Iterable[Line]) -> Iterator[str]:
+    """Yield lines as text. Many whose causes differ only in numbers and numbered names become one."""
+    kinds = defaultdict(list)
+    for line in dict.fromkeys(lines):
+        kinds[_NUMBERED_WORD.sub("", line.cause) if line.subject and line.cause else line].append(line)
+    for alike in kinds.values():
+        if len(alike) > _MAX_ALIKE:
+            yield f"{alike[0]} (and {len(alike) - 1:,} more like it)"
+        else:
+            yield from map(str, alike)
+
+
+def _sections(snapshot: Snapshot, findings: Sequence[Finding]) -> Sections:
+    sections = _problems(snapshot, findings)
     unused = {
         diagnostic.edit.declared or diagnostic.edit
         for diagnostic in snapshot.diagnostics
         if not isinstance(diagnostic, Caution | Failed)
     }
     for layer, state in enumerate(snapshot.states):
-        lines["edits"] += [_label(snapshot, edit) for edit in state.edits if edit not in unused]
+        sections["edits"] += [Line(_label(snapshot, edit)) for edit in state.edits if edit not in unused]
         for shape in state.shapes:
-            moved_from = "/".join(shape.origin) + " -> " if shape.origin else ""
-            text = moved_from + "/".join(shape.path) + "/" * (shape.kind == "mkdir")
-            lines[_KEYS_OF_SHAPES[shape.kind]].append(text + _in_mod(snapshot, layer))
-    lines["warnings"] += _hints(snapshot)
+            path = _arrow(shape.origin, shape.path) + "/" * (shape.kind == "mkdir")
+            sections[_EDITS[shape.kind]].append(Line(path + _in_mods(snapshot, layer)))
+    sections["warnings"] += _hints(snapshot)
     last = snapshot.mods[-1]
     for note in snapshot.state.notes:
         if note.kind in (REFUSED, DROPPED):
             where = f"; its bytes are in {last.joinpath(*note.origin)}" if note.origin else ""
-            lines["refused" if note.kind == REFUSED else "warnings"].append(note.text + where)
-    with suppress(GdfsError):  # a zip has none
-        lines["set_aside"] = [str(last.joinpath(*path)) for path, _ in Disk(last).walk(SET_ASIDE)]
-    return {key: sorted(set(lines[key])) for key in HEADINGS}
+            sections["refused" if note.kind == REFUSED else "warnings"].append(Line("", note.text + where))
+    sections["set_aside"] = [Line(str(path)) for path in _set_aside(last)]
+    return {key: sorted(set(sections[key]), key=str) for key in HEADINGS}
 
 
-def warnings(snapshot: Snapshot) -> list[str]:
-    """What the modded game lacks of what its mods hold, or holds at a risk."""
-    lines = _lines(snapshot)
-    found = [*lines["errors"], *_thinned(lines["warnings"]), *lines["clashes"]]
-    ends = {end for line in lines["renamed"] for end in line.split(" -> ")}  # no name has a ">"
-    for key, what in {
-        "scratch": "created in a mount, but not packed",
-        "removed": "removed in a mount, but still packed",
-        "renamed": "renamed in a mount, but packed as before",
-    }.items():
-        if paths := [line for line in lines[key] if line not in ends]:
-            found.append(f"{what}: {_some(paths)}; gdfs commit makes that real")
-    if lines["unmatched"]:
-        found.append(
-            f"files of the mod that match no entry: {len(lines['unmatched'])}; gdfs status lists them"
+def _problems(snapshot: Snapshot, findings: Sequence[Finding]) -> Sections:
+    sections: Sections = defaultdict(list)
+    for key, line in *_diagnosed(snapshot), *_of_other_releases(snapshot), *_pending(snapshot):
+        sections[key].append(line)
+    for path, cause, is_error, _ in findings:
+        sections["errors" if is_error else "warnings"].append(
+            Line("/".join(path) or snapshot.root.name, cause)
         )
-    return list(dict.fromkeys(found))
+    return sections
 
 
-def _thinned(lines: list[str]) -> Iterator[str]:
-    """A pack has one warning for each picture, and those must not bury the one that matters."""
-    kinds = defaultdict(list)
-    for line in lines:
-        cause = line.partition(": ")[2].partition(":")[0]
-        kinds[re.sub("[0-9,]+", "", cause) or line].append(line)
-    for alike in kinds.values():
-        yield from alike[:_MAX_ALIKE]
-        if more := len(alike[_MAX_ALIKE:]):
-            yield f"and {more:,} more like {alike[0].partition(': ')[0]}; gdfs status lists them"
-
-
-def _some(lines: list[str]) -> str:
-    return ", ".join(sorted(lines)[:_MAX_HINTS]) + (
-        f" and {len(lines) - _MAX_HINTS} more" if lines[_MAX_HINTS:] else ""
-    )
-
-
-def _lines(snapshot: Snapshot) -> dict[str, list[str]]:
-    lines: dict[str, list[str]] = defaultdict(list)
+def _diagnosed(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
     for diagnostic in snapshot.diagnostics:
         if isinstance(diagnostic, Caution):
-            lines["clashes" if diagnostic.layers else "warnings"].append(diagnostic.text)
+            subject = "/".join(diagnostic.path) + _in_mods(snapshot, *diagnostic.layers)
+            yield "clashes" if diagnostic.layers else "warnings", Line(subject.strip(), diagnostic.cause)
         elif isinstance(diagnostic, Failed):
-            lines["errors"].append(diagnostic.text)
+            yield "errors", Line("", diagnostic.text)
         elif isinstance(diagnostic, Overridden):
-            advice = "; --merge combines their rows" * diagnostic.could_merge
-            lines["clashes"].append(
-                f"{_label(snapshot, diagnostic.edit)} loses to {_label(snapshot, diagnostic.by)}{advice}"
-            )
-        elif isinstance(diagnostic, Unmatched) and not _is_left_by_a_file_manager(diagnostic.edit):
-            lines["unmatched"].append(_label(snapshot, diagnostic.edit))
-    for layer, (top, state) in enumerate(zip(snapshot.mods, snapshot.states, strict=True)):
-        advice = "" if snapshot.force else "; --force applies it anyway"
-        lines["warnings" if snapshot.force else "errors"] += [
-            f"{'/'.join(path)}{_in_mod(snapshot, layer)}: it was made for another release of the game{advice}"
-            for path in snapshot.release_mismatches[layer]
-        ]
-        lines["unmatched"] += [f"{top.joinpath(*path)} (a link or a special file)" for path in state.links]
-        lines["scratch"] += ["/".join(file.path) for file in state.scratch]
-        for note in state.notes:
-            if note.kind in (HIDDEN, FOLDER):
-                lines["removed" if note.kind == HIDDEN else "scratch"].append(
-                    "/".join(note.path) + "/" * (note.kind == FOLDER)
-                )
-            elif note.kind == RENAMED and state.note(HIDDEN, note.origin):
-                lines["renamed"].append(f"{'/'.join(note.origin)} -> {'/'.join(note.path)}")
-    return lines
+            loser, winner = _label(snapshot, diagnostic.edit), _label(snapshot, diagnostic.by)
+            yield "clashes", Line(f"{loser} loses to {winner}")
+        elif isinstance(diagnostic, Unmatched) and not _is_file_managers(diagnostic.edit):
+            yield "unmatched", Line(_label(snapshot, diagnostic.edit))
+    for top, state in zip(snapshot.mods, snapshot.states, strict=True):
+        for path in state.links:
+            yield "unmatched", Line(f"{top.joinpath(*path)} (a link or a special file)")
 
 
-def _is_left_by_a_file_manager(item: Item) -> bool:
-    return isinstance(item, Edit) and item.path[-1].lower() in ("thumbs.db", "desktop.ini", ".ds_store")
+def _is_file_managers(item: Item) -> bool:
+    return isinstance(item, Edit) and is_file_managers(item.path[-1])
 
 
-def _label(snapshot: Snapshot, item: Item) -> str:
-    return item.label + _in_mod(snapshot, item.layer)
+def _of_other_releases(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
+    cause = "it was made for another release of the game"
+    key, cause = ("warnings", cause) if snapshot.force else ("errors", f"{cause}; --force applies it anyway")
+    for layer, paths in enumerate(snapshot.release_mismatches):
+        yield from ((key, Line("/".join(path) + _in_mods(snapshot, layer), cause)) for path in paths)
 
 
-def _in_mod(snapshot: Snapshot, layer: int) -> str:
-    return f" in {snapshot.mods[layer]}" if len(snapshot.mods) > 1 else ""
+def _pending(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
+    """Yield the names that wait for `gdfs commit`. A file in the trash counts as removed."""
+    for state in snapshot.states:
+        notes = [note for note in state.notes if not is_in_trash(note.path)]
+        renames = [note for note in notes if note.kind == RENAMED and state.note(HIDDEN, note.origin)]
+        yield from (("renamed", Line(_arrow(note.origin, note.path))) for note in renames)
+        renamed = {path for note in renames for path in (note.origin, note.path)}
+        for file in state.scratch:
+            if file.path not in renamed and not is_in_trash(file.path):
+                yield "scratch", Line("/".join(file.path))
+        for note in notes:
+            if note.kind == FOLDER:
+                yield "scratch", Line("/".join(note.path) + "/")
+            elif note.kind == HIDDEN and note.path not in renamed:
+                yield "removed", Line("/".join(note.path))
 
 
-def _hints(snapshot: Snapshot) -> Iterator[str]:
-    """For a file that matches nothing: where its name does exist, the likeliest first."""
-    strays = [
-        r.edit for r in snapshot.diagnostics if isinstance(r, Unmatched) and not isinstance(r.edit, Shaping)
-    ]
-    strays = [edit for edit in strays if not lookup(snapshot.root, edit.path)]
+def _set_aside(mod: Path) -> list[Path]:
+    with suppress(GdfsError):  # a zip has none
+        return [mod.joinpath(*path) for path, _ in Disk(mod).walk(SET_ASIDE)]
+    return []
+
+
+def _hints(snapshot: Snapshot) -> Iterator[Line]:
+    """Yield, for each file that matches nothing, where its name does exist, the likeliest place first."""
+    unmatched = (one.edit for one in snapshot.diagnostics if isinstance(one, Unmatched))
+    strays = [edit for edit in unmatched if isinstance(edit, Edit) and not lookup(snapshot.root, edit.path)]
     places: dict[str, list[Parts]] = {names.fold(edit.path[-1]): [] for edit in strays}
     for path, _ in Tree().walk(snapshot.root, on_error=lambda path, error: None) if strays else ():
         if (key := names.fold(path[-1])) in places:
@@ -158,7 +222,24 @@ def _hints(snapshot: Snapshot) -> Iterator[str]:
             key=lambda path: -len(set(own) & set(names.folded(path))),
         )
         if found:
-            listed = ", ".join("/".join(path) for path in found[:_MAX_HINTS]) + (
-                ", …" if found[_MAX_HINTS:] else ""
-            )
-            yield f"{_label(snapshot, edit)} matches no entry, but the game has {listed}"
+            listed = _some(["/".join(path) for path in found])
+            yield Line(f"{_label(snapshot, edit)} matches no entry, but the game has {listed}")
+
+
+def _some(texts: Sequence[str]) -> str:
+    more = len(texts) - _MAX_NAMED
+    return ", ".join(texts[:_MAX_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def _arrow(old: Parts, new: Parts) -> str:
+    return " -> ".join("/".join(path) for path in (old, new) if path)
+
+
+def _label(snapshot: Snapshot, item: Item) -> str:
+    return item.label + _in_mods(snapshot, item.layer)
+
+
+def _in_mods(snapshot: Snapshot, *layers: int) -> str:
+    """Return the words that say which mods are meant, where there are several."""
+    mods = " and ".join(str(snapshot.mods[layer]) for layer in layers)
+    return f" in {mods}" if mods and len(snapshot.mods) > 1 else ""

@@ -20,7 +20,7 @@ class Fault(NamedTuple):
 
 
 def facts(node: Node) -> dict[str, str | int | None]:
-    """What `gdfs info` says."""
+    """Return what `gdfs info` says of a node."""
     found: dict[str, str | int | None] = {"type": "folder" if node.is_folder else "file"}
     if isinstance(node, ViewFile):
         return found | {"size": node.data.size, "view_of": node.source.name}
@@ -42,7 +42,7 @@ def facts(node: Node) -> dict[str, str | int | None]:
 
 
 def _extent(data: Blob) -> dict[str, str | int | None]:
-    """What lies inside compressed data has no offset in the host file."""
+    """Return a size and an offset in the host file. What lies inside compressed data has no offset."""
     first = next(data.each_piece(), data)
     if not isinstance(first.source, HostFile):
         return {"size": data.size, "offset": None}
@@ -50,7 +50,7 @@ def _extent(data: Blob) -> dict[str, str | int | None]:
 
 
 def faults(node: Node, path: Parts = (), context: Context | None = None) -> Iterator[Fault]:
-    """All that is damaged or odd in `node` and under it. A file that is simply no container is neither."""
+    """Yield all that is damaged or odd in `node` and under it. A file of no known format is neither."""
     try:
         if isinstance(node, File):
             yield from _own_faults(node, path, context if context and not node.is_folder else node.context)
@@ -78,7 +78,7 @@ def _own_faults(file: File, path: Parts, context: Context) -> Iterator[Fault]:
 
 
 def holder(location: Location, offset: int) -> Parts:
-    """The deepest entry that holds a byte of an image."""
+    """Return the path of the deepest entry that holds a byte of an image."""
     image = location.node
     if not isinstance(image, File):
         raise GdfsError(f"{location.path}: it is not a disc image or another container file")

@@ -1,6 +1,5 @@
 """A GameCube disc: boot code at fixed places, and a file table that lists folders depth first."""
 
-from collections.abc import Sequence
 from heapq import merge
 from struct import Struct
 
@@ -120,7 +119,7 @@ class GameCubeDisc(Container):
         return Packed(data.overwrite(patches), warnings)
 
     def _placed(self, extents: Extents, changes: Changes) -> Layout:
-        """What does not fit goes to the end, or where that would pass the end of a disc, to free space."""
+        """Lay out the changes. What does not fit goes to the end or, if the disc is full, to free space."""
         for medium_size in 0, DISC_SIZE - READ_UNIT:
             data, starts = relocate(
                 self.data,
@@ -139,16 +138,6 @@ class GameCubeDisc(Container):
         check_offset(reach)
         size = align(reach, 2048) if reach > self.data.size else reach
         return Layout(Blob.join([data, Blob.zeros(size - data.size)]), starts)
-
-    def cautions(self, context: Context) -> Sequence[str]:
-        return self.consequences(self.data, context).warnings
-
-    def consequences(self, new: Blob, context: Context) -> Packed:
-        if new.size <= DISC_SIZE:
-            return Packed(new)
-        return Packed(
-            new, [f"its {new.size:,} bytes outgrow a disc's {DISC_SIZE:,}, so a console may not load it"]
-        )
 
     def reshape(self, wanted: Listing, context: Context) -> Packed:
         before, after = Shape.of(self.entries(context)), Shape.of(wanted)
@@ -195,7 +184,7 @@ class GameCubeDisc(Container):
         return b"".join(map(big_words, records)) + strings
 
     def _alignment(self, slot: int) -> int:
-        """Streamed audio freezes without its 32 KiB, and only its old place tells which files those are."""
+        """Return the alignment of a file's old place, which alone shows that a stream needs 32 KiB."""
         return max(32, common_alignment([self._extents[slot][0]], STREAM_ALIGNMENT))
 
     def _check_system_file(self, slot: int, new: Blob) -> None:
@@ -214,7 +203,7 @@ class GameCubeDisc(Container):
 
 
 def _outside_files(shape: Shape) -> list[dict[int, Place]]:
-    """The top's and sys/'s own files and folders, and the system files wherever they are."""
+    """Return the places of what the root and sys/ hold, and of the system files wherever they are."""
     return [
         {slot: place for slot, place in places.items() if slot < 0 or place.folder in (None, SYS)}
         for places in shape
@@ -226,12 +215,12 @@ def _in_capitals(item: Entry | Branch) -> str:
 
 
 def _start_of_empty(name: str) -> int:
-    """A place that shows the alignment that it will need once it is filled."""
+    """Return an offset for a new, empty file that shows the alignment it will need once it is filled."""
     return 0 if name.lower().endswith(".adp") else APPLOADER_AT + READ_UNIT
 
 
 def _table_place(boot: Blob, start: int, size: int) -> bytes:
-    """The game loses the RAM that is kept for the table, so that grows no more than it must."""
+    """Return the header's fields for the file table. The RAM kept for it grows no more than it must."""
     return TABLE_PLACE.pack(start, size, max(size, boot.unpack(TABLE_PLACE, TABLE_PLACE_AT)[2]))
 
 

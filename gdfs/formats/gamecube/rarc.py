@@ -22,7 +22,7 @@ from gdfs.formats.listings import Shape, reopened
 # File size, offset and length of the data, and the lengths of its main-RAM and ARAM parts.
 HEADER = Struct(">4xI4xIIII4x")
 COMPRESSION_FLAGS = {b"Yaz0": COMPRESSED | YAZ0, b"Yay0": COMPRESSED}
-MAX_NAMED_IN_WARNING = 20
+OBJECT_FOLDER = "Object"
 
 
 class Rarc(Container):
@@ -59,6 +59,8 @@ class Rarc(Container):
         for slot in slots:
             _, _, flags_and_name, offset, size = self._members[slot]
             name = names.decode(self._tables.name_of(slot))
+            if self._tables.is_placeholder(slot):
+                continue
             if not flags_and_name >> 24 & FOLDER:
                 start = self._data_at + offset if size else min(self._data_at + offset, self.data.size)
                 if start + size > self.data.size:
@@ -120,22 +122,15 @@ class Rarc(Container):
             raise PackError("it has members that are in no folder, which a new table would lose")
         deleted = dict.fromkeys(before.files.keys() - after.files.keys(), EMPTY)
         emptied = reopened(Rarc, self.repack(deleted, context).data)
-        tables = NewTables(emptied._tables, before, wanted)
+        tables = NewTables(emptied._tables, before, wanted, keeps_indexes=_is_an_objects(context))
         head, body = tables.packed(), emptied.data.slice(emptied._data_at)
         size = HEADER.size + len(head) + body.size
         header = emptied.data.slice(0, HEADER.size).overwrite(
             {4: big_words([size]), 12: big_words([len(head)])}
         )
-        shifted = [
-            f"{after.path(after.files[slot])} ({slot} to {index})"
-            for slot, index in tables.indexes.items()
-            if slot in before.files and slot != index
-        ]
-        data = reopened(Rarc, Blob.join([header, Blob.of(head), body])).data
-        return Packed(data, [_shift_warning(shifted)] if shifted else [])
+        return Packed(reopened(Rarc, Blob.join([header, Blob.of(head), body])).data)
 
 
-def _shift_warning(shifted: list[str]) -> str:
-    more = len(shifted) - MAX_NAMED_IN_WARNING
-    named = ", ".join(shifted[:MAX_NAMED_IN_WARNING]) + (f" and {more} more" if more > 0 else "")
-    return f"indexes shift, so code that fetches these by index gets another file: {named}"
+def _is_an_objects(context: Context) -> bool:
+    """Return whether an archive lies in the folder whose archives' files Wind Waker fetches by index."""
+    return context.name in (beside := context.names(f"../{OBJECT_FOLDER}")) and beside == context.names()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from struct import Struct
@@ -23,10 +24,12 @@ MEMBER = Struct(">HHIII4x")
 FILE, FOLDER, COMPRESSED, MAIN_RAM, ARAM, YAZ0 = 0x01, 0x02, 0x04, 0x10, 0x20, 0x80
 NO_ID, NO_NODE = 0xFFFF, 0xFFFFFFFF
 DOTS = b".", b".."
+# An empty file that holds a deleted one's index. The game seeks names in lower case, so it passes over this.
+_PLACEHOLDER = re.compile(rb"DELETED[0-9]+")
 
 
 class Node(NamedTuple):
-    """A folder."""
+    """A folder's record."""
 
     kind: bytes  # picks the game's loader for its files
     name_at: int
@@ -63,6 +66,10 @@ class Tables:
     def is_dots(self, slot: int) -> bool:
         return bool(self.members[slot].flags & FOLDER) and self.name_of(slot) in DOTS
 
+    def is_placeholder(self, slot: int) -> bool:
+        member = self.members[slot]
+        return not (member.size or member.flags & FOLDER) and bool(_PLACEHOLDER.fullmatch(self.name_of(slot)))
+
 
 def _rows(data: Blob, layout: Struct, at: int, length: int) -> Iterator[tuple[int, ...]]:
     check_count(length, at + layout.size * length, data)
@@ -76,6 +83,11 @@ class _Row(NamedTuple):
     name: bytes
     member: Member
     leads_to: _Folder | None = None
+    is_placeholder: bool = False
+
+    @property
+    def is_file(self) -> bool:
+        return not (self.member.flags & FOLDER or self.is_placeholder)
 
 
 @dataclass
@@ -88,10 +100,15 @@ class _Folder:
 
 
 class NewTables:
-    """For the files and folders of `wanted`. All that stays keeps its order, its id and its data's offset."""
+    """The tables for the files and folders of `wanted`. What stays keeps its order, id and data offset.
 
-    def __init__(self, old: Tables, before: Shape, wanted: Listing) -> None:
-        self._old, self._before = old, before
+    With `keeps_indexes`, a file that goes leaves a placeholder, and one that comes takes the place of its
+    folder's `.` or `..`, which the game never reads. Past two, later files shift all the same.
+    """
+
+    def __init__(self, old: Tables, before: Shape, wanted: Listing, *, keeps_indexes: bool) -> None:
+        self._old, self._before, self._keeps_indexes = old, before, keeps_indexes
+        self._last_file = max(before.files, default=0)
         root = _Folder(0, name_at(old.names, old.nodes[0].name_at), old.nodes[0])
         self._folders = [root]
         self._fill(root, None, wanted, None)
@@ -106,7 +123,7 @@ class NewTables:
             raise PackError(
                 f"it would have {len(self._rows)} files and folder links, and the limit is {NO_ID}"
             )
-        self.indexes = {row.slot: n for n, row in enumerate(self._rows) if not row.member.flags & FOLDER}
+        self._indexes = {row.slot: n for n, row in enumerate(self._rows) if row.is_file}
 
     def _fill(self, folder: _Folder, slot: int | None, items: Listing, parent: _Folder | None) -> None:
         stayed: list[_Row] = []
@@ -120,12 +137,29 @@ class NewTables:
                 self._fill(inner, item.slot, item.children, folder)
                 row = row._replace(leads_to=inner)
             (stayed if self._before.has_in(slot, item) else folders if row.leads_to else files).append(row)
-        rows = folder.rows = sorted([*stayed, *self._dots(folder, parent)], key=lambda row: row.slot)
+        stayed += [*self._dots(folder, parent), *self._placeholders(folder, {row.slot for row in stayed})]
+        rows = folder.rows = sorted(stayed, key=lambda row: row.slot)
         # The game takes a folder's files to come first, with no gap.
         at = max((n + 1 for n, row in enumerate(rows) if not row.member.flags & FOLDER), default=0)
         rows[at:at] = files
         at = max((n + 1 for n, row in enumerate(rows) if row.name not in DOTS), default=0)
         rows[at:at] = folders
+        if self._keeps_indexes and folder.node.first + folder.node.length <= self._last_file:
+            dots = [row for row in rows if row.name in DOTS]
+            excess = len(rows) - folder.node.length
+            for row in dots[:excess] if 0 < excess <= len(dots) else ():
+                rows.remove(row)
+
+    def _placeholders(self, folder: _Folder, stayed: Collection[int]) -> Iterator[_Row]:
+        for slot in range(folder.node.first, folder.node.first + folder.node.length):
+            member = self._old.members[slot]
+            if slot in stayed or member.flags & FOLDER:
+                continue
+            if self._keeps_indexes or self._old.is_placeholder(slot):
+                name = b"DELETED%d" % slot
+                number = NO_ID if member.size else member.number  # one that has only moved keeps its id
+                flags = member.flags & ~(COMPRESSED | YAZ0)
+                yield _Row(slot, name, Member(number, _hash(name), flags << 24, 0, 0), is_placeholder=True)
 
     def _row(self, item: Entry | Branch) -> _Row:
         if self._before.has_name_of(item):
@@ -162,18 +196,18 @@ class NewTables:
         return [row._replace(leads_to=folder if row.name == b"." else parent) for row in rows]
 
     def _new_ids(self) -> tuple[dict[int, int], int, bool]:
-        """The added files' ids by slot, the next free one, and whether ids are still indexes."""
-        old, added = self._old, sorted(slot for slot in self.indexes if slot >= NEW)
-        kept = {index: old.members[slot].number for slot, index in self.indexes.items() if slot < NEW}
+        """Return the added files' ids by slot, the next free id, and whether ids are still indexes."""
+        old, added = self._old, sorted(slot for slot in self._indexes if slot >= NEW)
+        kept = {index: old.members[slot].number for slot, index in self._indexes.items() if slot < NEW}
         if old.ids_are_indexes and all(index == number for index, number in kept.items()):
-            return {slot: self.indexes[slot] for slot in added}, len(self._rows), True
+            return {slot: self._indexes[slot] for slot in added}, len(self._rows), True
         first = max([old.next_id, *(member.number + 1 for member in old.members if member.number != NO_ID)])
         if first + len(added) > NO_ID:
             raise PackError(f"it has no id left for a new file: they end at {NO_ID - 1}")
         return dict(zip(added, count(first))), first + len(added), False
 
     def packed(self) -> bytes:
-        """From the info block up to the data."""
+        """Return the bytes from the info block up to the data."""
         ids, next_id, ids_are_indexes = self._new_ids()
         strings = bytearray()
         offsets = {}
@@ -185,7 +219,7 @@ class NewTables:
             raise PackError("its names would take more than the 16 MiB that the format holds")
         nodes = b"".join(NODE.pack(*f.node._replace(name_at=offsets[f.name])) for f in self._folders)
         members = bytearray()
-        for slot, name, (number, hashed, flags, offset, size), leads_to in self._rows:
+        for slot, name, (number, hashed, flags, offset, size), leads_to, _ in self._rows:
             if flags >> 24 & FOLDER:
                 offset = leads_to.index if leads_to else NO_NODE
             else:

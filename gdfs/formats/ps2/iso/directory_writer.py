@@ -1,11 +1,11 @@
 """Writing a tree's new shape to its directories and path tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from gdfs.core.errors import PackError
 from gdfs.formats.layout import align
-from gdfs.formats.ps2.iso import rock_ridge, spelling
+from gdfs.formats.ps2.iso import console, rock_ridge, spelling
 from gdfs.formats.ps2.iso.directories import (
     DATE_AT,
     EXTENT_AT,
@@ -28,13 +28,16 @@ MAX_RECORD = 254
 XA_IS_FOLDER = 0x80
 
 
-def write_tree(sectors: Sectors, tree: Tree, root: Item, *, is_shown: bool) -> None:
-    _Writer(sectors, tree, root, is_shown).write()
+def write_tree(sectors: Sectors, tree: Tree, root: Item, *, is_shown: bool, is_read_by_a_ps2: bool) -> None:
+    _Writer(sectors, tree, root, is_shown, is_read_by_a_ps2).write()
 
 
 class _Writer:
-    def __init__(self, sectors: Sectors, tree: Tree, root: Item, is_shown: bool) -> None:
+    def __init__(
+        self, sectors: Sectors, tree: Tree, root: Item, is_shown: bool, is_read_by_a_ps2: bool
+    ) -> None:
         self._sectors, self._tree, self._root = sectors, tree, root
+        self._is_read_by_a_ps2 = is_read_by_a_ps2
         self._has_own_names = is_shown or tree.is_joliet
         self._model = self._stored((tree.root.dots or tree.root.places)[0])  # for what is new
         self._model_fields = self._fields((tree.root.dots or tree.root.places)[0])
@@ -95,7 +98,10 @@ class _Writer:
         )
         dots = [self._stored(place) for place in self._dots.get(folder, ())]
         groups = [[dot] for dot in dots or (self._new(name, None, True) for name in (SELF, PARENT))]
-        groups += map(self._records, children)
+        records = {item: self._records(item) for item in children}
+        if self._is_read_by_a_ps2 and not self._a_ps2_finds_all(groups, records):
+            children.sort(key=_by_need)
+        groups += (records[item] for item in children)
         table, offsets = bytearray(), []
         for record in (record for group in groups for record in group):
             if len(table) % SECTOR + len(record) > SECTOR:
@@ -108,6 +114,10 @@ class _Writer:
         places = [start + offsets[first] for first in accumulate(map(len, groups[:-1]), initial=0)]
         self._dots[folder] = places[:2]
         self._places.update(zip(children, places[2:], strict=True))
+
+    def _a_ps2_finds_all(self, dots: list[list[bytes]], records: Mapping[Item, list[bytes]]) -> bool:
+        size = sum(len(record) for group in (*dots, *records.values()) for record in group)
+        return size <= SECTOR and console.are_told_apart(self._identifiers[item] for item in records)
 
     def _records(self, item: Item) -> list[bytes]:
         stored = self._identifiers[item]
@@ -127,7 +137,7 @@ class _Writer:
         ]
 
     def _new(self, stored: bytes, name: str | None, is_folder: bool) -> bytes:
-        """With the root's date and owner, so that a mod builds the same image every time."""
+        """Return a new record. It has the root's date and owner, so that every build is the same."""
         head = (
             bytes(DATE_AT) + self._model[DATE_AT:FLAGS_AT] + bytes([IS_FOLDER * is_folder, 0, 0]) + FIRST_DISC
         )
@@ -215,11 +225,19 @@ class _Writer:
                 self._sectors.write(volume.at + PATH_TABLE_SIZE_AT, both_orders(len(table)))
 
 
+def _by_need(item: Item) -> tuple[bool, bool, bool, int]:
+    """Return a key that puts the game's own files first, where a PS2 finds them, although ISO 9660 sorts.
+
+    Folders can go last, since the console finds those through the path table.
+    """
+    return item.is_folder, item.old is None, item.has_arrived, item.old.places[0] if item.old else 0
+
+
 def _is(item: Item, role: Role) -> bool:
     return item.old is not None and item.old.role is role
 
 
 def _levels(folder: Record) -> int:
-    """A mastering tool may have been told to pass the limit."""
+    """Return how deep its folders nest. A mastering tool may have been told to pass the limit."""
     below = (child for child in folder.children or () if child.children is not None)
     return 1 + max((_levels(child) for child in below if child.role is not Role.RELOCATED), default=0)

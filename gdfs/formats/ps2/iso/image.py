@@ -35,8 +35,8 @@ class Iso(Container):
         super().__init__(data)
         if data.read(DESCRIPTORS_AT, len(PRIMARY)) != PRIMARY:
             raise NotThisFormat
-        self._trees = Trees(data)
-        self._root = self._trees.shown.root
+        self.trees = Trees(data)
+        self._root = self.trees.shown.root
         shown = [record for record in self._root.descendants() if record.is_shown]
         if not shown:
             raise NotThisFormat("an ISO with no files")
@@ -69,19 +69,19 @@ class Iso(Container):
         return parts[0] if len(parts) == 1 else Blob.join(parts)
 
     def faults(self, context: Context) -> list[str]:
-        declared = self._trees.volumes[0].size
+        declared = self.trees.volumes[0].size
         cut = [f"it is cut off at byte {self.data.size} of {declared}"] if self.data.size < declared else []
-        return cut + self._trees.faults
+        return cut + self.trees.faults
 
     def cautions(self, context: Context) -> list[str]:
-        found = [oddity for volume in self._trees.volumes for oddity in volume.oddities(self.data)]
-        found = list(dict.fromkeys(found + [oddity for tree in self._trees.all for oddity in tree.oddities]))
+        found = [oddity for volume in self.trees.volumes for oddity in volume.oddities(self.data)]
+        found = list(dict.fromkeys(found + [oddity for tree in self.trees.all for oddity in tree.oddities]))
         more = len(found) - MAX_CAUTIONS
         return found[:MAX_CAUTIONS] + [f"its tables have {more} more oddities"] * (more > 0)
 
     @cached_property
     def _extents(self) -> Extents:
-        """A scattered file has no place to stay in. Its parts are kept, under slots below zero."""
+        """Each file's extent. A scattered file has an empty one, and its parts have slots below zero."""
         extents = {
             slot: (file.start, file.start if file.is_scattered else file.extents[-1][1])
             for slot, file in enumerate(self._files)
@@ -103,12 +103,12 @@ class Iso(Container):
             file = self._files[slot]
             size = changes[slot].size if slot in changes else file.size
             if (start, size) != (file.start, file.size):
-                patches |= self._trees.moved(file, start, size, is_changed=slot in changes)
+                patches |= self.trees.moved(file, start, size, is_changed=slot in changes)
                 used_end = max(used_end, align(start + size, SECTOR) if size else 0)
-        return self._packed(data.overwrite(patches), used_end) if patches else Packed(data)
+        return Packed(self.trees.covering(data.overwrite(patches), used_end) if patches else data)
 
     def _placed(self, changes: Changes) -> Layout:
-        """A blank gap may be padding that a game counts on, so gaps are used only to stay on the medium."""
+        """Lay out the changes. A game may count on blank gaps, so they serve only to stay on the medium."""
         place = partial(relocate, self.data, self._extents, changes, lambda slot: SECTOR)
         layout = place(self._is_free, can_displace=self._can_displace)
         if medium := self._outgrown(layout.data.size + SECTOR):
@@ -123,10 +123,13 @@ class Iso(Container):
         return layout
 
     def _can_displace(self, slot: int) -> bool:
-        return slot >= 0 and self._trees.can_move(self._files[slot])
+        return slot >= 0 and self.trees.can_move(self._files[slot])
 
     def _is_free(self, start: int, end: int) -> bool:
-        """Space that no file claims may still hold tables, or data that a game reads by its sector."""
+        """Return whether space that no file claims is blank: it may hold tables, or data read by sector."""
+        layer = self.trees.second_layer
+        if layer and start < self.data.size and end > layer - DESCRIPTORS_AT:
+            return False  # that layer's files are in tables of its own, and may be blank
         blank = bytes(SECTOR)
         for at in range(align(start, SECTOR), min(end, self.data.size), SECTOR):
             sector = self.data.read(at, SECTOR)
@@ -135,9 +138,9 @@ class Iso(Container):
         return True
 
     def reshape(self, wanted: Listing, context: Context) -> Packed:
-        """Only tables change: a table that outgrows its sectors goes to the end, and no file moves."""
+        """Rewrite the tables. One that outgrows its sectors goes to the end, and no file moves."""
         check_whole(self.data, self._extents)
-        trees = self._trees
+        trees = self.trees
         has_long_names = trees.shown.is_joliet or trees.shown.has_rock_ridge
         shape = Shape(self._records, self.entries(context), wanted, has_long_names=has_long_names)
         if shape.is_same:
@@ -145,24 +148,25 @@ class Iso(Container):
         sectors = Sectors(self.data)
         for tree in trees.all:
             root = shape.applied_to(tree.root, partial(trees.twin, tree.root))
-            write_tree(sectors, tree, root, is_shown=tree is trees.shown)
+            is_ps2 = trees.is_ps2_disc and tree is trees.all[0]
+            write_tree(sectors, tree, root, is_shown=tree is trees.shown, is_read_by_a_ps2=is_ps2)
         if udf := trees.udf:
             write_udf(sectors, udf, shape.applied_to(udf.root, partial(trees.twin, udf.root)))
         patches = sectors.patches()
         self._check_clear_of_files(patches)
         used_end = sectors.end if sectors.end > align(self.data.size, SECTOR) else 0
-        data, warnings, _ = self._packed(self._without(shape.deleted).overwrite(patches), used_end)
+        data = self.trees.covering(self._without(shape.deleted).overwrite(patches), used_end)
         links = (child for folder in shape.deleted for child in folder.children or ())
         lost = [
             f"the symbolic link {link.name} went with its folder"
             for link in links
             if link.role is Role.SYMLINK
         ]
-        return Packed(data, [*lost, *warnings])
+        return Packed(data, lost)
 
     def _without(self, deleted: list[Record]) -> Blob:
-        """With the bytes blanked that only these used."""
-        gone = {file for file in deleted if file.children is None and self._trees.can_move(file)}
+        """Return the image with the bytes blanked that only these records used."""
+        gone = {file for file in deleted if file.children is None and self.trees.can_move(file)}
         blanks = (run for run in self._runs if all(self._parts[part][0] in gone for part in run.slots))
         return self.data.overwrite({start: Blob.zeros(end - start) for start, end, _ in blanks})
 
@@ -182,11 +186,3 @@ class Iso(Container):
 
     def _outgrown(self, size: int) -> int | None:
         return max((medium for medium in MEDIA if self.data.size <= medium < size), default=None)
-
-    def _packed(self, data: Blob, used_end: int) -> Packed:
-        data = self._trees.covering(data, used_end)
-        if medium := self._outgrown(data.size):
-            return Packed(
-                data, [f"it has grown to {data.size:,} bytes, and {MEDIA[medium]} holds {medium:,}"]
-            )
-        return Packed(data)

@@ -6,7 +6,7 @@ from functools import cached_property
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, PackError
 from gdfs.formats.layout import align, check_offset
-from gdfs.formats.ps2.iso import volume
+from gdfs.formats.ps2.iso import console, volume
 from gdfs.formats.ps2.iso.directories import EXTENT_AT, Tree, read_tree
 from gdfs.formats.ps2.iso.records import SECTOR, Allowance, Record, both_orders
 from gdfs.formats.ps2.iso.twins import Twins
@@ -42,12 +42,21 @@ class Trees:
         return [found for found in self._descriptors if found.head.startswith(marks)]
 
     @cached_property
+    def is_ps2_disc(self) -> bool:
+        return console.is_ps2_disc(self._image, self.all[0].root)
+
+    @cached_property
+    def second_layer(self) -> int | None:
+        """Where the volume descriptor of a PS2 disc's second layer lies, if it has one."""
+        return console.second_layer(self._image, self.volumes[0]) if self.is_ps2_disc else None
+
+    @cached_property
     def udf(self) -> Udf | None:
         return Udf(self._image) if self._marked(*volume.UDF_MARKS) else None
 
     @cached_property
     def _twins(self) -> dict[Record, Twins]:
-        """By the root of each tree that is not shown."""
+        """The shown records' counterparts, by the root of each tree that is not shown."""
         if self.faults:
             raise PackError(f"its tables cannot be kept true, because {self.faults[0]}")
         roots = [tree.root for tree in self.all if tree is not self.shown]
@@ -56,18 +65,18 @@ class Trees:
         return {root: Twins(self.shown.root, root) for root in roots}
 
     def twin(self, root: Record, record: Record) -> Record | None:
-        """A shown record's counterpart in the tree of `root`."""
+        """Return a shown record's counterpart in the tree of `root`."""
         twins = self._twins.get(root)
         return twins.of(record) if twins else record
 
     def can_move(self, file: Record) -> bool:
-        """Whether all that points at it is known. A boot catalogue has sectors of its own."""
+        """Return whether all that points at a file is known. A boot catalogue has sectors of its own."""
         return not self._marked(volume.BOOT) and not any(
             twins.has_stray_alias(file) for twins in self._twins.values()
         )
 
     def moved(self, file: Record, start: int, size: int, *, is_changed: bool) -> dict[int, bytes]:
-        """The patches to every tree, for when the file is `size` bytes at `start`."""
+        """Return the patches to every tree that make a file `size` bytes at `start`."""
         patches: dict[int, bytes] = {}
         for tree in self.all:
             if twin := self.twin(tree.root, file):
@@ -79,17 +88,19 @@ class Trees:
         return patches
 
     def covering(self, new: Blob, used_end: int) -> Blob:
-        """The new image, with a volume and a partition that reach as far as it is used."""
+        """Return the new image, with a volume and a partition that reach as far as it is used."""
         if self.udf and used_end > min(self.udf.partition_end, self._image.size - SECTOR):
             new = self.udf.extended(new, max(used_end, align(self._image.size, SECTOR) - SECTOR))
         has_grown = new.size > self._image.size
         new = new.padded(SECTOR) if has_grown else new
+        if self.second_layer:  # which is found by the volume's size; the console reads past that unchecked
+            return new
         outgrown = (found.at for found in self.volumes if has_grown or used_end > found.size)
         return new.overwrite({at + volume.VOLUME_SIZE_AT: both_orders(new.size // SECTOR) for at in outgrown})
 
 
 def _extent_patches(file: Record, start: int, size: int) -> dict[int, bytes]:
-    """A file keeps its number of extents, and they share its sectors evenly."""
+    """Return the patches to a file's records. It keeps its number of extents, which share its sectors."""
     count = len(file.places)
     share = align(size, SECTOR) // SECTOR // count * SECTOR
     if count > 1 and not share:

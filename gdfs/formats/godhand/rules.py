@@ -1,0 +1,142 @@
+"""What God Hand cannot take."""
+
+from collections.abc import Iterator
+
+from gdfs.core.errors import FormatError
+from gdfs.formats.base import Facts
+from gdfs.formats.findings import Finding, GameFile, Rule
+from gdfs.formats.godhand.dat import TaggedDat
+from gdfs.formats.godhand.model import Model
+from gdfs.formats.godhand.models.layout import Tables
+from gdfs.formats.godhand.motion import WHOLE_OBJECT, Motion
+
+_EXECUTABLE = "SLUS_215.03"
+_BUFFER_SIZES = {"player_buffer": 1_992_704, "second_buffer": 104_448}
+_BUFFER_OF = {
+    **{f"pl{number}.dat": "player_buffer" for number in ("00", "02", "05", "07", "0e", "0f", "10", "11")},
+    **{f"pl{number}.dat": "second_buffer" for number in ("01", "06", "08", "12")},
+}
+_EDITORS_FORMATS = {b"glTF": "a .glb", b"\x89PNG": "a PNG", b"RIFF": "a WAV"}
+_MAX_NAMED = 3
+
+
+def players_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
+    """The game reads a player's file whole, and an overrun overwrites the heap."""
+    if file.is_named(*_BUFFER_OF):
+        yield from _overrun(file)
+    elif file.is_named(_EXECUTABLE.lower()) and file.parent:  # which says how large the buffers are
+        for name in _BUFFER_OF:
+            if player := file.parent.find("_DATA.AFS", "pl", name):
+                yield from _overrun(player)
+
+
+def buffer_facts(file: GameFile) -> Facts:
+    """Return the size of a player's buffer and the room that is left in it, or nothing for another file."""
+    if not (file.is_named(*_BUFFER_OF) and file.data.size):
+        return {}
+    limit = _buffer_size(file)
+    return {"buffer": limit, "room_left": limit - file.data.size}
+
+
+def _buffer_size(player: GameFile) -> int:
+    return _BUFFER_SIZES[_BUFFER_OF[player.name.lower()]]
+
+
+def _overrun(player: GameFile) -> Iterator[Finding]:
+    limit = _buffer_size(player)
+    if (excess := player.data.size - limit) > 0:
+        yield player.error(
+            f"it is {excess:,} bytes past the game's buffer of {limit:,}, which hangs the game"
+            f"{_largest_changes(player)}; make it smaller, or on the US disc raise "
+            f"{_BUFFER_OF[player.name.lower()]} in {_EXECUTABLE}.json",
+            key="overrun",
+        )
+
+
+def _largest_changes(player: GameFile) -> str:
+    """Name the entries that grew the most or, with no original to compare with, the largest."""
+    growth = {
+        entry.name: entry.data.size - (entry.original.data.size if entry.original else 0)
+        for entry in player.children()
+    }
+    largest = sorted((name for name in growth if growth[name] > 0), key=lambda name: -growth[name])
+    template = "{} grew by {:,}" if player.original else "{} takes {:,}"
+    listed = ", ".join(template.format(name, growth[name]) for name in largest[:_MAX_NAMED])
+    return f" ({listed})" if listed else ""
+
+
+def entries_are_sound(file: GameFile) -> Iterator[Finding]:
+    """Models and motions open by their headers alone, so this reads their tables."""
+    try:
+        if isinstance(file.format, Model):
+            Tables(file.data)
+        elif isinstance(file.format, Motion):
+            file.format.tracks(WHOLE_OBJECT)
+    except FormatError as error:
+        yield file.error(f"it is cut off or damaged ({error}); revert it, or save a whole file", "damage")
+
+
+def entries_are_the_games_own_formats(file: GameFile) -> Iterator[Finding]:
+    """An entry that replaces a readable one is left to the rule for every game."""
+    if not (file.parent and isinstance(file.parent.format, TaggedDat)) or file.format:
+        return
+    if not (file.original and file.original.format) and (kind := _EDITORS_FORMATS.get(file.data.read(0, 4))):
+        yield file.error(f"it is {kind}, which the game cannot read; revert it, and save that over a view")
+
+
+def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
+    """A motion names no model, so it must fit the largest of its DAT, and each that it fitted before."""
+    if not isinstance(dat.format, TaggedDat):
+        return
+    models = {entry: bones for entry in dat.children() if (bones := _bones_of(entry))}
+    if not models:
+        return
+    motions = {entry.name: _bones_driven_by(entry) for entry in dat.children()}
+    largest = max(models, key=models.__getitem__)
+    for model, bones in models.items():
+        had = _bones_of(model.original)
+        for motion, driven in motions.items():
+            if driven > bones and (model is largest or driven <= had):
+                yield model.error(
+                    f"it has {bones} bones, but {motion} drives {driven}; "
+                    "give the model the skeleton that its motions were made for",
+                    key=motion,
+                )
+
+
+def _bones_of(file: GameFile | None) -> int:
+    """Return how many bones a figure has, or 0 for anything else."""
+    try:
+        model = Tables(file.data) if file and isinstance(file.format, Model) else None
+    except FormatError:
+        return 0
+    return len(model.bones) if model and not model.is_room else 0
+
+
+def _bones_driven_by(file: GameFile) -> int:
+    """Return how many bones a model needs to play a motion, or 0 for anything else."""
+    try:
+        tracks = file.format.tracks(WHOLE_OBJECT).tracks if isinstance(file.format, Motion) else ()
+    except FormatError:
+        return 0
+    return max((track.bone + 1 for track in tracks), default=0)
+
+
+def nothing_needed_is_deleted(folder: GameFile) -> Iterator[Finding]:
+    if not folder.original:
+        return
+    if folder.is_named(*_BUFFER_OF) and isinstance(folder.format, TaggedDat):
+        for entry in folder.original.children():
+            if not folder.child(entry.name):
+                yield entry.warning("it is deleted, but the game may still ask for it; revert it if it hangs")
+    elif (table := folder.original.child("GODHAND.FST")) and not folder.child(table.name):
+        yield table.warning("it is deleted, but the game finds its files by it; revert that")
+
+
+RULES: list[Rule] = [
+    players_fit_their_buffers,
+    entries_are_sound,
+    entries_are_the_games_own_formats,
+    models_have_their_motions_bones,
+    nothing_needed_is_deleted,
+]

@@ -1,0 +1,157 @@
+"""What The Wind Waker cannot take."""
+
+from collections.abc import Iterator
+from struct import Struct
+
+from gdfs.core import names
+from gdfs.formats.base import Context
+from gdfs.formats.findings import Finding, GameFile, Rule
+from gdfs.formats.gamecube.rarc import OBJECT_FOLDER, Rarc
+from gdfs.formats.listings import Shape
+from gdfs.formats.windwaker.layouts import RECORD_SIZES
+from gdfs.formats.windwaker.stage import Stage
+
+_KINDS = {"dzr": "room", "dzs": "stage"}
+_FATAL_CHUNKS = {"room": "EVNT LGHT Pale Colo EnvR RTBL", "stage": "LGTV FILI"}
+_UNLOADED_CHUNKS = {"room": "STAG MEMA MECO MULT CAMR PATH PPNT DMAP", "stage": "SHIP LBNK"}
+
+_RESIDENT_ARCHIVES = "link.arc", "lkanm.arc", "ship.arc"
+_SPARE_MEMORY = 217_070
+
+# The sizes of the buffers that each kind of Link's animations loads into.
+_ANIMATION_BUFFERS = {
+    b"J3D1bck1": (0x1000, 0x2400, 0x4800, 0xB400),
+    b"J3D1btp1": (0x1000,),
+    b"J3D1btk1": (0x400, 0x800),
+    b"J3D1brk1": (0x400,),
+}
+_SOUNDS_POINTER, _SOUND_COUNT = Struct(">28xI"), Struct(">H")
+_MAX_SOUNDS = 15  # 8 bytes and 32 for each must stay under 0x200
+
+
+def chunks_suit_their_loader(file: GameFile) -> Iterator[Finding]:
+    """Rooms and stages have different loaders, and each fails an assertion on some of the other's chunks."""
+    kind = _KINDS.get(file.name.lower().rpartition(".")[2])
+    if not (kind and isinstance(file.format, Stage)):
+        return
+    remedy = f"delete it, or move its rows to the {'stage.dzs' if kind == 'room' else 'room.dzr'}"
+    for tag in (names.decode(chunk.tag) for chunk in file.format.chunks):
+        if tag in _FATAL_CHUNKS[kind].split():
+            yield file.error(f"its {tag} chunk stops the game, since a {kind} may have none; {remedy}")
+        elif tag in _UNLOADED_CHUNKS[kind].split():
+            yield file.warning(f"the game never loads a {kind}'s {tag} chunk; {remedy}")
+
+
+def exits_lead_to_stages(file: GameFile) -> Iterator[Finding]:
+    """Nothing is said where the source is too small a part of the disc to show which stages there are."""
+    if not (isinstance(file.format, Stage) and (exits := file.child("SCLS.bin"))):
+        return
+    if not (stages := file.find_above("res", "Stage")):
+        return
+    records, size = exits.data.read(), RECORD_SIZES[b"SCLS"]
+    for row, at in enumerate(range(0, len(records) - size + 1, size), 2):
+        if (stage := names.decode(records[at : at + 8])) and not stages.child(stage):
+            yield exits.warning(
+                f'row {row} is an exit to "{stage}", which is no folder of res/Stage; correct the name', stage
+            )
+
+
+def stages_stay(folder: GameFile) -> Iterator[Finding]:
+    if folder.original and folder.is_named("stage") and folder.parent and folder.parent.is_named("res"):
+        for stage in folder.original.children():
+            if not folder.child(stage.name):
+                yield stage.warning("this stage is gone; change every exit that leads to it")
+
+
+def files_keep_their_indexes(archive: GameFile) -> Iterator[Finding]:
+    """The game fetches an object's files by index. A loose archive may be one, so it gets a warning."""
+    if not (archive.original and (old := _indexes(archive.original)) and (new := _indexes(archive))):
+        return
+    folders = [folder.name.lower() for folder in archive.ancestors()]
+    is_an_object = folders[:1] == [OBJECT_FOLDER.lower()] and len(folders) > 1
+    if not is_an_object and "res" in folders:
+        return
+    if shifted := [path for path in old if new.get(path, old[path]) != old[path]]:
+        first, others = shifted[0], f" and {len(shifted) - 1:,} more" * (len(shifted) > 1)
+        cause = f"indexes shift for {first} ({old[first]} to {new[first]}){others}"
+        if is_an_object:
+            yield archive.error(
+                f"{cause}, so the game fetches the wrong files; "
+                "add at most two files to a folder, and delete files but no folder"
+            )
+        else:
+            yield archive.warning(f"{cause}, which breaks an archive of res/Object; mod it on the whole disc")
+    kept = set(new.values())
+    for path, index in old.items() if is_an_object else ():
+        if path not in new and index not in kept:
+            yield Finding(
+                (*archive.path, *path.split("/")),
+                "it is deleted, so code that asks for its index gets nothing; revert it if the game stops",
+                False,
+                "deleted",
+            )
+
+
+def _indexes(archive: GameFile) -> dict[str, int]:
+    if not isinstance(archive.format, Rarc):
+        return {}
+    shape = Shape.of(archive.format.entries(Context()))
+    return {shape.path(place): index for index, place in shape.files.items()}
+
+
+def archives_fit_in_memory(archive: GameFile) -> Iterator[Finding]:
+    """Link's archives and the boat's stay loaded, beside one cutscene's at a time."""
+    if not (archive.is_named(*_RESIDENT_ARCHIVES) or _is_cutscene(archive)):
+        return
+    siblings = list(archive.parent.children()) if archive.parent else [archive]
+    loaded = [file for file in siblings if file.is_named(*_RESIDENT_ARCHIVES)]
+    loaded += sorted(filter(_is_cutscene, siblings), key=_growth)[-1:]
+    if (growth := sum(map(_growth, loaded))) > _SPARE_MEMORY:
+        grown = ", ".join(file.name for file in loaded if _growth(file) > 0)
+        yield max(loaded, key=_growth).warning(
+            f"the archives that share memory have grown by {growth:,} bytes ({grown}), "
+            f"and the game has been seen to crash past {_SPARE_MEMORY:,}; make them smaller"
+        )
+
+
+def _is_cutscene(file: GameFile) -> bool:
+    return file.name.lower().startswith("demo") and file.name.lower().endswith(".arc")
+
+
+def _growth(file: GameFile) -> int:
+    return file.data.size - file.original.data.size if file.original else 0
+
+
+def animations_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
+    """Only the game's code knows which buffer each of Link's animations uses, and cuts off a longer one."""
+    if not any(archive.is_named("lkanm.arc") for archive in file.ancestors()):
+        return
+    if not (buffers := _ANIMATION_BUFFERS.get(magic := file.data.read(0, 8))):
+        return
+    size, remedy = file.data.size, "shorten it, or give it fewer keys"
+    if size > buffers[-1]:
+        yield file.error(
+            f"its {size:,} bytes outgrow the largest buffer for its kind, of {buffers[-1]:,}; {remedy}",
+            "size",
+        )
+    elif file.original and (passed := [one for one in buffers if file.original.data.size <= one < size]):
+        yield file.warning(f"its {size:,} bytes outgrow a buffer of {passed[0]:,} that it may use; {remedy}")
+    if magic == b"J3D1bck1" and (sounds := _sound_count(file)) > _MAX_SOUNDS:
+        yield file.error(
+            f"it has {sounds} sounds, and their buffer holds {_MAX_SOUNDS}; remove some", "sounds"
+        )
+
+
+def _sound_count(animation: GameFile) -> int:
+    (at,) = animation.data.unpack(_SOUNDS_POINTER)
+    return int(animation.data.unpack(_SOUND_COUNT, at)[0]) if 0 < at < animation.data.size else 0
+
+
+RULES: list[Rule] = [
+    chunks_suit_their_loader,
+    exits_lead_to_stages,
+    stages_stay,
+    files_keep_their_indexes,
+    archives_fit_in_memory,
+    animations_fit_their_buffers,
+]

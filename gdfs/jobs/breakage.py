@@ -1,0 +1,87 @@
+"""Running the games' rules: on what a snapshot's mods change, or on all of a tree."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from gdfs.core import names
+from gdfs.core.errors import FormatError, GdfsError, Unreadable
+from gdfs.core.names import Parts
+from gdfs.edit.snapshot import Snapshot
+from gdfs.formats.findings import Finding, Rule
+from gdfs.formats.rules import RULES
+from gdfs.jobs.game_files import NodeFile
+
+_known: WeakKeyDictionary[Snapshot, list[Finding]] = WeakKeyDictionary()
+
+
+def findings(snapshot: Snapshot, allow_broken: bool = False) -> list[Finding]:
+    """Return the faults that a snapshot's mods bring about. With `allow_broken`, none is an error."""
+    if (found := _known.get(snapshot)) is None:
+        root = NodeFile.at(snapshot.root, source=snapshot.source)
+        found = _known[snapshot] = _distinct(
+            finding for file in _changed(root) for rule in RULES for finding in _new_findings(rule, file)
+        )
+    return as_warnings(found) if allow_broken else found
+
+
+def all_findings(top: NodeFile) -> list[Finding]:
+    """Return the faults of a file and of all under it, whether or not a mod brought them about."""
+    return _distinct(finding for file in _walk(top) for rule in RULES for finding in _run(rule, file))
+
+
+def as_warnings(found: Iterable[Finding]) -> list[Finding]:
+    return [finding._replace(is_error=False) for finding in found]
+
+
+def refuse_broken(snapshot: Snapshot, allow_broken: bool = False, top: Parts = ()) -> None:
+    """Raise GdfsError if the mods break the game at or under `top`, unless that is allowed."""
+    if allow_broken:
+        return
+    errors = [
+        finding
+        for finding in findings(snapshot)
+        if finding.is_error and names.is_within(names.folded(finding.path), names.folded(top))
+    ]
+    if errors:
+        raise GdfsError(_refusal(errors, snapshot.root.name))
+
+
+def _refusal(errors: Sequence[Finding], root_name: str) -> str:
+    others = f"gdfs status lists {len(errors) - 1:,} more; " * (len(errors) > 1)
+    return (
+        f"{'/'.join(errors[0].path) or root_name}: {errors[0].cause} ({others}--allow-broken goes on anyway)"
+    )
+
+
+def _new_findings(rule: Rule, file: NodeFile) -> list[Finding]:
+    found = _run(rule, file)
+    old = {(one.path, one.key) for one in _run(rule, file.original)} if found and file.original else set()
+    return [one for one in found if (one.path, one.key) not in old]
+
+
+def _run(rule: Rule, file: NodeFile) -> list[Finding]:
+    """Return what a rule finds before it meets damage, which another rule reports."""
+    found: list[Finding] = []
+    with suppress(FormatError, Unreadable):
+        found.extend(rule(file))
+    return found
+
+
+def _changed(file: NodeFile) -> Iterator[NodeFile]:
+    with suppress(Unreadable):
+        if file.is_changed:
+            yield file
+            for child in (file.entry_folder() or file).children():
+                yield from _changed(child)
+
+
+def _walk(file: NodeFile) -> Iterator[NodeFile]:
+    yield file
+    with suppress(Unreadable):
+        for child in file.children():
+            yield from _walk(child)
+
+
+def _distinct(found: Iterable[Finding]) -> list[Finding]:
+    return list(dict.fromkeys(found))
