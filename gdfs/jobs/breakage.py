@@ -18,20 +18,18 @@ _known: WeakKeyDictionary[Snapshot, list[Finding]] = WeakKeyDictionary()
 def findings(snapshot: Snapshot, allow_broken: bool = False) -> list[Finding]:
     """Return the faults that a snapshot's mods bring about. With `allow_broken`, none is an error."""
     if (found := _known.get(snapshot)) is None:
-        root = NodeFile.at(snapshot.root, source=snapshot.source)
-        found = _known[snapshot] = _distinct(
-            finding for file in _changed(root) for rule in RULES for finding in _new_findings(rule, file)
-        )
-    return as_warnings(found) if allow_broken else found
+        found = _known[snapshot] = new_findings(NodeFile.at(snapshot.root, source=snapshot.source))
+    return [finding._replace(is_error=False) for finding in found] if allow_broken else found
+
+
+def new_findings(top: NodeFile) -> list[Finding]:
+    """Return the faults that a tree has and its original lacks. Only what differs is looked at."""
+    return _distinct(one for file in _changed(top) for rule in RULES for one in _brought_about(rule, file))
 
 
 def all_findings(top: NodeFile) -> list[Finding]:
     """Return the faults of a file and of all under it, whether or not a mod brought them about."""
     return _distinct(finding for file in _walk(top) for rule in RULES for finding in _run(rule, file))
-
-
-def as_warnings(found: Iterable[Finding]) -> list[Finding]:
-    return [finding._replace(is_error=False) for finding in found]
 
 
 def refuse_broken(snapshot: Snapshot, allow_broken: bool = False, top: Parts = ()) -> None:
@@ -54,7 +52,7 @@ def _refusal(errors: Sequence[Finding], root_name: str) -> str:
     )
 
 
-def _new_findings(rule: Rule, file: NodeFile) -> list[Finding]:
+def _brought_about(rule: Rule, file: NodeFile) -> list[Finding]:
     found = _run(rule, file)
     old = {(one.path, one.key) for one in _run(rule, file.original)} if found and file.original else set()
     return [one for one in found if (one.path, one.key) not in old]

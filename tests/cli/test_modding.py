@@ -154,8 +154,9 @@ def test_xdelta3_turns_the_original_into_the_build(demo, mods, build, tmp_path, 
     random, source = Random(seed), demo / "GodHand.iso"
     paths = [path for path in contents(source.read_bytes()) if path.startswith("_DATA.AFS")]
     edits = {path: payload(random.randrange(4, 30_000), random) for path in random.sample(paths, 2 * seed)}
-    gdfs("patch", source, tmp_path / "p.xdelta", *mods(edits))
-    assert apply_patch(source, tmp_path / "p.xdelta").stdout == build(source, *mods(edits))
+    options = "--allow-broken", *mods(edits)
+    gdfs("patch", source, tmp_path / "p.xdelta", *options)
+    assert apply_patch(source, tmp_path / "p.xdelta").stdout == build(source, *options)
     assert (tmp_path / "p.xdelta").stat().st_size < sum(map(len, edits.values())) + 16_000
     assert apply_patch(demo / "WindWaker.iso", tmp_path / "p.xdelta").returncode
 

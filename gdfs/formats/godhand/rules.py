@@ -6,17 +6,21 @@ from gdfs.core.errors import FormatError
 from gdfs.formats.base import Facts
 from gdfs.formats.findings import Finding, GameFile, Rule
 from gdfs.formats.godhand.dat import TaggedDat
+from gdfs.formats.godhand.executable import MAX_GROWTH, RETAIL, STEP, buffer_sizes
 from gdfs.formats.godhand.model import Model
 from gdfs.formats.godhand.models.layout import Tables
-from gdfs.formats.godhand.motion import WHOLE_OBJECT, Motion
+from gdfs.formats.godhand.motion import HEADER, WHOLE_OBJECT, Motion
+from gdfs.formats.godhand.room_tables import Enemies
+from gdfs.formats.godhand.sequence import EventSequence
+from gdfs.formats.layout import align
 
 _EXECUTABLE = "SLUS_215.03"
-_BUFFER_SIZES = {"player_buffer": 1_992_704, "second_buffer": 104_448}
 _BUFFER_OF = {
     **{f"pl{number}.dat": "player_buffer" for number in ("00", "02", "05", "07", "0e", "0f", "10", "11")},
     **{f"pl{number}.dat": "second_buffer" for number in ("01", "06", "08", "12")},
 }
 _EDITORS_FORMATS = {b"glTF": "a .glb", b"\x89PNG": "a PNG", b"RIFF": "a WAV"}
+_MAX_ENEMIES = 64
 _MAX_NAMED = 3
 
 
@@ -39,18 +43,29 @@ def buffer_facts(file: GameFile) -> Facts:
 
 
 def _buffer_size(player: GameFile) -> int:
-    return _BUFFER_SIZES[_BUFFER_OF[player.name.lower()]]
+    executable = player.find_above(_EXECUTABLE)
+    sizes = (buffer_sizes(executable.data) if executable else None) or RETAIL
+    return int(getattr(sizes, _BUFFER_OF[player.name.lower()]))
 
 
 def _overrun(player: GameFile) -> Iterator[Finding]:
-    limit = _buffer_size(player)
-    if (excess := player.data.size - limit) > 0:
-        yield player.error(
-            f"it is {excess:,} bytes past the game's buffer of {limit:,}, which hangs the game"
-            f"{_largest_changes(player)}; make it smaller, or on the US disc raise "
-            f"{_BUFFER_OF[player.name.lower()]} in {_EXECUTABLE}.json",
-            key="overrun",
+    buffer, size = _BUFFER_OF[player.name.lower()], player.data.size
+    retail = getattr(RETAIL, buffer)
+    if size <= retail or size <= (limit := _buffer_size(player)):  # no executable has less, so it is not read
+        return
+    if size <= retail + MAX_GROWTH:
+        remedy = (
+            f"make it smaller or, on the US disc, set {buffer} to {align(size, STEP)} in {_EXECUTABLE}.json"
         )
+    else:
+        remedy = (
+            f"make it smaller, since {_EXECUTABLE}.json raises the buffer to {retail + MAX_GROWTH:,} at most"
+        )
+    yield player.error(
+        f"it is {size - limit:,} bytes past the game's buffer of {limit:,}, which hangs the game"
+        f"{_largest_changes(player)}; {remedy}",
+        key="overrun",
+    )
 
 
 def _largest_changes(player: GameFile) -> str:
@@ -122,6 +137,47 @@ def _bones_driven_by(file: GameFile) -> int:
     return max((track.bone + 1 for track in tracks), default=0)
 
 
+def sequences_advance(file: GameFile) -> Iterator[Finding]:
+    for row, factor in enumerate(file.format.speeds() if isinstance(file.format, EventSequence) else (), 1):
+        if factor == 0:
+            yield file.error(f"speed, row {row}: at a factor of 0 the move never ends; raise it", "speed")
+
+
+def sequences_fit_their_motions(dat: GameFile) -> Iterator[Finding]:
+    """A motion's sequences follow it in the DAT."""
+    if not isinstance(dat.format, TaggedDat):
+        return
+    bones = max(map(_bones_of, dat.children()), default=0)
+    motion: GameFile | None = None
+    for entry in dat.children():
+        if isinstance(entry.format, EventSequence):
+            yield from _missing_frames(entry, entry.format, motion) if motion else ()
+            yield from _missing_bones(entry, entry.format, bones) if bones else ()
+        else:
+            motion = entry if isinstance(entry.format, Motion) else None
+
+
+def _missing_frames(file: GameFile, sequence: EventSequence, motion: GameFile) -> Iterator[Finding]:
+    _, frames, *_ = motion.data.unpack(HEADER)
+    for place, frame in sequence.frames():
+        if frame >= frames:
+            cause = f"{place}: {motion.name} ends at frame {frames - 1}, and never reaches {frame}; lower it"
+            yield file.warning(cause, ("frame", frame))
+
+
+def _missing_bones(file: GameFile, sequence: EventSequence, bones: int) -> Iterator[Finding]:
+    for place, bone in sequence.bones():
+        if bone >= bones:
+            cause = f"{place}: the model's bones end at {bones - 1}, and it has no bone {bone}; name another"
+            yield file.warning(cause, ("bone", bone))
+
+
+def enemies_fit_their_list(file: GameFile) -> Iterator[Finding]:
+    if isinstance(file.format, Enemies) and (count := file.format.count) > _MAX_ENEMIES:
+        cause = f"it has {count} enemies, and the game's list holds {_MAX_ENEMIES}"
+        yield file.error(f"{cause}; remove {count - _MAX_ENEMIES}", "count")
+
+
 def nothing_needed_is_deleted(folder: GameFile) -> Iterator[Finding]:
     if not folder.original:
         return
@@ -138,5 +194,8 @@ RULES: list[Rule] = [
     entries_are_sound,
     entries_are_the_games_own_formats,
     models_have_their_motions_bones,
+    sequences_advance,
+    sequences_fit_their_motions,
+    enemies_fit_their_list,
     nothing_needed_is_deleted,
 ]

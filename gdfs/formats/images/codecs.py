@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import sys
 import zlib
 from contextlib import suppress
 from struct import pack
@@ -51,10 +50,7 @@ def bzip2(data: bytes, size: int) -> bytes:
 
 
 def zstd(data: bytes, size: int) -> bytes:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from gdfs.core.zstd import zstd
 
     return _to_the_end(zstd.ZstdDecompressor(), zstd.ZstdError, data, size)
 

@@ -6,14 +6,20 @@ from struct import Struct
 from gdfs.core import names
 from gdfs.formats.base import Context
 from gdfs.formats.findings import Finding, GameFile, Rule
+from gdfs.formats.gamecube.bmg import Dialogue
+from gdfs.formats.gamecube.bmg_lines import Line
 from gdfs.formats.gamecube.rarc import OBJECT_FOLDER, Rarc
 from gdfs.formats.listings import Shape
+from gdfs.formats.windwaker import references
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
 from gdfs.formats.windwaker.stage import Stage
 
 _KINDS = {"dzr": "room", "dzs": "stage"}
 _FATAL_CHUNKS = {"room": "EVNT LGHT Pale Colo EnvR RTBL", "stage": "LGTV FILI"}
 _UNLOADED_CHUNKS = {"room": "STAG MEMA MECO MULT CAMR PATH PPNT DMAP", "stage": "SHIP LBNK"}
+
+_TEXT_BUFFER, _CHOICE_BUFFER = 0x385, 0x65
+_REGION_AT, _REGIONS_THAT_READ_PAIRS = 3, (b"E", b"J")  # in boot.bin; the US and Japan
 
 _RESIDENT_ARCHIVES = "link.arc", "lkanm.arc", "ship.arc"
 _SPARE_MEMORY = 217_070
@@ -42,6 +48,14 @@ def chunks_suit_their_loader(file: GameFile) -> Iterator[Finding]:
             yield file.warning(f"the game never loads a {kind}'s {tag} chunk; {remedy}")
 
 
+def references_lead_to_rows(file: GameFile) -> Iterator[Finding]:
+    if isinstance(stage := file.format, Stage):
+        old = file.original.format if file.original else None
+        source = old if isinstance(old, Stage) else None
+        yield from map(file.error, references.missing_rows(stage, source))
+        yield from map(file.warning, references.path_warnings(stage, source))
+
+
 def exits_lead_to_stages(file: GameFile) -> Iterator[Finding]:
     """Nothing is said where the source is too small a part of the disc to show which stages there are."""
     if not (isinstance(file.format, Stage) and (exits := file.child("SCLS.bin"))):
@@ -61,6 +75,52 @@ def stages_stay(folder: GameFile) -> Iterator[Finding]:
         for stage in folder.original.children():
             if not folder.child(stage.name):
                 yield stage.warning("this stage is gone; change every exit that leads to it")
+
+
+def characters_are_read_rightly(file: GameFile) -> Iterator[Finding]:
+    """Only the bytes 0x80 to 0x9F start a pair. In Latin text they do so too, but for the European game."""
+    lines = _lines(file)
+    boot = file.find_above("sys", "boot.bin") if lines else None
+    region = boot.data.read(_REGION_AT, 1) if boot else None
+    for line in lines:
+        for character in line.misread:
+            cause = f'row {line.row}: the game misreads "{character}", and the text after it; use another'
+            yield file.error(cause, character)
+        for character in line.european if region != b"P" else "":
+            report = file.error if region in _REGIONS_THAT_READ_PAIRS else file.warning
+            yield report(
+                f'row {line.row}: all but the European game take "{character}" for half of a Japanese '
+                "character; use plain quotes, hyphens and dots",
+                character,
+            )
+
+
+def messages_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
+    for line in _lines(file):
+        for what, size, limit in (
+            ("text", line.size, _TEXT_BUFFER),
+            ("choice", max(line.choice_sizes, default=0), _CHOICE_BUFFER),
+        ):
+            if size >= limit:  # the buffer holds its NUL too
+                cause = (
+                    f"row {line.row}: its {what} takes {size} bytes, and the game's buffer holds {limit - 1}"
+                )
+                yield file.warning(f"{cause}; shorten it", (what, line.id))
+
+
+def messages_keep_their_choices(file: GameFile) -> Iterator[Finding]:
+    lines = _lines(file)
+    offered = {line.id: len(line.choice_sizes) for line in reversed(_lines(file.original) if lines else [])}
+    for line in lines:
+        if len(line.choice_sizes) < (had := offered.pop(line.id, 0)):
+            yield file.warning(
+                f"row {line.row}: it offered {had} choices, and the game may still wait for an answer; "
+                "put its code for them back"
+            )
+
+
+def _lines(file: GameFile | None) -> list[Line]:
+    return file.format.lines() if file and isinstance(file.format, Dialogue) else []
 
 
 def files_keep_their_indexes(archive: GameFile) -> Iterator[Finding]:
@@ -149,8 +209,12 @@ def _sound_count(animation: GameFile) -> int:
 
 RULES: list[Rule] = [
     chunks_suit_their_loader,
+    references_lead_to_rows,
     exits_lead_to_stages,
     stages_stay,
+    characters_are_read_rightly,
+    messages_fit_their_buffers,
+    messages_keep_their_choices,
     files_keep_their_indexes,
     archives_fit_in_memory,
     animations_fit_their_buffers,

@@ -10,9 +10,11 @@ from gdfs.demo import gamecube_packers as cube
 from gdfs.formats.base import NEW, Context, Entry
 from gdfs.formats.gamecube.disc import GameCubeDisc
 from gdfs.formats.layout import big_words as words
+from gdfs.jobs.breakage import all_findings
+from gdfs.jobs.game_files import NodeFile
 from tests.formats.gamecube.test_containers import DISC, DOL, laid_out
 from tests.formats.shapes import Reshaping, by_path
-from tests.support import contents, edited, edited_with_warnings
+from tests.support import contents, edited, edited_with_warnings, opened
 
 FULL_SIZE = 1_459_978_240
 MIB = 1 << 20
@@ -34,7 +36,7 @@ def grown(disc, sizes):
         tuple(data.words(0x2590 + 12 * n, 2, "big")) for n in range(data.words(0x2588, 1, "big")[0] - 1)
     ]
     assert all(data.read(extents[slot - 1][0], 3) == b"new" for slot in sizes)
-    return data.size, extents, list(disc.consequences(data, Context()).warnings)
+    return data.size, extents, [finding.cause for finding in all_findings(NodeFile.at(opened(data)))]
 
 
 def test_a_full_size_image_uses_its_free_space():
@@ -57,8 +59,6 @@ def test_a_disc_that_outgrows_its_medium_is_a_warning():
     size, extents, (warning,) = grown(disc, {1: 4000})
     assert (size, extents[0]) == (FULL_SIZE + 4096, (FULL_SIZE, 4000))
     assert "1,459,982,336 bytes outgrow a disc's 1,459,978,240" in warning
-    assert not disc.cautions(Context())
-    assert disc_of(FULL_SIZE + 1, [(0x2620, 32)]).cautions(Context())
 
 
 @pytest.mark.parametrize(

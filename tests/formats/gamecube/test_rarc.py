@@ -56,9 +56,6 @@ def test_new_files_go_to_their_part_of_the_data_and_take_free_ids():
     assert column(found, "offset") == [0x80, None, 0xC0, 0xA0, None, None, 0, 0x20, 0x60, None, None]
     assert (found["next_id"], found["mram"], found["aram"], found["total"]) == (13, 0x80, 0x40, 0xE0)
     assert found["entries"][8]["hash"] == ord("z")
-    assert job.warnings == [
-        "indexes shift, so code that fetches these by index gets another file: sub/m (5 to 6)"
-    ]
 
 
 def test_a_deleted_file_takes_its_bytes_along_and_its_id_is_not_used_again():
@@ -80,12 +77,6 @@ def test_ids_are_kept_when_indexes_shift():
     assert ids(found) == {"top": 12, "b.bin": 5, "e.bin": 11, "c.bti": 8, "a.bin": 4}
     assert column(found, "name")[:3] == ["top", "dat", "tex"]
     assert (found["sync"], found["next_id"]) == (0, 13)
-    assert job.warnings[0].endswith(": tex/c.bti (8 to 9), tex/a.bin (4 to 10)")
-
-
-def test_a_long_warning_is_cut():
-    job = Reshaping(cube.rarc({str(n): b"" for n in range(31)})).delete("0").done()
-    assert job.warnings[0].endswith("20 (20 to 19) and 10 more")
 
 
 def test_folders_are_renumbered_and_their_dots_follow():

@@ -50,12 +50,6 @@ def test_it_opens_on_a_path_but_not_inside_a_folder(tmp_path):
     assert (api.open(image.parent) / image.name).read_bytes() == image.read_bytes()
 
 
-def test_build_warns_of_a_misleading_name(tmp_path):
-    image, _, mod = compressed("WindWaker.rvz", tmp_path)
-    assert "out.iso" not in gdfs("build", image, tmp_path / "out.iso", "--mod", mod).stderr
-    assert "out.rvz" in gdfs("build", image, tmp_path / "out.rvz", "--mod", mod).stderr
-
-
 def test_a_damaged_block_fails_alone(tmp_path):
     image, plain, _ = compressed("GodHand.chd", tmp_path)
     hunk = json.loads(gdfs("info", "--json", plain / PLAYER / "000.tm3").stdout)["offset"] // 8192 + 3

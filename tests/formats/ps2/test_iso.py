@@ -192,14 +192,6 @@ def _swapped(image, *identifiers):
     return patched(patched(image, first, image[second:][:8]), second, image[first:][:8])
 
 
-@pytest.mark.parametrize(("medium", "name"), [(4_700_372_992, "a DVD"), (8_543_666_176, "a dual-layer DVD")])
-def test_outgrowing_a_dvd_is_a_warning(medium, name):
-    image = Blob.of(disc("plain") + b"hidden").padded(medium - 2 * SECTOR)
-    assert repacked(image, {"EMPTY": payload(2 * SECTOR)}).warnings == ()
-    (warning,) = repacked(image, {"EMPTY": payload(400_000)}).warnings
-    assert warning.endswith(f"and {name} holds {medium:,}")
-
-
 @pytest.mark.parametrize("flavour", ["plain", "udf"])
 def test_a_full_image_uses_its_blank_sectors_before_it_outgrows_the_medium(flavour, monkeypatch):
     image = disc(flavour)

@@ -7,7 +7,6 @@ from random import Random
 
 import pytest
 
-from gdfs.core.blob import Blob
 from gdfs.core.errors import FormatError, PackError
 from gdfs.formats.base import Context
 from tests.formats.ps2.iso_tools import (
@@ -279,11 +278,6 @@ def test_directories_of_an_exact_size_stay_so():
     new = changed(image, {"B": b"b"})
     assert new[16 * SECTOR + 166 :][:8] == both(size + 38)
     assert files_of(new) == {"A": b"a", "B": b"b"}
-
-
-def test_outgrowing_a_dvd_is_a_warning():
-    full = Blob.of(disc("plain")).padded(4_700_372_992)
-    assert "a DVD holds" in reshaped(full, ["NEW/"]).warnings[0]
 
 
 @pytest.mark.parametrize("flavour", ["all", "demo"])
