@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -13,8 +14,7 @@ from pathlib import Path
 from gdfs.core.errors import GdfsError, describe
 from gdfs.core.names import Parts
 from gdfs.edit import release
-from gdfs.edit.applier import Applier
-from gdfs.edit.snapshot import Snapshot
+from gdfs.edit.snapshot import Snapshot, SnapshotMaker
 from gdfs.edit.transaction import Transaction
 from gdfs.mod import readers
 from gdfs.mod.files import LOCAL, WORK
@@ -22,11 +22,12 @@ from gdfs.mod.folder import ModFolder
 from gdfs.mod.journal import acquire, file_lock
 from gdfs.mod.opening import open_mod
 from gdfs.mod.readers import Presence, User
+from gdfs.mod.scan import inner_folder
 from gdfs.mod.state import State
 from gdfs.mod.store import Mod
 from gdfs.overlay.diagnostics import Caution, Failed
 from gdfs.overlay.encode_cache import Encoder, Meter, no_meter
-from gdfs.overlay.nodes import differences
+from gdfs.overlay.nodes import changed_paths
 from gdfs.tree.location import Location
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ _WRITER_LOCK = *LOCAL, "writer.lock"
 
 
 class Game:
-    """For any thread. Readers take `snapshot`, and never wait for a writer."""
+    """A source with its mods, for any thread. Readers take `snapshot`, and never wait for a writer."""
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class Game:
         *,
         writable: bool = False,
         force: bool = False,
-        merge: bool = False,
+        merge: bool = True,
         allow_broken: bool = False,
         mountpoint: Path | None = None,
         meter: Meter = no_meter,
@@ -62,6 +63,7 @@ class Game:
         self._tops = [Path(os.path.realpath(mod)) for mod in mods]
         self.mods: list[Mod] = []
         release.check_apart(location, self._tops)
+        self._tops = [inner_folder(top, location.root) for top in self._tops]
         if writable:
             self._make_last_mod()
         if mods:
@@ -80,8 +82,8 @@ class Game:
             self.mods = [open_mod(top, layer, location.root) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
-            self._applier = Applier(location, self._tops, self.encoder, force, merge)
-            self.snapshot = self._applier.snapshot([mod.state for mod in self.mods], meter)
+            self._maker = SnapshotMaker(location, self._tops, self.encoder, force, merge)
+            self.snapshot = self._maker.snapshot([mod.state for mod in self.mods], meter)
             self._show(self.snapshot)
         except BaseException:
             self.close()
@@ -100,14 +102,14 @@ class Game:
         return self.mods[-1]
 
     def _become_the_writer(self) -> None:
-        """One mount at a time. A daemon that has just been unmounted is given a moment to go."""
+        """Be the one mount that writes to the mod. One that has just been unmounted gets a moment to go."""
         mod = self.last_mod
         mod.disk.prepare_for_writing()
         self._writer_lock = file_lock(mod.disk.path(_WRITER_LOCK))
         is_free, others = acquire(self._writer_lock, 2), self._others()
-        if not is_free or any(user.is_writer and user.mods[-1] == str(mod.top) for user, _ in others):
+        if not is_free or any(user.is_writer and user.mods[-1] == str(mod.top) for user in others):
             raise GdfsError(f"{mod.top}: another gdfs mount is writing to this mod folder; unmount it first")
-        alive = {str(user.pid) for user, _ in others}
+        alive = {str(user.pid) for user in others}
         with mod.journal.locked() if os.listdir(mod.disk.path(WORK)) else nullcontext():
             for path, _ in mod.disk.walk(WORK):
                 if path[-1].partition("-")[0] not in alive:
@@ -133,34 +135,31 @@ class Game:
     def snapshot_of(self, layers: Collection[int]) -> Snapshot:
         """Return the game as it would be with only these of its mods, numbered from 0."""
         states = [state if layer in layers else State() for layer, state in enumerate(self.snapshot.states)]
-        return Applier(self.location, self._tops, self.encoder, self.force, self.merge).snapshot(
+        return SnapshotMaker(self.location, self._tops, self.encoder, self.force, self.merge).snapshot(
             states, no_meter
         )
 
     def _show(self, new: Snapshot, of_the_source: Sequence[Parts] = ()) -> None:
-        new.as_of = min((mod.as_of for mod in self.mods), default=0)
+        new.as_of = [mod.as_of for mod in self.mods]
         self._snapshots.add(new)
         old, self.snapshot = self.snapshot, new
         if self.on_change and new is not old:
             self.on_change([*of_the_source, *_changes(old, new, bool(of_the_source))])
         if self._presence:
-            self._presence.reads_since(self._oldest())
-
-    def _oldest(self) -> int:
-        return min((snapshot.as_of for snapshot in self._snapshots), default=1 << 62)
+            self._presence.announce([snapshot.as_of for snapshot in self._snapshots])
 
     def catch_up(self) -> Snapshot:
-        """With what other gdfs processes have written. Cheap enough for every request."""
+        """Return the snapshot, first reloading any mod that another process has changed. It is cheap."""
         if any(mod.has_news() for mod in self.mods):
             self.refresh()
         return self.snapshot
 
     def refresh(self, paths: Mapping[Mod, Collection[Parts]] = {}, look_at_source: bool = False) -> None:
-        """Also look again at these paths of the mods. A mod that cannot be read stays as it was."""
+        """Reload what has changed, and these paths. A mod that cannot be read stays as it was."""
         with self.lock:
             old, trouble = self.snapshot, None
             if changed := self.location.refresh() if look_at_source else []:
-                self._applier = Applier(self.location, self._tops, self.encoder, self.force, self.merge)
+                self._maker = SnapshotMaker(self.location, self._tops, self.encoder, self.force, self.merge)
                 self._unshown += changed
             for mod in self.mods:
                 try:
@@ -170,7 +169,7 @@ class Game:
             states = [mod.state for mod in self.mods]
             try:
                 is_news = self._unshown or states != old.states
-                self._show(self._applier.snapshot(states, no_meter) if is_news else old, self._unshown)
+                self._show(self._maker.snapshot(states, no_meter) if is_news else old, self._unshown)
                 self._unshown = []
             except (GdfsError, OSError) as error:
                 trouble = describe(error)
@@ -182,7 +181,7 @@ class Game:
                 self._prune()
 
     def _current(self) -> Snapshot:
-        """One that a change can be built on: of the source and the mods as they were last read."""
+        """Return an up-to-date snapshot, or raise if a mod cannot be read."""
         if self._is_behind():
             self.refresh()
         if self._is_behind():
@@ -196,12 +195,12 @@ class Game:
 
     @contextmanager
     def edit(self) -> Iterator[Transaction]:
-        """All of its steps are kept, or none."""
+        """Yield a transaction, and commit it when the block ends: all of its steps are kept, or none."""
         mod = self.last_mod
         with self.lock:
             self.catch_up()
             start = self._current()
-            change = Transaction(self._applier, mod, start)
+            change = Transaction(self._maker, mod, start)
             try:
                 yield change
                 if change.outcome().state == mod.state and not (change.kept or mod.has_news()):
@@ -211,30 +210,35 @@ class Game:
                 with mod.journal.locked():
                     mod.refresh([] if mod.is_as_read() else [()])
                     if (latest := self._current()) is not start:
-                        change.replay(latest)
+                        change.replay(self._maker, latest)
                     new = change.outcome()
                     change.set_aside = mod.commit(new.state, change.replaced, change.kept)
                 self._show(new)
             finally:
                 change.close()
-            followers = [user.mountpoint for user, _ in self._prune() if user.mountpoint]
+            followers = [user.mountpoint for user in self._prune() if user.mountpoint]
         for mountpoint in followers:
             readers.tell(mountpoint)
 
-    def _others(self) -> list[tuple[User, int]]:
+    def _others(self) -> list[User]:
         return self._presence.others(self._tops[-1]) if self._presence else []
 
-    def _prune(self) -> list[tuple[User, int]]:
+    def _prune(self) -> list[User]:
+        """Delete the replaced files that nobody reads, and return the other users of the last mod."""
         if not (self.is_writable and self.mods):
             return []
         others = self._others()
-        self.last_mod.prune(min([self._oldest(), *(since for _, since in others)]))
+        top = str(self._tops[-1])
+        theirs = [[times[user.mods.index(top)] for times in user.snapshots] or [0] for user in others]
+        held = [snapshot.as_of[-1] for snapshot in self._snapshots] + [at for times in theirs for at in times]
+        # Another process may be reading any state after its latest just now.
+        self.last_mod.prune(held, since=min(map(max, theirs), default=time.time_ns()))
         return others
 
 
 def _changes(old: Snapshot, new: Snapshot, has_source_changed: bool) -> Iterator[Parts]:
     if not has_source_changed:
-        yield from differences(old.root, new.root)
+        yield from changed_paths(old.root, new.root)
     elif old.stacked.edits or new.stacked.edits:
         yield ()
     before, after = old.state, new.state
@@ -244,10 +248,10 @@ def _changes(old: Snapshot, new: Snapshot, has_source_changed: bool) -> Iterator
 
 
 def _log_news(old: Snapshot, new: Snapshot) -> None:
-    if new.diagnostics is old.diagnostics:
+    if new.early_diagnostics is old.early_diagnostics:
         return
-    known = set(old.diagnostics)
-    for diagnostic in new.diagnostics:
+    known = set(old.early_diagnostics)
+    for diagnostic in new.early_diagnostics:
         if isinstance(diagnostic, Failed | Caution) and diagnostic not in known:
             log.log(
                 logging.ERROR if isinstance(diagnostic, Failed) else logging.WARNING, "%s", diagnostic.text

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from gdfs.core.cache import on_disk
 from gdfs.demo.games import demo_files
+from tests.forking import forked_commands  # noqa: F401
 from tests.support import PROJECT, SHARED, write_files
 
 collect_ignore_glob = [] if SHARED.is_dir() else ["*_samples.py"]
@@ -22,7 +22,6 @@ def own_home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(variable, str(home))
     monkeypatch.setenv("PYTHONPATH", str(PROJECT))
     monkeypatch.delenv("GDFS_BINDING", raising=False)
-    on_disk.close()  # which is in the last test's home
     return home
 
 

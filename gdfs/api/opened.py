@@ -44,13 +44,24 @@ class Opened:
 
     @staticmethod
     def with_mods(
-        path: StrPath, tree: Tree, mods: Sequence[StrPath], writable: bool, force: bool, merge: bool
+        path: StrPath,
+        tree: Tree,
+        mods: Sequence[StrPath],
+        writable: bool,
+        force: bool,
+        merge: bool,
+        allow_broken: bool,
     ) -> Opened:
         from gdfs.game import Game
         from gdfs.jobs import status
 
         location = locate(host_of(Path(os.path.abspath(path))), tree)
-        opened = Opened(location, game := Game(location, mods, writable=writable, force=force, merge=merge))
+        opened = Opened(
+            location,
+            game := Game(
+                location, mods, writable=writable, force=force, merge=merge, allow_broken=allow_broken
+            ),
+        )
         if refusal := game.snapshot.refusal:
             opened.close()
             raise GdfsError(refusal)
@@ -69,7 +80,7 @@ class Opened:
             return tree.find(self.location.source.root, path)
         if not change:
             root, state = (snapshot := self._game.catch_up()).root, snapshot.state
-        elif need == "kind" and (nodes := change.untried.trail_in_new_folders(path)):
+        elif need == "kind" and (nodes := change.stale.trail_in_new_folders(path)):
             return tree.find(nodes[-1], path[len(nodes) - 1 :])
         else:
             root = change.root_to_list(path) if need == "names" else change.root_for(path, need == "bytes")

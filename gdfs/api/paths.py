@@ -38,7 +38,8 @@ def open(
     mods: Sequence[StrPath] = (),
     writable: bool = False,
     force: bool = False,
-    merge: bool = False,
+    merge: bool = True,
+    allow_broken: bool = False,
 ) -> GamePath:
     """A folder, a disc, a container, or anything inside one: `gdfs.open("disc.iso/archive/entry")`.
 
@@ -50,7 +51,7 @@ def open(
     if not (mods or writable):
         location = locate(path, tree)
         return GamePath(Opened(location), location.parts)
-    opened = Opened.with_mods(path, tree, mods, writable, force, merge)
+    opened = Opened.with_mods(path, tree, mods, writable, force, merge, allow_broken)
     found = GamePath(opened, opened.location.parts) / os.path.relpath(
         os.path.abspath(path), opened.location.source.path
     )

@@ -54,7 +54,7 @@ def _as_mounted(arguments: Namespace) -> Namespace:
         source=mount.source,
         mods=mount.mods,
         force=arguments.force or mount.force,
-        merge=arguments.merge or mount.merge,
+        merge=arguments.merge and mount.merge,
         allow_broken=arguments.allow_broken or mount.allow_broken,
     )
 

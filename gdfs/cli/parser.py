@@ -252,7 +252,7 @@ def _mod_options(parser: ArgumentParser, has_default: bool = True) -> None:
     parser.add_argument(
         "--merge",
         action=argparse.BooleanOptionalAction,
-        default=False,
+        default=True,
         help="combine the mods' changes to one file; with --no-merge, the later mod's file wins whole",
     )
     parser.add_argument(

@@ -11,7 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import accumulate, count
 from operator import ne
 from struct import Struct
@@ -34,11 +34,6 @@ class Source(ABC):
 
     def __init__(self, key: Hashable = None) -> None:
         self.key = key or next(_serials)  # stands for these bytes in a cache, without keeping them alive
-
-    @property
-    def fingerprint(self) -> Hashable:
-        """Likewise, but from one run to the next, as far as a file's times can tell. Most have none."""
-        return None
 
     @abstractmethod
     def read(self, offset: int, size: int) -> bytes: ...
@@ -73,11 +68,6 @@ class Blob:
         return Blob(_MISSING, 0, size)
 
     @staticmethod
-    def lazy(size: int, make: Callable[[], Blob]) -> Blob:
-        """`make` is called at each use, and gives a blob of that size or an OSError."""
-        return Blob(_Lazy(make), 0, size)
-
-    @staticmethod
     def join(parts: Iterable[Blob]) -> Blob:
         kept: list[Blob] = []
         last = EMPTY
@@ -97,7 +87,7 @@ class Blob:
 
     def each_piece(self) -> Iterator[Blob]:
         """The ranges that make up this blob, each of a single source."""
-        if isinstance(self.source, _Parts):
+        if isinstance(self.source, _Rope):
             for part in self.source.cut(self.offset, self.offset + self.size):
                 yield from part.each_piece()
         elif self.size:
@@ -110,10 +100,6 @@ class Blob:
     def identity(self) -> Hashable:
         """Blobs of one identity have the same bytes."""
         return self.source.key, self.offset, self.size
-
-    @property
-    def fingerprint(self) -> Hashable:
-        return (own := self.source.fingerprint) and (own, self.offset, self.size)
 
     @property
     def is_whole(self) -> bool:
@@ -191,7 +177,7 @@ class Blob:
         for piece in self.each_piece():
             theirs = other.slice(position, position + piece.size)
             position += piece.size
-            if isinstance(theirs.source, _Parts):
+            if isinstance(theirs.source, _Rope):
                 if not theirs.has_same_bytes(piece):
                     return False
             elif piece.identity != theirs.identity and any(map(ne, piece.chunks(), theirs.chunks())):
@@ -248,34 +234,9 @@ class _Missing(Source):
         raise Unreadable("its bytes lie past the end of a file that is cut off")
 
 
-class _Parts(Source):
-    """Made of other blobs."""
+class _Rope(Source):
+    """Other blobs, end to end."""
 
-    __slots__ = ()
-
-    @abstractmethod
-    def cut(self, start: int, end: int) -> Iterator[Blob]: ...
-
-    def read(self, offset: int, size: int) -> bytes:
-        return b"".join(piece.read() for piece in self.cut(offset, offset + size))
-
-    def read_into(self, buffer: memoryview, offset: int) -> None:
-        for piece in self.cut(offset, offset + len(buffer)):
-            buffer = buffer[piece.read_into(buffer, 0) :]
-
-
-class _Lazy(_Parts):
-    __slots__ = ("_make",)
-
-    def __init__(self, make: Callable[[], Blob]) -> None:
-        super().__init__()
-        self._make = make
-
-    def cut(self, start: int, end: int) -> Iterator[Blob]:
-        yield self._make().slice(start, end)
-
-
-class _Rope(_Parts):
     __slots__ = ("depth", "is_whole", "parts", "starts")
 
     def __init__(self, parts: list[Blob]) -> None:
@@ -284,6 +245,13 @@ class _Rope(_Parts):
         self.starts = list(accumulate([part.size for part in parts], initial=0))
         self.depth = 1 + max([part.source.depth for part in parts])
         self.is_whole = all([part.source.is_whole or part.is_whole for part in parts])  # noqa: C419
+
+    def read(self, offset: int, size: int) -> bytes:
+        return b"".join(piece.read() for piece in self.cut(offset, offset + size))
+
+    def read_into(self, buffer: memoryview, offset: int) -> None:
+        for piece in self.cut(offset, offset + len(buffer)):
+            buffer = buffer[piece.read_into(buffer, 0) :]
 
     def narrowed(self, start: int, size: int) -> Blob:
         """A range that lies within one part points at that part's source."""

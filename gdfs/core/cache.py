@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 import threading
+import time
 import zlib
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
 from gdfs.core.limits import MIB
 
 MAX_ON_DISK = 2048 * MIB
+_TRIM_EVERY = 128 * MIB
+_MIN_ROOM = 32 * 1024
+_TIME_TO_TRIM = 1.5  # in seconds
 
 V = TypeVar("V")
 
@@ -30,7 +35,7 @@ class _Lru(LRUCache[Hashable, V]):
 
 
 class Cache(Generic[V]):
-    """For any thread. It drops what was used longest ago, and has room for any one item."""
+    """A cache for any thread. It drops what was used longest ago, and has room for any one item."""
 
     def __init__(
         self,
@@ -58,10 +63,10 @@ class Cache(Generic[V]):
 
 
 class DiskCache:
-    """It never fails: what cannot be stored is not, and what is damaged is a miss."""
+    """Files named by their keys, which are hashes. So it needs no lock, and no process waits for another.
 
-    def __init__(self) -> None:
-        self._opened: Any = None
+    It never fails: what cannot be stored is not, and what is damaged is a miss.
+    """
 
     @staticmethod
     def folder() -> Path:
@@ -70,36 +75,45 @@ class DiskCache:
         return user_cache_path("gdfs", appauthor=False) / "encoded"
 
     def get(self, key: bytes) -> bytes | None:
-        stored = self._try(lambda cache: cache.get(key))
-        if isinstance(stored, bytes) and stored[:4] == _checksum(key, data := stored[4:]):
-            return data
+        with suppress(OSError):
+            stored = (self.folder() / key.hex()).read_bytes()
+            if stored[:4] == _checksum(key, data := stored[4:]):
+                return data
         return None
 
     def put(self, key: bytes, data: bytes) -> bool:
-        return bool(self._try(lambda cache: cache.set(key, _checksum(key, data) + data)))
-
-    def close(self) -> None:
-        opened, self._opened = self._opened, None
-        if opened is not None:
-            with suppress(Exception):
-                opened.close()
-
-    def _try(self, action: Callable[[Any], object]) -> object:
-        import sqlite3  # these two are slow to import
-
-        import diskcache
-
+        """Store `data`, and return whether that worked. A reader of half a file finds its checksum wrong."""
+        folder = self.folder()
         try:
-            if self._opened is None:
-                # In two steps, so that one that fails half open is closed: Windows deletes no open file.
-                self._opened = diskcache.Cache.__new__(diskcache.Cache)
-                self._opened.__init__(self.folder(), timeout=2, size_limit=MAX_ON_DISK)
-            return action(self._opened)
-        except Exception as error:
-            self.close()
-            if type(error) is sqlite3.DatabaseError:  # its index is damaged, and will never heal
-                shutil.rmtree(self.folder(), ignore_errors=True)
-            return None
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / key.hex()).write_bytes(_checksum(key, data) + data)
+        except OSError:
+            return False
+        # A key is as good as a random number, so this comes about once in every _TRIM_EVERY bytes.
+        if int.from_bytes(key[:4], "big") % _TRIM_EVERY < _room_for(len(data)):
+            with suppress(OSError):
+                _trim(folder)
+        return True
+
+
+def _trim(folder: Path) -> None:
+    """Delete the oldest files until the rest are within the limit, or the time for that is up."""
+    deadline = time.monotonic() + _TIME_TO_TRIM
+    with os.scandir(folder) as entries:
+        in_time = takewhile(lambda _: time.monotonic() < deadline - _TIME_TO_TRIM / 2, entries)
+        files = sorted((file.stat().st_mtime, _room_for(file.stat().st_size), file.path) for file in in_time)
+    excess = sum(size for _, size, _ in files) - MAX_ON_DISK
+    for _, size, path in files:
+        if excess <= 0 or time.monotonic() > deadline:
+            return
+        with suppress(OSError):
+            os.unlink(path)
+        excess -= size
+
+
+def _room_for(size: int) -> int:
+    """Return what a file counts for. Small ones count for more, which bounds their number."""
+    return max(size, _MIN_ROOM)
 
 
 def _checksum(key: bytes, data: bytes) -> bytes:

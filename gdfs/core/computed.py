@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
 
 from gdfs.core.blob import Blob, Source
 from gdfs.core.cache import Cache
 from gdfs.core.errors import unreadable
 from gdfs.core.limits import MAX_UNPACKED
+
+T = TypeVar("T")
 
 _OVERHEAD = 1024  # so that many tiny items are bounded too
 
@@ -18,6 +21,29 @@ def cache_of(capacity: int) -> Cache[bytes]:
 
 
 _cache = cache_of(MAX_UNPACKED)
+
+
+class Lazy(Generic[T]):
+    """A value that is made when it is first wanted, once, on whichever thread wants it."""
+
+    __slots__ = ("_make", "_making", "_value")
+
+    _value: T
+
+    def __init__(self, make: Callable[[], T] | None) -> None:
+        self._make, self._making = make, threading.RLock()
+
+    @staticmethod
+    def of(value: T) -> Lazy[T]:
+        lazy: Lazy[T] = Lazy(None)
+        lazy._value = value
+        return lazy
+
+    def get(self) -> T:
+        with self._making:
+            if self._make:
+                self._value, self._make = self._make(), None
+        return self._value
 
 
 class Computed(Source):

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 
 from gdfs.core.blob import Blob, Source
@@ -67,11 +67,6 @@ class HostFile(Source):
     @property
     def mtime(self) -> int:
         return self._status.st_mtime_ns
-
-    @property
-    def fingerprint(self) -> Hashable:
-        status = self._status
-        return self.path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
     def matches(self, now: os.stat_result) -> bool:
         then = self._status

@@ -12,6 +12,7 @@ STATE = ".gdfs"  # in a mod folder: what is not an edit
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f]')
 _DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(?=\.|$)")
+_NO_BYTES = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # lone surrogates that stand for no byte of a name
 _MAX_BYTES = 200  # of the usual 255, to leave room for a slot's number and a view's suffix
 
 
@@ -44,6 +45,7 @@ def is_plain(name: str) -> bool:
         and "\0" not in name
         and "/" not in name
         and os.path.basename(name) == name
+        and not _NO_BYTES.search(name)
     )
 
 

@@ -1,69 +1,55 @@
-"""Telling a mod that was made for another release of the game, by the hashes of what its edits replaced."""
+"""Whether a mod fits its game: the release that it was made for, and edits that match nothing."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gdfs.core.errors import GdfsError
-from gdfs.core.names import RAW, Parts
+from gdfs.core.names import Parts
 from gdfs.mod.ledger import UNCHECKED, Record
 from gdfs.mod.state import State
-from gdfs.overlay import findings
+from gdfs.overlay.diagnostics import Diagnostic, Failed, Unmatched
+from gdfs.overlay.edits import Edit
 from gdfs.overlay.encode_cache import digest
-from gdfs.overlay.findings import Finding
 from gdfs.tree.location import Location
-from gdfs.tree.lookup import lookup
-from gdfs.tree.node import File, Node
+from gdfs.tree.lookup import child, lookup, without_raw
+from gdfs.tree.node import Node
 from gdfs.tree.views import ViewFile
+
+_NO_EDIT = re.compile(r"(?i)readme|licen[cs]e|changelog|\.|thumbs\.db$|desktop\.ini$")  # how its name starts
 
 
 def hash_of_original(source: Node, path: Parts) -> str | None:
-    """For a view, that is the hash of its source: how gdfs draws a view may change, and the game will not."""
-    node = lookup(source, path[: path.index(RAW)] if RAW in path else path)
+    """Return the hash of the game's own bytes at `path`. For a view, it is that of its source."""
+    node = lookup(source, without_raw(path))
     return digest((node.source if isinstance(node, ViewFile) else node).data) if node else None
 
 
-def strangers(source: Node, state: State, since: State, known: Iterable[Parts] = ()) -> list[Parts]:
-    """Where a mod was made on other bytes. `known` is that answer for `since`, and only news is looked at."""
+def mismatches(source: Node, state: State, since: State, known: Iterable[Parts] = ()) -> list[Parts]:
+    """Return where a mod was made on other bytes. `known` is that for `since`, and only news is looked at."""
     paths = {*known, *(item.path for item in since.edits.lacking(state.edits))}
     paths.update(record.path for record in since.hashes.lacking(state.hashes))
-    records: list[Record] = [
-        record for path in paths if state.edits.get(path) and (record := state.hashes.get(path))
+    records = [
+        record for path in sorted(paths) if state.edits.get(path) and (record := state.hashes.get(path))
     ]
     if state.shapes is not since.shapes or known:
         checked = set(since.shapes)
         records += [shape for shape in state.shapes if shape not in checked or shape.path in paths]
-    if len(records) > findings.MIN_EDITS:
-        return sorted(record.path for record in _misfits(source, source, records, 0))
     return sorted(record.path for record in records if not _fits(source, record))
 
 
-def _misfits(source: Node, folder: Node, records: list[Record], depth: int) -> list[Record]:
-    """Of those inside `folder`, which is not entered if an earlier run found that they all fit."""
-    hashes = sorted((_checked(record)[depth:], str(record.sha256)) for record in records)
-    finding = Finding(folder, "fits", hashes) if isinstance(folder, File) else None
-    if finding and finding.recall():
-        return []
-    found, below, entries = [], defaultdict(list), folder.entries()
-    for record in records:
-        if len(path := _checked(record)) > depth + 1 and path[depth] in entries:
-            below[path[depth]].append(record)
-        elif not _fits(source, record):
-            found.append(record)
-    for name, inside in below.items():
-        found += _misfits(source, entries[name], inside, depth + 1)
-    if finding and not found:
-        finding.keep(True)
-    return found
-
-
-def _checked(record: Record) -> Parts:
-    return record.origin or record.path
-
-
 def _fits(source: Node, record: Record) -> bool:
-    return record.sha256 in (UNCHECKED, hash_of_original(source, _checked(record)))
+    return record.sha256 in (UNCHECKED, hash_of_original(source, record.origin or record.path))
+
+
+def is_for_another_root(source: Node, state: State, mismatched: Sequence[Parts]) -> bool:
+    """Return whether the game has none of the names that a mod starts from, as if made on one loose file."""
+    if not mismatched:
+        return False
+    tops = {*state.edits.children, *((record.origin or record.path)[0] for record in state.shapes)}
+    return not any(child(source, name, any_case=True) for name in tops)
 
 
 def refusal(top: Path, paths: list[Parts]) -> str:
@@ -74,10 +60,35 @@ def refusal(top: Path, paths: list[Parts]) -> str:
     )
 
 
+def does_nothing(location: Location, top: Path) -> str:
+    """Return the error for a mod that matches nothing, with the command that finds its files' places."""
+    words = ["gdfs", "import", str(location.path), str(top), "--mod", f"{top.with_suffix('')}-imported"]
+    command = shlex.join(words).replace("'", '"' if os.name == "nt" else "'")
+    return f"{top}: none of its files is at the path of an entry, so it would do nothing; run: {command}"
+
+
+def unmatched_errors(
+    location: Location, top: Path, state: State, layer: int, diagnostics: Iterable[Diagnostic]
+) -> Iterator[Failed]:
+    """Yield an error if a mod does nothing at all, or else for each recorded edit that matches nothing."""
+    unmatched = [
+        found.edit for found in diagnostics if isinstance(found, Unmatched) and found.edit.layer == layer
+    ]
+    strays = [item for item in unmatched if not (isinstance(item, Edit) and _NO_EDIT.match(item.path[-1]))]
+    if strays and len(unmatched) >= len([*state.edits, *state.shapes]):
+        yield Failed(strays[0], does_nothing(location, top))
+        return
+    for item in unmatched:
+        if not isinstance(item, Edit) or state.hashes.get((item.declared or item).path):
+            yield Failed(
+                item, f"{item.label}: the game has no place for it; gdfs revert takes it out of {top}"
+            )
+
+
 def check_apart(location: Location, mods: list[Path]) -> None:
-    """The mods' paths are real ones."""
+    """Raise if writing to a mod could change the game or another mod. The mods' paths are real ones."""
     for layer, top in enumerate(mods):
-        if location.overlaps(top) or Path(os.path.realpath(location.source.path)).is_relative_to(top):
+        if location.overlaps(top) or any(path.is_relative_to(top) for path in location.source.real_paths):
             raise GdfsError(f"{top}: a mod folder cannot hold the source, or lie inside it")
         if any(top.is_relative_to(other) or other.is_relative_to(top) for other in mods[:layer]):
             raise GdfsError(f"{top}: it is given twice, or one mod folder lies inside another")

@@ -27,7 +27,7 @@ class _End(NamedTuple):
 
 
 class Shapes:
-    """The records, found by path in any letter case. It never changes."""
+    """The records of a mod's changes of shape, found by path in any letter case. It never changes."""
 
     def __init__(self, records: tuple[Record, ...], ends: Trie[_End]) -> None:
         self.records, self._ends = records, ends
@@ -38,7 +38,7 @@ class Shapes:
         return _recent.get(id(records)) or Shapes(records, Trie[_End]().changed((), _ends_of(records)))
 
     def changed(self, gone: Iterable[Record], come: Iterable[Record]) -> Shapes:
-        """What comes goes last, as its line will in the ledger."""
+        """Return the records with these changes. What comes goes last, as its line will in the ledger."""
         old, new = set(gone), tuple(come)
         if not (old or new):
             return self
@@ -49,39 +49,40 @@ class Shapes:
         return any(end.record.kind == "add" for end in self._ends.at(folded(path)).items)
 
     def spells(self, path: Parts) -> bool:
-        """Whether it makes a name on the way to `path`, in that very letter case."""
+        """Return whether a record makes a name on the way to `path`, in that very letter case."""
         return any(
             end.is_arrival and end.record.path[-1] == path[len(end.path) - 1]
             for end in self._on_the_way(path)
         )
 
     def origin_of(self, path: Parts, depth: int) -> Parts | None:
-        """What an entry of the container at `path[:depth]` was called before the mod; None if it is new."""
+        """Return what an entry of the container `path[:depth]` was called before the mod, or None if new."""
         for end in reversed(self._on_the_way(path)):
             if end.is_arrival and end.record.depth == depth:
                 return (*end.record.origin, *path[len(end.path) :]) if end.record.origin else None
         return path
 
-    def home_of(self, record: Record) -> Parts:
-        """Where what it deletes or moves would be without it; or the deleted folder that would hold that."""
+    def place_of(self, record: Record) -> Parts:
+        """Return where a record's entry would be without it, or the deleted folder that would hold that."""
         origin = record.origin or record.path
         for end in reversed(self._on_the_way(origin[:-1])):
             if not end.is_arrival and (folder := end.record).depth == record.depth:
-                return (*folder.path, *origin[len(end.path) :]) if folder.origin else self.home_of(folder)
+                return (*folder.path, *origin[len(end.path) :]) if folder.origin else self.place_of(folder)
         return origin
 
     def within(self, path: Parts) -> list[Record]:
-        """Those that make something at `path` or under it, or that change a container there."""
+        """Return the records that make something at `path` or under it, or that change a container there."""
         ends = self._ends.at(folded(path))
         return list(dict.fromkeys(e.record for e in ends if e.is_arrival or e.record.depth >= len(path)))
 
-    def leading_to(self, path: Parts) -> tuple[Record, ...]:
-        """As few records as leave the same entry at `path`."""
-        arrivals = [end.record for end in self._on_the_way(path) if end.is_arrival]
-        was = [(*move.origin, *path[len(move.path) :]) for move in arrivals if move.origin]
-        leaving = [end.record for old in (path, *was) for end in self._on_the_way(old) if not end.is_arrival]
-        deletes = [_deletion(record) for record in leaving if record not in arrivals]
-        return *arrivals, *dict.fromkeys(deletes)
+    def inside(self, container: Parts) -> list[Record]:
+        """Return the records that change this container, or one in it."""
+        return [record for record in self.within(container) if record.depth >= len(container)]
+
+    def deleting_above(self, path: Parts) -> Parts | None:
+        """Return what is deleted or moved away on the way to `path`, if anything is."""
+        leaving = (end.record for end in self._on_the_way(path) if not end.is_arrival)
+        return next((record.origin or record.path for record in leaving), None)
 
     def deleting(self, path: Parts, depth: int) -> Change:
         gone = self.within(path)
@@ -91,7 +92,9 @@ class Shapes:
             come.append(Record("delete", origin, depth))
             inside = (end.record for end in self._ends.at(folded(origin)) if end.record.kind == "delete")
             gone += [
-                r for r in inside if r.depth == depth and folded(self.home_of(r)[: len(path)]) == folded(path)
+                r
+                for r in inside
+                if r.depth == depth and folded(self.place_of(r)[: len(path)]) == folded(path)
             ]
         return gone, come
 
@@ -126,7 +129,7 @@ _recent: Cache[Shapes] = Cache(8)  # by the id of the records, which each keeps 
 
 
 def in_ledger_order(records: tuple[Record, ...], written: tuple[Record, ...]) -> tuple[Record, ...]:
-    """One that went and came back keeps its old line, and the order decides the order of new entries."""
+    """Return `records` in the order of their lines, which is the order that new entries are added in."""
     ordered = *filter(set(records).__contains__, written), *filterfalse(set(written).__contains__, records)
     return records if ordered == records else ordered
 
@@ -139,5 +142,5 @@ def _ends_of(records: Iterable[Record]) -> Iterator[_End]:
 
 
 def _deletion(record: Record) -> Record:
-    """Of what it deletes or moves."""
+    """Return the delete of what a record deletes or moves."""
     return record._replace(kind="delete", path=record.origin or record.path, origin=())

@@ -8,21 +8,19 @@ from typing import Concatenate, ParamSpec
 
 from gdfs.core.blob import Blob
 from gdfs.core.names import RAW, Parts
-from gdfs.edit import pending
-from gdfs.edit import revert as reverting
-from gdfs.edit import save as saving
-from gdfs.edit import structure as shaping
-from gdfs.edit.applier import Applier
-from gdfs.edit.snapshot import Snapshot
-from gdfs.edit.trial import Trial
+from gdfs.edit import pending, save, structure
+from gdfs.edit.revert import revert
+from gdfs.edit.snapshot import Snapshot, SnapshotMaker
+from gdfs.edit.staging import Staging
 from gdfs.mod.files import Move
 from gdfs.mod.folder import ModFolder
+from gdfs.tree.lookup import is_slot
 from gdfs.tree.node import File
 
 P = ParamSpec("P")
 
 
-def _step(take: Callable[Concatenate[Trial, P], None]) -> Callable[Concatenate[Transaction, P], None]:
+def _step(take: Callable[Concatenate[Staging, P], None]) -> Callable[Concatenate[Transaction, P], None]:
     @wraps(take)
     def recorded(self: Transaction, /, *args: P.args, **kwargs: P.kwargs) -> None:
         with self.all_or_nothing():
@@ -32,18 +30,19 @@ def _step(take: Callable[Concatenate[Trial, P], None]) -> Callable[Concatenate[T
     return recorded
 
 
-class Transaction(Trial):
-    """A trial that remembers its steps, to take them again if another process commits first."""
+class Transaction(Staging):
+    """The steps that can be taken. It remembers them, to take them again if another process commits first."""
 
-    write = _step(saving.write)
+    write = _step(save.write)
 
-    add = _step(shaping.add)
-    mkdir = _step(shaping.mkdir)
-    make_folders = _step(shaping.make_folders)
-    delete = _step(shaping.delete)
-    move = _step(shaping.move)
+    add = _step(structure.add)
+    mkdir = _step(structure.mkdir)
+    make_folders = _step(structure.make_folders)
+    delete = _step(structure.delete)
+    move = _step(structure.move)
+    take_shapes = _step(structure.take_shapes)
 
-    revert = _step(reverting.revert)
+    revert = _step(revert)
 
     put_scratch = _step(pending.put_scratch)
     drop_scratch = _step(pending.drop_scratch)
@@ -52,13 +51,14 @@ class Transaction(Trial):
     note = _step(pending.note)
     refuse = _step(pending.refuse)
 
-    def __init__(self, applier: Applier, mod: ModFolder, snapshot: Snapshot) -> None:
-        super().__init__(applier, mod, snapshot)
+    def __init__(self, maker: SnapshotMaker, mod: ModFolder, snapshot: Snapshot) -> None:
+        super().__init__(maker, mod, snapshot)
         self._taken: list[Callable[[], None]] = []
         self.set_aside: Sequence[Move] = ()  # known once it is committed
 
-    def replay(self, snapshot: Snapshot) -> None:
-        self.start(snapshot)
+    def replay(self, maker: SnapshotMaker, snapshot: Snapshot) -> None:
+        self._maker = maker
+        self._start(snapshot)
         for step in self._taken:
             step()
 
@@ -66,17 +66,17 @@ class Transaction(Trial):
         super().close()
         self._taken.clear()  # they refer to this, which would keep its snapshots until a collection
 
+    def is_slot(self, path: Parts) -> bool:
+        return bool(self.find(path)) or is_slot(self.root_to_list(path[:-1]), path)
+
     def save(self, path: Parts, content: Blob, *, may_add: bool) -> None:
-        """As commands and scripts write. A container's path stands for its `.raw`, so the bytes must open."""
+        """Write as commands do. A container's path stands for its `.raw`, so the bytes must open."""
         if isinstance(node := self.find(path), File) and node.is_folder and node.has_raw:
-            path = *path, RAW, node.name
-        (self.add if may_add and not self.is_slot(path) else self.write)(path, self.file_for(content))
+            path = *path, RAW, node.raw_name
+        (self.add if may_add and not node else self.write)(path, self.file_for(content))
 
     def container_of(self, path: Parts) -> Parts:
-        return path[: shaping.container_depth(self, path)]
-
-    def is_slot(self, path: Parts) -> bool:
-        return saving.is_slot(self, path)
+        return path[: structure.container_depth(self, path)]
 
     def is_plain_folder(self, path: Parts) -> bool:
         node = self.find(path)

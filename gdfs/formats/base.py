@@ -21,6 +21,9 @@ NEW = 1 << 32  # in `reshape`, added entries and folders have slots from here up
 Changes = Mapping[int, Blob]  # slot: its new bytes
 Opener = Callable[[Blob], "Format"]
 Adder = Callable[[str, Blob], "Packed"]  # a new view's name and bytes, to its source's new bytes
+Deriver = Callable[
+    [Blob, Blob], "Packed"
+]  # a file's new bytes and the derived file's, to the latter's new bytes
 Facts = Mapping[str, str | int | None]
 
 
@@ -146,9 +149,9 @@ class Format(ABC):
         """What `gdfs check` warns of, although it is no damage."""
         return ()
 
-    def consequences(self, new: Blob, context: Context) -> Packed:
-        """The warnings and siblings that follow once it is stored as `new`, however it was edited."""
-        return Packed(new)
+    def derived(self, context: Context) -> Mapping[str, Deriver]:
+        """Return the files beside this one that must agree with it, however it is edited, by their names."""
+        return {}
 
     def side_edits(self, new: Blob, context: Context) -> Mapping[str, Blob]:
         """Return the other entries that change when this one is saved as `new`. They are stored as edits."""
@@ -163,6 +166,7 @@ class Container(Format):
     """A file that is shown as a folder."""
 
     has_safe_names: ClassVar[bool] = False  # true where gdfs makes them up
+    has_empty_tables: ClassVar[bool] = False  # an empty entry has views, so adding a view can add its entry
     usual_suffix: ClassVar[str | None] = None  # of a whole file of this format
     opens_when_cut_off: ClassVar[bool] = False
     claimed_bytes = 0  # the sum of the entries' sizes, where they could overlap

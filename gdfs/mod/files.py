@@ -19,6 +19,7 @@ from gdfs.core.export import replace
 from gdfs.core.hostfile import HostFile, QuietFile
 from gdfs.core.limits import MAX_DEPTH, MIB
 from gdfs.core.names import Parts
+from gdfs.overlay.edits import Edit
 
 LOCAL = names.STATE, "local"
 WORK, OLD, SCRATCH, REFUSED, SET_ASIDE = (
@@ -60,6 +61,16 @@ class ModFile(HostFile):
 
     def moved_to(self, location: Parts) -> None:
         self.location, self.path = location, self._disk.path(location)
+
+    def is_untouched(self, now: os.stat_result) -> bool:
+        """Return whether nothing at all has been done to it. A copy can put back every time but the ctime."""
+        return self.matches(now) and now.st_ctime_ns == self._status.st_ctime_ns and not self.has_failed
+
+    def note_ctime(self) -> None:
+        """Take in the ctime that our own move has given it."""
+        with suppress(OSError):
+            if self.matches(now := os.lstat(self.path)):
+                self._status = now
 
     @property
     def signature(self) -> str:
@@ -217,3 +228,8 @@ class Disk:
 def is_folder(status: os.stat_result) -> bool:
     """Windows gives a junction a folder's mode, and it is a link all the same."""
     return stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0) & _NAMES_ANOTHER
+
+
+def file_of(edit: Edit) -> ModFile:
+    assert isinstance(edit.data.source, ModFile)
+    return edit.data.source

@@ -26,9 +26,8 @@ from gdfs.mod.files import (
     Move,
     stamp,
 )
-from gdfs.mod.journal import Journal
+from gdfs.mod.journal import Journal, Planner
 from gdfs.mod.ledger import Log, Record, lines_for, parse, stamp_of
-from gdfs.mod.moves import Moves
 from gdfs.mod.scan import rescanned
 from gdfs.mod.state import State
 from gdfs.mod.store import Mod
@@ -52,14 +51,20 @@ class ModFolder(Mod):
         self._version: int | None = None  # with no manifest
         self._manifest_stamp: Hashable = object()
         self._compact_at = {self._ledger: _MIN_TO_COMPACT, self._notes: _MIN_TO_COMPACT}
-        self._pruned_to = 0
+        self._inode: int | None = None
         self.refresh([()])
 
     def has_news(self) -> bool:
-        return self._feed.has_changed()
+        return self._feed.has_changed() or self._inode_now() != self._inode
+
+    def _inode_now(self) -> int | None:
+        """Return what tells the folder from another that has been moved into its place."""
+        with suppress(OSError):
+            return os.stat(self.top).st_ino
+        return self._inode
 
     def is_as_read(self) -> bool:
-        """False if its own records have changed some other way, as by git."""
+        """Return False if its records have changed other than through gdfs, as by git."""
         is_replaced = self._stamps() != self._manifest_stamp
         return not (
             is_replaced or (self._version != 1 and self._ledger.has_changed() and not self.has_news())
@@ -78,14 +83,16 @@ class ModFolder(Mod):
         with self.journal.locked() if is_shared else nullcontext():
             started = time.time_ns()
             with self._or_else_read_again():
+                if (inode := self._inode_now()) != self._inode:
+                    paths, self._manifest_stamp = [()], object()
                 state = rescanned(self.disk, self.layer, self.state, [*paths, *self._paths_in_feed()])
-                self.state = self._with_records(state)
+                self.state, self._inode = self._with_records(state), inode
         self.as_of = started
         if not is_shared and self.has_news():
             self.refresh()
 
     def _paths_in_feed(self) -> list[Parts]:
-        if not self.has_news():
+        if not self._feed.has_changed():
             return []
         lines, follows = self._feed.news()
         with suppress(ValueError, TypeError):
@@ -100,7 +107,7 @@ class ModFolder(Mod):
             stored = disk.read_json(manifest.MANIFEST)
             self._version = manifest.version_of(stored, where) if seen[0] else None
             hashes = manifest.hashes_of_version_1(stored, where) if self._version == 1 else []
-            old_notes = disk.read_json(manifest.NOTES_1) if self._version != manifest.VERSION else None
+            old_notes = disk.read_json(manifest.NOTES_1) if self._version in (None, 1) else None
             notes = manifest.notes_of_version_1(old_notes or {}, disk.path(manifest.NOTES_1))
             state = state._replace(
                 hashes=Trie[Record]().changed((), hashes), shapes=(), notes=Trie[Record]().changed((), notes)
@@ -113,13 +120,13 @@ class ModFolder(Mod):
             state = (state if follows else state._replace(hashes=Trie(), shapes=())).with_ledger(
                 records, self._ledger.where
             )
-        if self._notes.has_changed() and not (seen[1] and self._version != manifest.VERSION):
+        if self._notes.has_changed() and not (seen[1] and self._version in (None, 1)):
             records, follows = _news_of(self._notes)
             state = state._replace(notes=manifest.updated(state.notes if follows else Trie(), records))
         return state
 
     def commit(self, new: State, replaced: Collection[Edit] = (), kept: Sequence[Move] = ()) -> list[Move]:
-        """Hold the journal's lock. Gives the edits that were set aside; see `Moves`."""
+        """Store a new state, with the journal's lock held, and return the files that were set aside."""
         try:
             return self._commit(new, replaced, kept)
         except OSError as error:
@@ -133,7 +140,7 @@ class ModFolder(Mod):
 
     def _commit(self, new: State, replaced: Collection[Edit], kept: Sequence[Move]) -> list[Move]:
         self._migrate()
-        moves = Moves(self.disk, self.state, new, replaced, kept)
+        moves = Planner(self.disk, self.state, new, replaced, kept)
         plan, is_simple = moves.plan()
         touched = [path for move in (*plan.leave, *plan.arrive) for path in move if _is_watched(path)]
         with self._or_else_read_again():
@@ -141,6 +148,7 @@ class ModFolder(Mod):
             self.journal.carry_out(plan, is_simple)
             for file, target in moves.arriving.items():
                 file.moved_to(target)
+                file.note_ctime()
             self.state, self.as_of = new, time.time_ns()
         with suppress(OSError):  # the commit stands
             self._compact()
@@ -148,7 +156,7 @@ class ModFolder(Mod):
 
     @contextmanager
     def _or_else_read_again(self) -> Iterator[None]:
-        """What is cut short leaves the logs marked as read, and `state` without what they say."""
+        """Around a read or a commit: if it is cut short, the next refresh reads everything again."""
         try:
             yield
         except BaseException:
@@ -157,14 +165,15 @@ class ModFolder(Mod):
             raise
 
     def _migrate(self) -> None:
-        """The manifest goes last: until it says 2, the files before it are not read."""
+        """Bring the mod to today's format. Until the manifest, which goes last, the old records hold."""
         if self._version == manifest.VERSION and os.path.exists(self.disk.path(manifest.MANIFEST)):
             return
         state, disk = self.state, self.disk
         disk.prepare_for_writing()
         self._feed.append(b"[]\n")
-        self._ledger.replace(lines_for((), [*state.hashes, *state.shapes]))
-        self._notes.replace(lines_for((), state.notes))
+        if self._version != 2:  # whose lines are today's already
+            self._ledger.replace(lines_for((), [*state.hashes, *state.shapes]))
+            self._notes.replace(lines_for((), state.notes))
         disk.write(manifest.ATTRIBUTES, manifest.ATTRIBUTES_TEXT)
         disk.write(manifest.MANIFEST, manifest.MANIFEST_TEXT)
         disk.remove(manifest.NOTES_1)
@@ -181,16 +190,18 @@ class ModFolder(Mod):
                     log.replace(live)
                 self._compact_at[log] = max(_MIN_TO_COMPACT, 2 * len(log.seen))
 
-    def prune(self, horizon: int) -> None:
-        """Delete the versions that were replaced before any reader's state."""
-        if horizon != self._pruned_to:
-            self._pruned_to = horizon
-            with suppress(OSError, GdfsError):
-                self.disk.check_parents((*OLD, ""))
-                for name in os.listdir(self.disk.path(OLD)):
-                    if not (when := name.partition("-")[0]).isdecimal() or int(when) < horizon:
-                        HostFile.let_all_close()  # a descriptor kept for reuse would keep its bytes
-                        os.unlink(self.disk.path((*OLD, name)))
+    def prune(self, held: Collection[int], since: int) -> None:
+        """Delete the replaced files that were in no state at the times `held`, nor in any `since`."""
+        with suppress(OSError, GdfsError):
+            self.disk.check_parents((*OLD, ""))
+            for name in os.listdir(self.disk.path(OLD)):
+                replaced, written, *_ = (
+                    int(part) if part.isdecimal() else 0 for part in f"{name}-".split("-")
+                )
+                written *= written < replaced  # a file from elsewhere may have any time
+                if replaced < since and not any(written <= moment <= replaced for moment in held):
+                    HostFile.let_all_close()  # a descriptor kept for reuse would keep its bytes
+                    os.unlink(self.disk.path((*OLD, name)))
 
 
 def _news_of(log: Log) -> tuple[list[Record], bool]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
-from gdfs.core.names import Parts
-from gdfs.mod.files import LOCAL, WORK, Disk, Move
-from gdfs.mod.ledger import Log
+from gdfs.core.names import Parts, is_within
+from gdfs.mod.files import LOCAL, OLD, SCRATCH, SET_ASIDE, WORK, Disk, ModFile, Move, file_of, stamp
+from gdfs.mod.ledger import Log, Record, lines_for
+from gdfs.mod.state import State, path_of_file
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -26,8 +28,80 @@ class Plan(NamedTuple):
     lines: Mapping[str, bytes]  # for each log. Appending them twice does no harm
 
 
+class Planner:
+    """Works out which files must move, and which lines be appended, for a mod to have a new state.
+
+    Edits that go are set aside, but for those that a save `replaced`, which stay only while they are read.
+    `kept` are drafts and scratch files that become no edit, and where to keep them.
+    """
+
+    def __init__(
+        self, disk: Disk, old: State, new: State, replaced: Collection[object], kept: Sequence[Move]
+    ) -> None:
+        self._disk, self._old, self._new = disk, old, new
+        self.arriving = {file_of(edit): path_of_file(edit) for edit in old.edits.lacking(new.edits)}
+        self.arriving |= {file_of(edit): (*SCRATCH, *edit.path) for edit in old.scratch.lacking(new.scratch)}
+        self.set_aside = [move for move in kept if not is_within(move[0], WORK)]
+        self._arrive = [move for move in kept if is_within(move[0], WORK)]
+        self._leave: list[Move] = []
+        for file, target in self.arriving.items():
+            self._bring(file.location, target)
+        aside, taken = (*SET_ASIDE, stamp()), {source for source, _ in kept}
+        for edit in *new.edits.lacking(old.edits), *new.scratch.lacking(old.scratch):
+            file = file_of(edit)
+            if file in self.arriving or file.location in taken or not os.path.lexists(file.path):
+                continue
+            taken.add(file.location)
+            if is_within(file.location, SCRATCH) or (
+                edit in replaced and file.is_untouched(os.lstat(file.path))
+            ):
+                self._retire(file)
+            else:
+                self.set_aside.append((file.location, (*aside, *path_of_file(edit))))
+        taken.update(file.location for file in self.arriving)
+        for target in self.arriving.values():  # a file that was put there by hand just now is not lost either
+            if target not in taken and os.path.isfile(disk.path(target)):
+                self.set_aside.append((target, (*aside, *target)))
+
+    def _bring(self, source: Parts, target: Parts) -> None:
+        """Move a file by way of `work`, since its target may be another's source, or lie inside its own."""
+        if not is_within(source, WORK):
+            self._leave.append((source, source := self._disk.new_name()))
+        self._arrive.append((source, target))
+
+    def _retire(self, file: ModFile) -> None:
+        """Keep a replaced file for its readers. With a second name, a rename needs no journal."""
+        retired = *OLD, f"{time.time_ns()}-{max(0, file.mtime)}-{file.signature}"
+        if os.name == "posix" and [target for _, target in self._arrive] == [file.location]:
+            self._disk.check_parents(retired, make=True)
+            with suppress(OSError):
+                os.link(file.path, self._disk.path(retired), follow_symlinks=False)
+                return
+        self._leave.append((file.location, retired))
+
+    def plan(self) -> tuple[Plan, bool]:
+        """Return the plan, and whether it needs no journal: a hash whose edit never arrives does no harm."""
+        old, new = self._old, self._new
+        declared, undeclared = _lacking(old.shapes, new.shapes), _lacking(new.shapes, old.shapes)
+        gone, come = new.hashes.lacking(old.hashes), old.hashes.lacking(new.hashes)
+        lines = {
+            "edits": lines_for([*gone, *undeclared], [*come, *declared]),
+            "notes": lines_for(new.notes.lacking(old.notes), old.notes.lacking(new.notes)),
+        }
+        leave = [*self._leave, *self.set_aside]
+        is_simple = len(self._arrive) < 2 and not (leave or declared or undeclared or lines["notes"])
+        return Plan(leave, self._arrive, {name: text for name, text in lines.items() if text}), is_simple
+
+
+def _lacking(old: Sequence[Record], new: Sequence[Record]) -> list[Record]:
+    if old is new:
+        return []
+    known = set(old)
+    return [record for record in new if record not in known]
+
+
 class Journal:
-    """A plan is written down first, and whoever takes the lock next finishes it."""
+    """Carries out plans. A plan is written down first, and whoever takes the lock next finishes it."""
 
     def __init__(self, disk: Disk, logs: Mapping[str, Log]) -> None:
         self._disk, self._logs = disk, logs
@@ -38,7 +112,7 @@ class Journal:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps other gdfs processes out for one change or one look. Threads need a lock of their own."""
+        """Keep other gdfs processes out for one change or one look. Threads need a lock of their own."""
         if not os.access(self._disk.path(LOCAL), os.W_OK):  # never written here, or on a read-only disk
             yield
             return
@@ -53,7 +127,7 @@ class Journal:
             lock.release()
 
     def carry_out(self, plan: Plan, may_be_partial: bool = False) -> None:
-        """All of it or, with an error, none. `may_be_partial` where its lines alone do no harm."""
+        """Do all of a plan or, with an error, none. It `may_be_partial` if its lines alone do no harm."""
         disk = self._disk
         sources = {source for source, _ in plan.leave}
         for _, target in *plan.leave, *plan.arrive:  # so that a link or a full disk stops it before it starts

@@ -31,6 +31,8 @@ class Record(NamedTuple):
     is_stacked: bool = False  # its paths are as earlier mods left them, not as the game has them
     text: str = ""
     is_gone: bool = False
+    made_on: str = ""  # the hash of what earlier mods had made of its entry, if they had changed it
+    is_unmoved: bool = False  # its mod had not moved its entry, so it follows a move from a merge
 
     @property
     def key(self) -> Hashable:
@@ -46,7 +48,8 @@ class Record(NamedTuple):
         if self.is_gone:
             fields |= {"from": "", "gone": True}
         else:
-            fields |= {"sha256": self.sha256, "stacked": self.is_stacked, "text": self.text}
+            fields |= {"sha256": self.sha256, "made_on": self.made_on, "text": self.text}
+            fields |= {"stacked": self.is_stacked, "unmoved": self.is_unmoved}
         return (
             json.dumps({key: value for key, value in fields.items() if value or value is None}).encode()
             + b"\n"
@@ -54,7 +57,7 @@ class Record(NamedTuple):
 
 
 def parse(lines: bytes, where: str, first_number: int = 1) -> Iterator[Record]:
-    *whole, last = lines.removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    *whole, last = lines.split(b"\n")
     # A declaration has a journal, which mends it. If it is torn even so, the mod has lost something.
     if last.startswith(_DECLARATIONS) or not _TORN.fullmatch(last):
         whole.append(last)
@@ -72,16 +75,19 @@ def parse(lines: bytes, where: str, first_number: int = 1) -> Iterator[Record]:
 
 def _record(fields: Any) -> Record:
     container, path, origin = (_parts(fields.get(key, "")) for key in ("in", "path", "from"))
-    kind, sha256, text = fields["kind"], fields.get("sha256", UNCHECKED), fields.get("text", "")
-    if not (path and isinstance(kind, str) and isinstance(sha256, str | None) and isinstance(text, str)):
+    kind, sha256 = fields["kind"], fields.get("sha256", UNCHECKED)
+    text, made_on = (fields.get(key, "") for key in ("text", "made_on"))
+    is_stacked, is_gone, is_unmoved = flags = [
+        fields.get(key, False) for key in ("stacked", "gone", "unmoved")
+    ]
+    if {*map(type, (kind, text, made_on, "" if sha256 is None else sha256))} != {str} or {
+        *map(type, flags)
+    } != {bool}:
         raise ValueError
-    if len(container) + max(len(path), len(origin)) > MAX_PATH_DEPTH:
+    if not path or len(container) + max(len(path), len(origin)) > MAX_PATH_DEPTH:
         raise ValueError
-    is_stacked, is_gone = fields.get("stacked", False), fields.get("gone", False)
-    if not (isinstance(is_stacked, bool) and isinstance(is_gone, bool)):
-        raise ValueError
-    origin = origin and (*container, *origin)
-    return Record(kind, (*container, *path), len(container), origin, sha256, is_stacked, text, is_gone)
+    path, origin = (*container, *path), origin and (*container, *origin)
+    return Record(kind, path, len(container), origin, sha256, is_stacked, text, is_gone, made_on, is_unmoved)
 
 
 def _parts(text: str) -> Parts:
@@ -96,7 +102,7 @@ def lines_for(removed: Iterable[Record], added: Iterable[Record]) -> bytes:
 
 
 class Log:
-    """One such file, and how much of it has been read."""
+    """A file of such lines, and how much of it has been read."""
 
     def __init__(self, disk: Disk, path: Parts) -> None:
         self._disk, self.path, self.where = disk, path, disk.path(path)
@@ -110,7 +116,7 @@ class Log:
         self.seen, self._stamp = bytearray(), object()
 
     def news(self) -> tuple[bytes, bool]:
-        """What is new, and whether that follows on from what was read before. If not, it is all there is."""
+        """Return what is new, and whether that follows on from what was read. If not, it is all."""
         stamp, whole = stamp_of(self.where), b""
         if stamp is not None:
             with open(self.where, "rb") as file:
@@ -121,7 +127,7 @@ class Log:
         return new, follows
 
     def append(self, lines: bytes) -> int:
-        """Whole or not at all. Gives the size to go back to, to undo it."""
+        """Append all of `lines` or none, and return the size to go back to in order to undo that."""
         is_current = not self.has_changed()
         with open(self.where, "a+b", buffering=0) as file:
             end, last = file.seek(0, os.SEEK_END), _unended_line(file)

@@ -24,45 +24,46 @@ _PATIENCE = 10  # in seconds, for a mount to take in a change
 
 
 class User(NamedTuple):
+    """A process that has some mods open."""
+
     pid: int
     source: str
     mods: Sequence[str]
     force: bool = False
-    merge: bool = False
+    merge: bool = True
     mountpoint: str | None = None
     is_writer: bool = False  # of a mount
     allow_broken: bool = False
+    snapshots: Sequence[Sequence[int]] = ()  # each as `Snapshot.as_of`
 
 
 class Presence:
-    """Without a state folder that it can write, gdfs works on, unannounced."""
+    """This process's announcement. Without a state folder that it can write, gdfs works on, unannounced."""
 
     def __init__(self, user: User) -> None:
         self._path = str(_folder() / f"{user.pid}-{time.time_ns()}")
-        self._lock = file_lock(self._path + ".lock")
-        self._since = 0
+        self._lock, self._user = file_lock(self._path + ".lock"), user
         with suppress(OSError):
             _folder().mkdir(parents=True, exist_ok=True)
             acquire(self._lock, 1)
-            Path(self._path + ".new").write_text(json.dumps(user))
+        self.announce([[0] * len(user.mods)])
+
+    def announce(self, snapshots: Sequence[Sequence[int]]) -> None:
+        """Say which states of the mods this process reads, as `User.snapshots`."""
+        with suppress(OSError):
+            with open(self._path + ".new", "w") as file:
+                file.write(json.dumps(self._user._replace(snapshots=snapshots)))
             os.replace(self._path + ".new", self._path + ".json")
 
-    def reads_since(self, moment: int) -> None:
-        if moment != self._since:
-            self._since = moment
-            with suppress(OSError):
-                os.utime(self._path + ".json", ns=(moment, moment))
-
-    def others(self, mod: Path) -> list[tuple[User, int]]:
-        return [found for found in users(but=self._path) if str(mod) in found[0].mods]
+    def others(self, mod: Path) -> list[User]:
+        return [user for user in users(but=self._path) if str(mod) in user.mods]
 
     def close(self) -> None:
         self._lock.release(force=True)
         _remove(self._path)
 
 
-def users(but: str = "") -> Iterator[tuple[User, int]]:
-    """Each with the time of the oldest state that it reads."""
+def users(but: str = "") -> Iterator[User]:
     try:
         found = [
             os.path.join(_folder(), name[:-5]) for name in os.listdir(_folder()) if name.endswith(".json")
@@ -77,20 +78,15 @@ def users(but: str = "") -> Iterator[tuple[User, int]]:
                 lock.release()
                 _remove(path)
             else:
-                yield (
-                    User(*json.loads(Path(path + ".json").read_bytes())),
-                    os.stat(path + ".json").st_mtime_ns,
-                )
+                yield User(*json.loads(Path(path + ".json").read_bytes()))
 
 
 def mounted_at(mountpoint: Path) -> User | None:
-    return next(
-        (user for user, _ in users() if user.mountpoint and Path(user.mountpoint) == mountpoint), None
-    )
+    return next((user for user in users() if user.mountpoint and Path(user.mountpoint) == mountpoint), None)
 
 
 def tell(mountpoint: str) -> None:
-    """A mount catches up before it says how much room it has, and the kernel caches no such answer."""
+    """Have a mount take in a change. It does when asked for its free room, which the kernel never caches."""
 
     def ask() -> None:
         with suppress(OSError):

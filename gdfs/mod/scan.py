@@ -1,4 +1,4 @@
-"""Looking again at some of a mod folder's files. Those that have not changed stay the same objects."""
+"""Looking again at some of a mod folder's files."""
 
 from __future__ import annotations
 
@@ -7,39 +7,58 @@ import stat
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 
-from gdfs.core.names import Parts, is_within
+from gdfs.core.names import STATE, Parts, is_within
 from gdfs.core.trie import Trie
-from gdfs.mod.files import NOT_EDITS, SCRATCH, Disk, ModFile, is_folder
-from gdfs.mod.state import State
+from gdfs.mod.delta import SUFFIX
+from gdfs.mod.files import NOT_EDITS, SCRATCH, Disk, ModFile, file_of, is_folder
+from gdfs.mod.state import State, edit_of_file, path_of_edit, path_of_file
 from gdfs.overlay.edits import Edit
+from gdfs.tree.lookup import child
+from gdfs.tree.node import Node
 
 
-def file_of(edit: Edit) -> ModFile:
-    assert isinstance(edit.data.source, ModFile)
-    return edit.data.source
+def inner_folder(top: Path, source: Node) -> Path:
+    """Return the folder that is the mod. Unzipping often puts it inside one more, perhaps beside a README."""
+    folder = top
+    with suppress(OSError):
+        while STATE not in (found := os.listdir(folder)):
+            if any(child(source, name.removesuffix(SUFFIX), any_case=True) for name in found):
+                break
+            inside = [folder / name for name in found if name.lower() not in (*NOT_EDITS, "__macosx")]
+            if len(folders := [path for path in inside if is_folder(path.lstat())]) != 1:
+                return top
+            folder = folders[0]
+        return folder
+    return top
 
 
 def rescanned(disk: Disk, layer: int, state: State, paths: Collection[Parts]) -> State:
-    """At `paths` in the folder, and under them."""
+    """Return `state` with the files at `paths` and under them as they are now."""
     tops = {()} if () in paths else {_highest_non_folder(disk, path) for path in paths}
     tops = {top for top in tops if not any(top[:depth] in tops for depth in range(len(top)))}
     links = {link for link in state.links if not any(is_within(link, top) for top in tops)}
 
     def looked_at(known: Trie[Edit], folder: Parts, tops: Iterable[Parts], links: set[Parts]) -> Trie[Edit]:
+        make = Edit if folder else edit_of_file
         gone: list[Edit] = []
         come = []
         for top in tops:
-            before = {edit.path: edit for edit in known.at(top)}
+            before = {
+                path: edit
+                for edit in known.at(top if folder else path_of_edit(top))
+                if is_within(path := path_of_file(edit), top)
+            }
             for location, status in disk.walk((*folder, *top)):
                 location = tuple(map(sys.intern, location))  # thousands of edits share a few names
                 old = before.get(path := location[len(folder) :])
                 if not stat.S_ISREG(status.st_mode):
                     links.add(path)
-                elif old and file_of(old).matches(status) and not file_of(old).has_failed:
+                elif old and file_of(old).is_untouched(status):
                     del before[path]
                 else:
-                    come.append(Edit(path, ModFile(disk, location, status).data, status.st_mtime_ns, layer))
+                    come.append(make(path, ModFile(disk, location, status).data, status.st_mtime_ns, layer))
             gone += before.values()
         return known.changed(gone, come)
 
@@ -53,7 +72,7 @@ def rescanned(disk: Disk, layer: int, state: State, paths: Collection[Parts]) ->
 
 
 def _highest_non_folder(disk: Disk, path: Parts) -> Parts:
-    """So that no link on the way is followed."""
+    """Return `path`, cut off at the first name that is no plain folder, so that no link is followed."""
     for depth in range(1, len(path)):
         with suppress(OSError):
             if is_folder(os.lstat(disk.path(path[:depth]))):

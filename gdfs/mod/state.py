@@ -1,4 +1,4 @@
-"""What a mod says of itself in `.gdfs`, in each format version."""
+"""All that a mod holds, however it is stored, and the names of its own files in `.gdfs`."""
 
 from __future__ import annotations
 
@@ -6,20 +6,22 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, get_args
 
 from gdfs.core import names
+from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.core.trie import Trie
+from gdfs.mod.delta import SUFFIX
 from gdfs.mod.files import LOCAL, MAX_PATH_DEPTH
 from gdfs.mod.ledger import Record
 from gdfs.overlay.edits import Edit, ShapeKind
 
-VERSION = 2
+VERSION = 3
 MANIFEST, LEDGER, ATTRIBUTES = (
     (names.STATE, name) for name in ("manifest.json", "edits.jsonl", ".gitattributes")
 )
 NOTES, NOTES_1 = (*LOCAL, "notes.jsonl"), (*LOCAL, "notes.json")
 
-MANIFEST_TEXT = b'{"version": 2}\n'
+MANIFEST_TEXT = b'{"version": %d}\n' % VERSION
 ATTRIBUTES_TEXT = b"edits.jsonl merge=union\n"
 
 REPLACE = "replace"  # a record of the ledger that is no change of shape
@@ -54,6 +56,20 @@ class State(NamedTuple):
             if self.notes
             else None
         )
+
+
+def edit_of_file(path: Parts, data: Blob, mtime: int, layer: int) -> Edit:
+    """Return the edit that a mod's file at `path` is."""
+    entry = path_of_edit(path)
+    return Edit(entry, data, mtime, layer, is_delta=entry != path)
+
+
+def path_of_edit(file: Parts) -> Parts:
+    return (*file[:-1], file[-1].removesuffix(SUFFIX) or SUFFIX) if file else ()
+
+
+def path_of_file(edit: Edit) -> Parts:
+    return *edit.path[:-1], edit.path[-1] + SUFFIX * edit.is_delta
 
 
 def updated(trie: Trie[Record], records: Iterable[Record]) -> Trie[Record]:
@@ -102,7 +118,7 @@ def _path(text: str) -> Parts:
 
 
 def _checked_shape(record: Record, where: str) -> Record:
-    """What it names may become a file of a build."""
+    """Return a stranger's record if it is sound. What it names may become a file of a build."""
     if record.kind not in get_args(ShapeKind) or (record.kind == "move") != bool(record.origin):
         raise GdfsError(
             f'{where}: "{record.kind[:40]}" of {"/".join(record.path)} is no edit that gdfs knows'

@@ -26,7 +26,6 @@ from gdfs.mod import state as manifest
 from gdfs.mod.files import MAX_JSON, MAX_PATH_DEPTH, NOT_EDITS
 from gdfs.mod.state import State
 from gdfs.mod.store import Mod
-from gdfs.overlay.edits import Edit
 from gdfs.tree.lookup import child
 from gdfs.tree.node import Node
 
@@ -127,7 +126,7 @@ class ZippedMod(Mod):
         inner = _folder_of_the_mod(files, self._source)
         files = {path[len(inner) :]: data for path, data in files.items() if names.is_within(path, inner)}
         edits = [
-            Edit(path, data, host.mtime, self.layer)
+            manifest.edit_of_file(path, data, host.mtime, self.layer)
             for path, data in sorted(files.items())
             if path[0].lower() not in NOT_EDITS
         ]
@@ -162,7 +161,10 @@ def _folder_of_the_mod(paths: Collection[Parts], source: Node | None) -> Parts:
         return marked[0]
     folder: Parts = ()
     while source and paths:
-        if any(child(source, name, any_case=True) for name in {path[len(folder)] for path in paths}):
+        if any(
+            child(source, name.removesuffix(delta.SUFFIX), any_case=True)
+            for name in {path[len(folder)] for path in paths}
+        ):
             return folder
         paths = [path for path in paths if len(path) > len(folder) + 1]
         if len(inner := {path[: len(folder) + 1] for path in paths}) != 1:

@@ -11,6 +11,8 @@ from gdfs.core.trie import Trie
 
 ShapeKind = Literal["add", "mkdir", "delete", "move"]
 
+THE_GAME = "game"  # what an edit was made on, where no earlier mod had changed its entry
+
 
 @dataclass(eq=False, slots=True)
 class Edit:
@@ -20,12 +22,9 @@ class Edit:
     data: Blob
     mtime: int
     layer: int = 0  # which of the mods it is in
-    serial: int = 0  # tells a save from what that save supersedes, and is 0 once that is settled
-    declared: Edit | None = None  # as its mod has it, if it has followed another mod's move
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.layer, (self.declared or self).serial
+    is_delta: bool = False  # only as a mod stores it: the overlay gets the bytes that the delta gives
+    made_on: str = ""  # THE_GAME, or the `content_hash` of the earlier mods' result; empty if that is unknown
+    declared: Edit | None = None  # as its mod stores it, if that differs
 
     @property
     def label(self) -> str:
@@ -40,11 +39,7 @@ class Shaping(NamedTuple):
     name: Parts  # within it: what is added or deleted, or where something is moved to
     origin: Parts = ()  # where that is moved from. This, and what is deleted, are as they were before the mod
     layer: int = 0
-    declared: Shaping | None = None
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.layer, 0
+    declared: Shaping | None = None  # as its mod stores it, if it has followed another mod's move
 
     @property
     def target(self) -> Parts:
@@ -61,3 +56,4 @@ class Shaping(NamedTuple):
 
 Item = Edit | Shaping
 Edits = Trie[Item]
+NO_EDITS: Edits = Edits()

@@ -1,59 +1,94 @@
-"""Nodes with edits applied, and where two such trees differ."""
+"""The nodes of a tree with edits applied, which are packed only when their size or bytes are wanted."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from gdfs.core.blob import Blob
+from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.computed import Lazy
 from gdfs.core.names import Parts
 from gdfs.formats.base import Format
-from gdfs.overlay.edits import Edits, Item
+from gdfs.overlay.diagnostics import Diagnostic
+from gdfs.overlay.edits import Item
+from gdfs.overlay.encode_cache import map_deferring
 from gdfs.tree.node import Children, File, Folder, Node
 
 
-class EditedFile(File):
-    """Shows exactly what was saved, where its container holds that padded or compressed."""
+class Content(NamedTuple):
+    """An edited file's unpacked bytes, and what packing them brought to light."""
 
-    __slots__ = ("_content", "_entries", "base", "causes", "changed", "has_raw", "saved_views")
+    data: Blob
+    diagnostics: Sequence[Diagnostic] = ()
+
+
+class EditedFile(File):
+    """A file with edits. It shows exactly what was saved, where its container pads or compresses that."""
 
     def __init__(
         self,
+        original: File,
         base: File,
         mtime: int,
-        stored: Blob,
-        content: Blob,
+        content: Lazy[Content],
+        stored: Lazy[Blob],
         changed: Mapping[str, Node] | None = None,
         saved_views: Mapping[Parts, Node] | None = None,
     ) -> None:
-        """`changed` are those of `base`'s entries that have edits; None to find all in `stored`."""
+        """`base` is `original` once replaced and reshaped, and `changed` are its entries that have edits.
+
+        With None, the entries are found in the new bytes.
+        """
         kind = type(base.identity.format) if changed is not None else None
-        is_parsed = stored is base.stored or (kind and getattr(kind, "views", None) is Format.views)
-        identity = base.identity if is_parsed else None  # only views need the new tables
-        super().__init__(base.name, mtime, stored, base.site, base.slot, base.opener, identity)
-        self.base, self.changed, self._content = base, changed, content
-        self.has_raw, self.saved_views = base.has_raw, saved_views or File.saved_views
-        self.causes: Sequence[Edits] = ()
+        is_parsed = kind and getattr(kind, "views", None) is Format.views  # only views need the new tables
+        identity = base.identity if is_parsed else None
+        super().__init__(base.name, mtime, EMPTY, base.site, base.slot, base.opener, identity)
+        self.base, self.changed, self._content, self._lazy_stored = base, changed, content, stored
+        self.has_raw, self._raw_name = original.has_raw, original.raw_name
+        self.saved_views = saved_views or File.saved_views
+        self.edits: Iterable[Item] = ()  # those that made it
         self._entries = None if changed is None else base.entries().replacing(changed)
+        self._late: Sequence[Diagnostic] | None = None
+
+    @property
+    def stored(self) -> Blob:
+        return self._lazy_stored.get()
+
+    @property
+    def data(self) -> Blob:
+        return self._content.get().data
+
+    @property
+    def raw_name(self) -> str:
+        return self._raw_name
 
     @property
     def is_folder(self) -> bool:
         return self._entries is not None or super().is_folder
 
-    @property
-    def data(self) -> Blob:
-        return self._content
-
-    def items(self) -> Iterator[Item]:
-        """The edits that made it."""
-        return (item for edits in self.causes for item in edits)
-
     def entries(self) -> Children:
         return super().entries() if self._entries is None else self._entries
 
+    def entries_to_list(self) -> Children:
+        if self._entries is None:
+            return super().entries_to_list()
+        self.base.entries_to_list()
+        return self._entries
+
+    def pack(self) -> Sequence[Diagnostic]:
+        if self._late is None:
+            below = _pack_entries(self.changed or {})
+            self._lazy_stored.get()
+            self._late = (*below, *self._content.get().diagnostics)
+        return self._late
+
+
+class DerivedFile(EditedFile):
+    """A table that follows from the bytes of a container beside it."""
+
     @property
-    def is_packed(self) -> bool:
-        """Otherwise `base` and `changed` would cost work, which could fail."""
-        return True
+    def is_folder(self) -> bool:
+        return False  # to look at its bytes would pack that container
 
 
 class EditedFolder(Folder):
@@ -65,8 +100,19 @@ class EditedFolder(Folder):
         self.base, self.changed = base, changed
 
 
+def pack(node: Node) -> Sequence[Diagnostic]:
+    """Pack every container at or under `node`, and return the diagnostics that only packing shows."""
+    if isinstance(node, EditedFolder):
+        return _pack_entries(node.changed)
+    return node.pack() if isinstance(node, EditedFile) else ()
+
+
+def _pack_entries(changed: Mapping[str, Node]) -> list[Diagnostic]:
+    return [diagnostic for found in map_deferring(pack, changed.values()) for diagnostic in found]
+
+
 def edited_files(changed: Mapping[str, Node], path: Parts) -> Iterator[tuple[Parts, EditedFile]]:
-    """A container's own entries that have edits, in all its folders."""
+    """Yield a container's own entries that have edits, in all its folders."""
     for name, node in changed.items():
         if isinstance(node, EditedFile):
             yield (*path, name), node
@@ -74,8 +120,8 @@ def edited_files(changed: Mapping[str, Node], path: Parts) -> Iterator[tuple[Par
             yield from edited_files(node.changed, (*path, name))
 
 
-def differences(old: Node, new: Node, path: Parts = ()) -> Iterator[Parts]:
-    """The highest paths that may differ as a whole, between two overlays of one source."""
+def changed_paths(old: Node, new: Node, path: Parts = ()) -> Iterator[Parts]:
+    """Yield the highest paths that may differ as a whole between two overlays of one source."""
     if old is new:
         return
     (old_basis, old_changed), (new_basis, new_changed) = _parts_of(old, path), _parts_of(new, path)
@@ -85,13 +131,11 @@ def differences(old: Node, new: Node, path: Parts = ()) -> Iterator[Parts]:
     names = [name for name, node in new_changed.items() if old_changed.get(name) is not node]
     names += old_changed.keys() - new_changed.keys()
     for name in names:
-        yield from differences(old.entries()[name], new.entries()[name], (*path, name))
+        yield from changed_paths(old.entries()[name], new.entries()[name], (*path, name))
 
 
 def _parts_of(node: Node, path: Parts) -> tuple[Hashable, Mapping[str, Node] | None]:
-    if isinstance(node, EditedFile) and not node.is_packed:
-        return None, None
     base, changed = (node.base, node.changed) if isinstance(node, EditedFile | EditedFolder) else (node, {})
     if isinstance(base, File):
-        return base.stored.identity, changed if node.is_folder else None
+        return base.stored.identity, changed if changed is not None and node.is_folder else None
     return None if path else base, changed  # a folder within is as its container, or the root, has it

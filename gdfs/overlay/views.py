@@ -2,84 +2,105 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.names import Parts
-from gdfs.formats.base import Context, Packed
-from gdfs.overlay.diagnostics import Diagnostics, Ignored, Overridden, blame, by_rank
+from gdfs.formats.base import Packed, View
+from gdfs.overlay.diagnostics import Caution, Diagnostics, Ignored, Overridden
 from gdfs.overlay.edits import Edit, Edits, Item
 from gdfs.overlay.encode_cache import Encoder
-from gdfs.overlay.packing import packs_the_same
-from gdfs.tree.lookup import trail, view_named
-from gdfs.tree.node import Beside, Children, File, Leaf, Node
-from gdfs.tree.views import ViewFile, ViewGroup, views_of
+from gdfs.overlay.file import Applied, Task, packs_the_same
+from gdfs.tree.lookup import trail
+from gdfs.tree.node import Children, File, Leaf, Node
+from gdfs.tree.views import PackedFile, ViewFile, ViewGroup, views_of
 
 
 class _Saved(NamedTuple):
     edit: Edit
-    path: Parts  # from the folder that shows the source's views
-    part: Hashable
+    view: ViewFile
 
-    def overlaps(self, other: _Saved) -> bool:
-        return self.part is None or other.part is None or self.part == other.part
+
+def overlap(one: View, other: View) -> bool:
+    """Return whether two views of one file show any of the same bytes."""
+    return one.part is None or other.part is None or one.part == other.part
+
+
+def edits_of_views(task: Task) -> Iterator[tuple[Edit, View | None]]:
+    """Yield the edits of the file's own views, each with its view, or None if the file has no such view."""
+    file = task.file
+    if not (task.beside or (task.own.children and file.is_folder)):
+        return
+    views = Children(views_of(file, task.context))
+    for name, edits in (
+        (task.own if file.is_folder else task.beside).children.items() if views or task.beside else ()
+    ):
+        view = views.named(name)
+        if isinstance(view, File) or (file.is_folder and not view):
+            continue
+        for edit in edits:
+            node = view.entries().named(edit.path[-1]) if isinstance(view, ViewGroup) else view
+            if isinstance(edit, Edit):
+                yield edit, node.view if isinstance(node, ViewFile) else None
 
 
 class ViewEdits:
-    """Those of one file, `original`, whose views are shown in the folder at `path`."""
+    """Applies the edits of one file's views. `edit_entries` does that for a folder of its entries."""
 
     def __init__(
-        self, original: File, path: Parts, context: Context, encoder: Encoder, diagnostics: Diagnostics
+        self,
+        task: Task,
+        encoder: Encoder,
+        diagnostics: Diagnostics,
+        edit_entries: Callable[[File, Edits], Applied],
     ) -> None:
-        self._original, self._path = original, path
-        self._context, self._encoder, self._remarks = context, encoder, diagnostics
-        self.saved: dict[Parts, Node] = {}
+        self._task, self._encoder, self._diagnostics = task, encoder, diagnostics
+        self._edit_entries = edit_entries
+        self.saved: dict[Parts, Node] = {}  # what each saved view shows, by its path from its source's folder
+        self.others: dict[str, Blob] = {}  # the files beside the source that they change
 
-    def apply(
-        self, source: File, edits: Edits, under: Iterable[Item], edit_folder: Callable[[File, Edits], Node]
-    ) -> Blob:
-        """`source` is the original with the edits `under` these. Gives its bytes with its views saved."""
-        views = Children(views_of(source, self._context))
-        if not (edits := self._without_strays(edits, views)):
-            return source.data
-        if under := list(under):
-            layers = {item.layer for item in under}
-            edits = edits.keeping(lambda item: item.layer not in layers or not self._is_ignored(item))
-            edits = self._remarks.on_top_of(max(under, key=by_rank), edits)
+    def apply(self, source: File, edits: Edits) -> Blob:
+        """Return the bytes of `source`, which has the file's other edits, with these views saved."""
+        if source is not self._task.file:
+            edits = edits.keeping(lambda item: not self._is_stale(item))
         rivals: list[_Saved] = []
         content = source.data
-        for view, own in self._match(views, edits.children):
+        for view, own in self._match(Children(views_of(source, self._task.context)), edits.children):
             if not isinstance(view, File):
-                rivals += self._savable(view, own, ())
-            elif (edited := edit_folder(view, own)) is not view:
-                self.saved[view.name,], content = edited, edited.data
-        for edit, path, _ in self._winners(rivals):
+                rivals += self._savable(view, own)
+                continue
+            applied = self._edit_entries(view, own)
+            self._diagnostics += applied.diagnostics
+            if applied.node is not view:
+                self.saved[view.name,], content = applied.node, applied.node.data
+        for edit, view in self._winners(rivals):
             current = source if content is source.data else source.holding(content, source.mtime)
             try:
-                packed = self._encoder.apply(current, path, edit.data, self._context)
+                packed = self._encoder.apply(current, view.path, edit.data, self._task.context)
+                if packed.others and self._is_stale(edit):
+                    continue
+                self._take_others(packed.others)
             except PackError as error:
-                self._remarks.fail([edit], blame(edit.path, error))
+                self._diagnostics.fail([edit], edit.path, error)
                 continue
-            self._remarks.noting(edit.path, packed)
-            if packed.data is self._original.data and not any(
-                rival.edit.layer < edit.layer for rival in rivals
-            ):
-                self._remarks.append(Ignored(edit))
+            self._diagnostics.noting(edit.path, packed)
+            is_later = any(rival.edit.layer < edit.layer for rival in rivals)
+            if packed.data is self._task.file.data and not (packed.others or is_later):
+                self._diagnostics.append(Ignored(edit))
             else:
-                self.saved[path], content = Leaf(path[-1], edit.mtime, edit.data), packed.data
+                self.saved[view.path], content = Leaf(view.name, edit.mtime, edit.data), packed.data
         return content
 
-    def _without_strays(self, edits: Edits, views: Children) -> Edits:
-        """A file that is no view, such as a mod's README, is in no other edit's way."""
-        strays = {name for name in edits.children if not views.spelling(name)}
-        if strays:
-            former = Children(views_of(self._original, self._context))
-            strays = {name for name in strays if not former.spelling(name)}
-        self._remarks.unmatched(item for name in sorted(strays) for item in edits.children[name])
-        return Edits((), {name: own for name, own in edits.children.items() if name not in strays})
+    def _take_others(self, others: Mapping[str, Blob]) -> None:
+        """Only a view that was put in a mod by hand has any: a save stores the entries that it changes."""
+        for name in others:
+            edited, own = self._task.context.read(name), self._task.file.context.read(name)
+            if name in self.others or not (edited and own and edited.has_same_bytes(own)):
+                raise PackError(f"it changes {name} too; take it out of the mod, and save it with gdfs put")
+        self.others |= others
 
     def _match(self, views: Children, edits: Mapping[str, Edits]) -> Iterator[tuple[Node, Edits]]:
         matched: dict[str, Edits] = {}
@@ -87,90 +108,87 @@ class ViewEdits:
             if name := views.spelling(spelling):
                 matched[name] = matched[name].merged(own) if name in matched else own
             else:
-                self._remarks.unmatched(own)
+                self._diagnostics.unmatched(own)
         for name, own in matched.items():
             if views[name].is_folder and own.items:
-                self._remarks.unmatched(own.items)
+                self._diagnostics.unmatched(own.items)
                 own = Edits((), own.children)
             yield views[name], own
 
-    def _savable(self, view: Node, edits: Edits, folder: Parts) -> Iterator[_Saved]:
-        path = (*folder, view.name)
+    def _savable(self, view: Node, edits: Edits) -> Iterator[_Saved]:
         if isinstance(view, ViewGroup):
             for inner, own in self._match(view.entries(), edits.children):
-                yield from self._savable(inner, own, path)
+                yield from self._savable(inner, own)
             return
         assert isinstance(view, ViewFile)
         for item in edits:
             if not isinstance(item, Edit) or item not in edits.items:
-                self._remarks.unmatched([item])
+                self._diagnostics.unmatched([item])
             elif view.view.apply:
-                yield _Saved(item, path, view.view.part)
-            elif not self._is_ignored(item):
-                self._remarks.append(Ignored(item))
+                yield _Saved(item, view)
+            elif not self._is_stale(item):
+                self._diagnostics.append(Ignored(item))
                 if not has_bytes(view, item.data):
-                    self._remarks.noting(
-                        item.path, Packed(item.data, ["it is only for reading, and is ignored"])
-                    )
+                    self._diagnostics.append(Caution(item.path, "it is only for reading, and is ignored"))
 
     def _winners(self, rivals: list[_Saved]) -> list[_Saved]:
-        """One for each part. Within a mod, a view that is the game's own gives way to any other."""
-        for one in list(rivals) if len({rival.part for rival in rivals} - {None}) < len(rivals) else ():
+        """Return one edit for each part of the file, in the order in which they apply."""
+        parts = [rival.view.view.part for rival in rivals]
+        if len(rivals) > 1 and len(set(parts) - {None}) < len(parts):
+            rivals = self._without_overlaps(rivals)
+        return sorted(rivals, key=lambda rival: (rival.view.view.order, rival.view.path))
+
+    def _without_overlaps(self, rivals: list[_Saved]) -> list[_Saved]:
+        for one in list(rivals):
             others = (other for other in rivals if other is not one and other.edit.layer == one.edit.layer)
-            if any(map(one.overlaps, others)) and self._is_ignored(one.edit):
+            if any(overlap(one.view.view, other.view.view) for other in others) and self._is_stale(one.edit):
                 rivals = [other for other in rivals if other is not one]
         standing: list[_Saved] = []
         failed: set[Edit] = set()
-        for one in sorted(rivals, key=lambda rival: rival.edit.rank, reverse=True):
-            if not (other := next(filter(one.overlaps, standing), None)):
+        for one in sorted(rivals, key=lambda rival: rival.edit.layer, reverse=True):
+            if not (other := next((won for won in standing if overlap(one.view.view, won.view.view)), None)):
                 standing.append(one)
-            elif other.edit.rank > one.edit.rank:
-                self._remarks.append(Overridden(one.edit, other.edit))
+            elif other.edit.layer > one.edit.layer:
+                self._diagnostics.append(Overridden(one.edit, other.edit))
             else:
-                self._remarks.winner([one.edit, other.edit])
+                self._diagnostics.fail_as_rivals(one.edit, other.edit)
                 failed.add(other.edit)
-        return sorted((one for one in standing if one.edit not in failed), key=lambda one: one.path)
+        return [one for one in standing if one.edit not in failed]
 
-    def _is_ignored(self, item: Item) -> bool:
-        """Says so too, if it is the game's own."""
-        original = self._original
-        folder = original if original.is_folder else original.site.folder
-        inside = item.path[len(self._path) :]
-        if not isinstance(item, Edit) or not changes_nothing(folder, inside, item.data, self._encoder):
+    def _is_stale(self, item: Item) -> bool:
+        """Return whether it is the game's own view, as an extract has, which overrides no other edit."""
+        file, path = self._task.file, self._task.path
+        folder, depth = (file, len(path)) if file.is_folder else (file.site.folder, len(path) - 1)
+        if not (
+            isinstance(item, Edit) and changes_nothing(folder, item.path[depth:], item.data, self._encoder)
+        ):
             return False
-        self._remarks.append(Ignored(item))
+        self._diagnostics.append(Ignored(item))
         return True
 
 
-def changes_nothing(top: Node, path: Parts, saved: Blob, encoder: Encoder) -> Packed | None:
-    """If saving these bytes at `path` would leave the game as it is: with what it has to warn of."""
-    *above, node = nodes = trail(top, path)
+def changes_nothing(root: Node, path: Parts, saved: Blob, encoder: Encoder) -> Packed | None:
+    """If saving these bytes at `path` would leave the game as it is, return the warnings of that save."""
+    *above, node = nodes = trail(root, path)
     if len(nodes) <= len(path):
         return None
+    if isinstance(node, PackedFile):
+        return Packed(saved) if packs_the_same(saved, node.file, 1) else None
     if isinstance(node, File):
         holder = next((file.container for file in reversed(above) if isinstance(file, File)), None)
-        return (
-            Packed(saved)
-            if packs_the_same(saved, node, (holder and holder.padding_multiple()) or 1)
-            else None
-        )
+        is_same = packs_the_same(saved, node, (holder and holder.padding_multiple()) or 1)
+        return Packed(saved) if is_same else None
     if has_bytes(node, saved):
         return Packed(saved)
-    if not (isinstance(node, ViewFile) and node.view.apply):
-        whole = above[-2] if len(above) > 1 and isinstance(node, Leaf) else None  # `.raw`, saved unpacked
-        return Packed(saved) if isinstance(whole, File) and packs_the_same(saved, whole, 1) else None
-    depth = len(path) - 1 - isinstance(above[-1], ViewGroup)
-    found = view_named(nodes[depth], path[depth])
-    assert found
-    source = found[0]
-    context = source.context if source.is_folder else Beside(source.name, nodes[depth])
     with suppress(PackError):
-        packed = encoder.apply(source, tuple(step.name for step in nodes[depth + 1 :]), saved, context)
-        return packed if packed.data.identity == source.data.identity else None
+        if isinstance(node, ViewFile) and node.view.apply:
+            packed = encoder.apply(node.source, node.path, saved, node.context)
+            return packed if packed.data.identity == node.source.data.identity and not packed.others else None
     return None
 
 
 def has_bytes(node: Node, data: Blob) -> bool:
+    """Return whether `node` is a file that reads as `data`."""
     with suppress(OSError):
         return not node.is_folder and data.has_same_bytes(node.data)
     return False

@@ -7,55 +7,101 @@ import stat
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gdfs.core import names
 from gdfs.core.blob import Blob
-from gdfs.core.errors import FormatError, GdfsError, Unsupported, cause_of
+from gdfs.core.computed import Lazy
+from gdfs.core.errors import Damaged, FormatError, GdfsError, Unsupported, cause_of
 from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context
-from gdfs.formats.images.compressed import PlainImage, plain_image
-from gdfs.tree.node import Beside, Children, File, Folder, Node, SingleFileRoot, Site
+from gdfs.formats.images.compressed import SUFFIXES, PlainImage, label_of, plain_image
+from gdfs.formats.registry import Identity
+from gdfs.tree.node import Beside, Children, File, Folder, Leaf, Node, SingleFileRoot, Site
 
 
-class OnTheHost(File):
-    """It notes the siblings that it reads, because it must be made again when one of them changes."""
+class HostNode(File):
+    """A file of the host. It is made again when it changes, or when a sibling that it has read does."""
 
-    __slots__ = ("_read", "host_file")
+    __slots__ = ("host_file", "siblings_read")
 
     def __init__(self, name: str, host_file: HostFile, data: Blob, folder: Node) -> None:
         super().__init__(name, host_file.mtime, data, Site(folder))
         self.host_file = host_file
-        self._read: set[str] = set()
+        self.siblings_read: set[str] = set()  # in folded case, whether they are there or not
 
     @property
     def context(self) -> Context:
-        return _Noting(self)
-
-    @property
-    def siblings_read(self) -> set[str]:
-        """In folded case, whether they are there or not."""
-        return self._read
+        return _HostContext(self)
 
     def is_current(self, status: os.stat_result) -> bool:
         return self.host_file.matches(status) and not self.host_file.has_failed
 
 
-class _Noting(Beside):
-    def __init__(self, file: OnTheHost) -> None:
+class ImageNode(HostNode):
+    """A compressed image in a folder. It is a folder by its magic, and is opened only when it is entered.
+
+    One that cannot be opened holds just itself, so that its bytes stay within reach.
+    """
+
+    __slots__ = ("_plain",)
+
+    def __init__(self, name: str, host_file: HostFile, folder: Node) -> None:
+        super().__init__(name, host_file, host_file.data, folder)
+        self._plain = Lazy(self._open)
+
+    def _open(self) -> Blob | None:
+        try:
+            return image.data if (image := plain_image(self._stored)) else None
+        except FormatError as error:
+            self._identity = Identity(problem=error, is_damaged=isinstance(error, Damaged))
+            return None
+
+    def _identify(self) -> Identity:
+        return super()._identify() if self._plain.get() else self._identity or Identity()
+
+    @property
+    def stored(self) -> Blob:
+        return self._plain.get() or self._stored
+
+    @property
+    def is_folder(self) -> bool:
+        return True
+
+    @property
+    def raw_name(self) -> str:
+        return _plain_name(self.name) if self._plain.get() else self.name
+
+    @property
+    def as_copied(self) -> File:
+        return File(self.name, self.mtime, self.host_file.data, self.site)
+
+    def entries(self) -> Children:
+        if self.container:
+            return super().entries()
+        return Children({self.name: Leaf(self.name, self.mtime, self.host_file.data)})
+
+
+def _plain_name(image: str) -> str:
+    return f"{os.path.splitext(image)[0]}.iso"
+
+
+class _HostContext(Beside):
+    def __init__(self, file: HostNode) -> None:
         super().__init__(file.name, file.site.folder)
         self._file = file
 
-    def read(self, name: str) -> Blob | None:
-        self._file.siblings_read.add(names.fold(name))
+    def read(self, path: str) -> Blob | None:
+        self._file.siblings_read.add(names.fold(path))
         if isinstance(self._folder, _Neighbourhood):
-            self._folder.admit(name)
-        return super().read(name)
+            self._folder.admit(path)
+        return super().read(path)
 
 
 class HostFolder(Node):
-    """Files and subfolders pass through. Links are followed, unless they lead in a circle."""
+    """A folder of the host. Links in it are followed, unless they lead in a circle."""
 
     __slots__ = ("_ancestors", "_entries", "_fence", "path")
 
@@ -97,8 +143,8 @@ class HostFolder(Node):
             changed = {name for name in old.keys() | new.keys() if new.get(name) is not old.get(name)}
             folded = set(map(names.fold, changed))
             for name, node in new.items() if changed else ():
-                if isinstance(node, OnTheHost) and node.siblings_read & folded:
-                    new[name] = OnTheHost(node.name, node.host_file, node.stored, self)
+                if isinstance(node, HostNode) and node.siblings_read & folded:
+                    new[name] = HostNode(node.name, node.host_file, node.stored, self)
                     changed.add(name)
             self._entries = new if changed else old
         yield from ((name,) for name in changed)
@@ -116,12 +162,12 @@ class HostFolder(Node):
         path = os.path.join(self.path, name)
         try:
             status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode) and not self._leads_to_the_mount(path):
+            if stat.S_ISLNK(status.st_mode) and not self.leads_to_the_mount(path):
                 status = os.stat(path)
         except OSError:  # gone already, or a link to nothing
             return None
         if stat.S_ISREG(status.st_mode):
-            is_current = isinstance(old, OnTheHost) and old.is_current(status)
+            is_current = isinstance(old, HostNode) and old.is_current(status)
             return old if is_current else self._file(name, HostFile(path, status))
         place = status.st_dev, status.st_ino
         if not stat.S_ISDIR(status.st_mode) or place in self._ancestors:
@@ -131,10 +177,13 @@ class HostFolder(Node):
         return HostFolder(path, status, self._fence, self._ancestors)
 
     def _file(self, name: str, file: HostFile) -> File:
-        return OnTheHost(name, file, file.data, self)
+        with suppress(OSError):
+            if name.lower().endswith(SUFFIXES) and label_of(file.data.read(0, 24)):
+                return ImageNode(name, file, self)
+        return HostNode(name, file, file.data, self)
 
-    def _leads_to_the_mount(self, link: str) -> bool:
-        """Following such a link would have the daemon wait for itself."""
+    def leads_to_the_mount(self, link: str) -> bool:
+        """Return whether following this link would have the daemon wait for itself."""
         if self._fence is None:
             return False
         target = Path(os.path.normpath(os.path.join(os.path.realpath(self.path), os.readlink(link))))
@@ -173,12 +222,12 @@ class _Neighbourhood(HostFolder):
             except (FormatError, OSError) as error:
                 self.refusal = cause_of(error)
             if self.image:
-                return OnTheHost(f"{os.path.splitext(name)[0]}.iso", file, self.image.data, self)
-        return super()._file(name, file)
+                return HostNode(_plain_name(name), file, self.image.data, self)
+        return HostNode(name, file, file.data, self)
 
 
 class HostSource:
-    """A folder or a container, whose entries are the root; or one other file, in a root of its own."""
+    """The source on the host. A folder or a container is the root; any other file has a root of its own."""
 
     def __init__(self, path: Path, fence: Path | None = None) -> None:
         self.path = path
@@ -205,11 +254,11 @@ class HostSource:
 
     @property
     def image(self) -> PlainImage | None:
-        """If the source is a compressed image."""
+        """The plain image, if the source is a compressed one."""
         return self._folder.image if isinstance(self._folder, _Neighbourhood) else None
 
     def siblings(self) -> list[File]:
-        """The files beside a source of one file that it reads."""
+        """Return the files that a source of one file reads beside itself."""
         if not (file := self.file):
             return []
         with suppress(OSError):
@@ -217,6 +266,24 @@ class HostSource:
         return [
             node for node in self._folder.entries().values() if isinstance(node, File) and node is not file
         ]
+
+    @cached_property
+    def real_paths(self) -> set[Path]:
+        """Where the game really is: the source, the files that it reads, and all that its links lead to."""
+        paths = [self.path, *(self.path.with_name(file.name) for file in self.siblings())]
+        found = {Path(os.path.realpath(path)) for path in paths}
+        folders = [] if self.is_file else list(found)
+        for folder in folders:
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    is_link = entry.is_symlink() and not self._folder.leads_to_the_mount(entry.path)
+                    target = Path(os.path.realpath(entry)) if is_link else None
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(Path(entry))
+                    elif target and found.isdisjoint((target, *target.parents)):
+                        found.add(target)
+                        folders.append(target)
+        return found
 
     @property
     def root(self) -> Node:
@@ -227,7 +294,7 @@ class HostSource:
         return Folder(self.path.name, 0)
 
     def refresh(self) -> list[Parts]:
-        """The paths under the root that changed since the last look."""
+        """Return the paths under the root that changed since the last look."""
         changed = list(self._folder.refresh())
         return [()] if changed and self.is_file else changed
 

@@ -2,17 +2,20 @@
 
 import errno
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from gdfs.core.errors import os_error
-from gdfs.core.names import Parts
+from gdfs.core.names import RAW, Parts
 from gdfs.tree.host import HostSource
 from gdfs.tree.lookup import Tree, spelled
 from gdfs.tree.node import File, Folder, Node, SingleFileRoot
 
 
 class Location(NamedTuple):
+    """A source on the host, and a path inside it."""
+
     source: HostSource
     tree: Tree
     top: Path  # the host path that the source's root stands for
@@ -24,7 +27,7 @@ class Location(NamedTuple):
 
     @property
     def root(self) -> Node:
-        """What a mount of this place shows: a folder as it is, and a file with its views."""
+        """The root that a mount of this location shows: a folder as it is, or a file with its views."""
         if self.is_on_the_host:
             return self.source.root
         try:
@@ -42,26 +45,33 @@ class Location(NamedTuple):
         return self.top.joinpath(*self.parts)
 
     def refresh(self) -> list[Parts]:
-        """The paths under `root` that changed since the last look."""
+        """Return the paths under `root` that changed since the last look."""
         changed = self.source.refresh()
-        return [()] if changed and not self.is_on_the_host else changed
+        if changed and not self.is_on_the_host:
+            return [()]
+        return changed + [(RAW, self.root.name, *path) for path in changed if path]
 
     def overlaps(self, other: Path) -> bool:
-        """Whether `other` is one of the game's files or folders, or lies inside one."""
-        game = [self.source.path, *(self.source.path.with_name(file.name) for file in self.source.siblings())]
+        """Return whether `other` is one of the game's files or folders, or lies inside one."""
         other = Path(os.path.realpath(other))
-        return any(
-            above.exists() and above.samefile(own) for above in (other, *other.parents) for own in game
-        )
+        game = {_inode(path) for path in self.source.real_paths} - {None}
+        return any(_inode(above) in game for above in (other, *other.parents))
+
+
+def _inode(path: Path) -> tuple[int, int] | None:
+    """Return what tells a file under any of its names, or None if it is not there."""
+    with suppress(OSError):
+        return (status := path.stat()).st_dev, status.st_ino
+    return None
 
 
 def host_of(path: Path) -> Path:
-    """The host's file or folder that an absolute path is, or runs through."""
+    """Return the host's file or folder that an absolute path is, or runs through."""
     return next((start for start in (path, *path.parents) if os.path.exists(start)), path)
 
 
 def locate(path: str | os.PathLike[str], tree: Tree, fence: Path | None = None) -> Location:
-    """`fence` is a mount point, into which no link may be followed."""
+    """Open the source that `path` runs through. `fence` is a mount point, into which no link is followed."""
     whole = Path(os.path.abspath(path))
     host = host_of(whole)
     source = HostSource(host, fence)

@@ -1,10 +1,10 @@
-"""Places in the tree. A node never changes: a file is identified, and a container listed, on first use."""
+"""The nodes of the tree. A node never changes: a file is identified, and a container listed, on first use."""
 
 from __future__ import annotations
 
 import weakref
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -30,25 +30,25 @@ class Children(dict[str, "Node"]):
         self._index: list[tuple[str, str]] = []  # each name after its folded form, sorted when first wanted
 
     def replacing(self, nodes: Mapping[str, Node]) -> Children:
-        """Other nodes under the same names."""
+        """Return a copy with other nodes under some of the same names."""
         children = Children(self)
         children.update(nodes)
         children._index = self._index
         return children
 
     def spelling(self, name: str) -> str | None:
-        """The key that is `name`, in another letter case if need be."""
+        """Return the key that is `name`, in another letter case if need be."""
         if name in self:
             return name
         key = names.fold(name)
         return next((found for other, found in islice(self._from(key), 1) if other == key), None)
 
     def named(self, name: str) -> Node | None:
-        """In any letter case."""
+        """Return the node of this name in any letter case."""
         return self.get(self.spelling(name) or "")
 
     def namesakes(self, name: str) -> list[str]:
-        """The keys that could have a view of this name: it starts with them or their stem, and a dot."""
+        """Return the keys that `name` could be a view of: it starts with them or their stem, and a dot."""
         found: dict[str, None] = {}
         while name := names.fold(name).rpartition(".")[0]:
             for start in name, name + ".":
@@ -82,19 +82,19 @@ class Node:
 
     @property
     def data(self) -> Blob:
-        """What reading it gives. For a container, that is its unpacked bytes."""
+        """The bytes that reading the node gives. For a container, they are its unpacked bytes."""
         return EMPTY
 
     def entries(self) -> Children:
         return NO_CHILDREN
 
     def entries_to_list(self) -> Children:
-        """The same, for a caller who is about to look at each of them."""
+        """Return the entries, for a caller who is about to look at each of them."""
         return self.entries()
 
     @property
     def file_size(self) -> int | None:
-        """None for a folder."""
+        """The size of a file, or None for a folder."""
         return None if self.is_folder else self.data.size
 
 
@@ -136,22 +136,20 @@ class SingleFileRoot(Folder):
 
 
 class Beside(Context):
-    """The context of a file in a folder. `edited` gives an entry with its edits, if the folder lacks them."""
+    """The context of a file that knows only the folder that holds it."""
 
-    def __init__(self, name: str, folder: Node, edited: Callable[[str], Node] | None = None) -> None:
-        self.name, self._folder, self._edited = name, folder, edited
+    def __init__(self, name: str, folder: Node) -> None:
+        self.name, self._folder = name, folder
 
     def names(self, folder: str = "") -> Sequence[str]:
-        return list(self._folder.entries())
+        return () if folder else list(self._folder.entries())
 
-    def read(self, name: str) -> Blob | None:
-        entries = self._folder.entries()
-        node = (spelling := entries.spelling(name)) and (self._edited or entries.get)(spelling)
-        return node.data if isinstance(node, File) else None
+    def read(self, path: str) -> Blob | None:
+        return node.data if isinstance(node := self._folder.entries().named(path), File) else None
 
 
 class Site(NamedTuple):
-    """What the files of one folder know of their surroundings."""
+    """The folder that a file lies in, and how much of each limit on nesting is used up there."""
 
     folder: Node = Folder("", 0)
     depth: int = 0
@@ -162,7 +160,7 @@ class Site(NamedTuple):
 class File(Node):
     """Stored bytes, which turn out to be a folder if they are a container."""
 
-    __slots__ = ("__weakref__", "_identity", "_is_leaf", "_listing", "opener", "site", "slot", "stored")
+    __slots__ = ("__weakref__", "_identity", "_is_leaf", "_listing", "_stored", "opener", "site", "slot")
 
     has_raw = True
     saved_views: Mapping[names.Parts, Node] = {}  # as they were saved, by their path from its own folder
@@ -177,18 +175,33 @@ class File(Node):
         opener: Opener | None = None,
         identity: Identity | None = None,
     ) -> None:
-        self.name, self.mtime, self.stored, self.site = name, mtime, stored, site
+        self.name, self.mtime, self._stored, self.site = name, mtime, stored, site
         self.slot, self.opener, self._identity = slot, opener, identity
         self._listing: Children | None = None
         self._is_leaf = False  # known by its magic to be no container, and not compressed
 
     def holding(self, stored: Blob, mtime: int) -> File:
-        """Other bytes in this file's place."""
+        """Return a file with other bytes in this file's place."""
         return File(self.name, mtime, stored, self.site, self.slot, self.opener)
 
     @property
+    def stored(self) -> Blob:
+        """The bytes that its container holds, which may be compressed."""
+        return self._stored
+
+    @property
+    def raw_name(self) -> str:
+        """The name that goes with its `stored` bytes."""
+        return self.name
+
+    @property
+    def as_copied(self) -> File:
+        """The file that a copy of its folder should hold."""
+        return self
+
+    @property
     def context(self) -> Context:
-        """Its surroundings as they were stored, by which a container names its entries."""
+        """The files beside this one, without edits. A container may name its entries by them."""
         return Beside(self.name, self.site.folder)
 
     @property
@@ -207,7 +220,7 @@ class File(Node):
         return found
 
     def _site_within(self, found: Identity) -> Site:
-        """Limits are kept over all levels, because nesting multiplies what each level allows."""
+        """Return the site of its entries. Limits hold over all levels, since nesting multiplies them."""
         _, depth, overlap, expansion = self.site
         if found.unpacked:
             expansion *= max(1, found.unpacked.size / self.stored.size)
@@ -240,16 +253,15 @@ class File(Node):
 
     @property
     def data(self) -> Blob:
-        stored = self.stored
         if self._is_leaf:
-            return stored
-        if not stored.is_whole:
+            return self._stored
+        if not (stored := self.stored).is_whole:
             return Blob.missing(stored.size)  # a part of a file could pass for all of it
         return (self._identity or self.identity).unpacked or stored
 
     @property
     def file_size(self) -> int | None:
-        return self.stored.size if self._is_leaf else super().file_size
+        return self._stored.size if self._is_leaf else super().file_size
 
     def entries(self) -> Children:
         listing = self._listing
@@ -268,17 +280,17 @@ class File(Node):
         return listing
 
     def entries_to_list(self) -> Children:
-        """Most are told by their magic to be plain files, and that is quicker to ask of all at once."""
+        """Return the entries, having read all their magics at once: most show a plain file."""
         entries, source = self.entries(), self.stored.source
         files = [
             file
             for file in entries.values()
             if type(file) is File
             and not (file._is_leaf or file._identity)
-            and file.stored.source is source
-            and file.stored.size >= 4
+            and file._stored.source is source
+            and file._stored.size >= 4
         ]
-        magics = source.read_each([file.stored.offset for file in files], 4) if files else None
+        magics = source.read_each([file._stored.offset for file in files], 4) if files else None
         for file, magic in zip(files, magics or (), strict=False):
             file._is_leaf = magic in registry.FILE_MAGIC
         return entries
@@ -313,7 +325,7 @@ def _fill(children: Children, listing: Listing, mtime: int, site: Site, has_safe
 
 
 def folder_of(like: Node, listing: Listing) -> Folder:
-    """Loose files, whose names are taken as they are."""
+    """Return a folder of loose files, whose names are taken as they are."""
     folder = Folder(like.name, like.mtime, Children())
     _fill(folder.entries(), listing, like.mtime, Site(folder), has_safe_names=True)
     return folder

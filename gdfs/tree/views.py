@@ -1,4 +1,4 @@
-"""Nodes that are worked out from a file: its views, and the folders that hold some."""
+"""The nodes that are worked out from a file: its views, their folders, and what `.raw` holds."""
 
 from __future__ import annotations
 
@@ -10,33 +10,43 @@ from gdfs.core.limits import MAX_DEPTH
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context, EntryFolder, View, ViewFolder
 from gdfs.formats.registry import Identity
-from gdfs.tree.node import Children, File, Folder, Node
+from gdfs.tree.node import NO_CHILDREN, Children, File, Folder, Node
 
 
 class ViewFile(Node):
-    __slots__ = ("_data", "is_costly", "is_saved", "source", "view")
+    """A view. Once it is `saved`, it shows the saved bytes."""
 
-    def __init__(self, view: View, source: File, saved: Node | None) -> None:
-        self.name, self.view, self.source, self.is_saved = view.name, view, source, bool(saved)
-        self.mtime = (saved or source).mtime
-        self._data: Blob | None = saved.data if saved else None
-        self.is_costly = view.is_costly and not saved
+    __slots__ = ("_data", "context", "is_costly", "path", "saved", "source", "view")
+
+    def __init__(
+        self, view: View, source: File, context: Context, folder: Parts = (), saved: bool = True
+    ) -> None:
+        self.name, self.view, self.source, self.context = view.name, view, source, context
+        self.path = *folder, view.name  # from the folder that shows its source's views
+        self.saved = source.saved_views.get(self.path) if saved else None
+        self.mtime = (self.saved or source).mtime
+        self._data: Blob | None = self.saved.data if self.saved and not view.refresh else None
+        self.is_costly = view.is_costly and not self._data
 
     @property
     def data(self) -> Blob:
         if self._data is None:
             try:
-                self._data = self.view.render()
+                refresh = self.view.refresh
+                self._data = refresh(self.saved.data) if self.saved and refresh else self.view.render()
             except Exception as error:
                 raise unreadable(error) from error
         return self._data
 
 
 class ViewGroup(Node):
-    __slots__ = ("_entries", "_folder", "source")
+    """A folder of one file's views."""
 
-    def __init__(self, folder: ViewFolder, source: File) -> None:
+    __slots__ = ("_context", "_entries", "_folder", "add", "source")
+
+    def __init__(self, folder: ViewFolder, source: File, context: Context) -> None:
         self.name, self.mtime, self._folder, self.source = folder.name, source.mtime, folder, source
+        self.add, self._context = folder.add, context
         self._entries: Children | None = None
 
     @property
@@ -51,28 +61,61 @@ class ViewGroup(Node):
                 views = ()
             except Exception as error:
                 raise unreadable(error) from error
-            saved = self.source.saved_views
             self._entries = Children(
-                {view.name: ViewFile(view, self.source, saved.get((self.name, view.name))) for view in views}
+                {view.name: ViewFile(view, self.source, self._context, (self.name,)) for view in views}
             )
         return self._entries
 
 
 class EntriesView(File):
-    """The entries of a file that stays a file."""
+    """A folder of the entries of a file that stays a file."""
 
-    __slots__ = ("source",)
+    __slots__ = ("add", "source")
 
     has_raw = False
 
     def __init__(self, folder: EntryFolder, source: File) -> None:
         site = source.site._replace(depth=min(source.site.depth, MAX_DEPTH - 1))
         super().__init__(folder.name, source.mtime, source.data, site, identity=Identity(folder.container))
-        self.source = source
+        self.source, self.add = source, folder.add
+
+
+class PackedFile(Node):
+    """A file's bytes as its container holds them, shown as a file even if it is a container."""
+
+    __slots__ = ("file",)
+
+    def __init__(self, name: str, file: File) -> None:
+        self.name, self.mtime, self.file = name, file.mtime, file
+
+    @property
+    def data(self) -> Blob:
+        return self.file.stored
+
+
+class PackedFolder(Folder):
+    """A folder of the host as the game needs it: every container is a file."""
+
+    __slots__ = ("_folder",)
+
+    def __init__(self, folder: Node) -> None:
+        super().__init__(folder.name, folder.mtime)
+        self._folder = folder
+
+    def entries(self) -> Children:
+        if self._entries is NO_CHILDREN:
+            packed = (
+                PackedFile(node.as_copied.raw_name, node.as_copied)
+                if isinstance(node, File)
+                else PackedFolder(node)
+                for node in self._folder.entries().values()
+            )
+            self._entries = Children({node.name: node for node in packed})
+        return self._entries
 
 
 def views_of(file: File, context: Context) -> Mapping[str, Node]:
-    """They are shown inside a container, and beside any other file."""
+    """Return a file's views, which are shown inside a container and beside any other file."""
     if not (found := file.identity.format):
         return {}
     try:
@@ -81,18 +124,17 @@ def views_of(file: File, context: Context) -> Mapping[str, Node]:
         return {}
     nodes: dict[str, Node] = {}
     for view in views:
-        saved = file.saved_views.get((view.name,))
         if isinstance(view, View):
-            nodes[view.name] = ViewFile(view, file, saved)
+            nodes[view.name] = ViewFile(view, file, context)
         elif isinstance(view, ViewFolder):
-            nodes[view.name] = ViewGroup(view, file)
+            nodes[view.name] = ViewGroup(view, file, context)
         else:
-            nodes[view.name] = saved or EntriesView(view, file)
+            nodes[view.name] = file.saved_views.get((view.name,)) or EntriesView(view, file)
     return nodes
 
 
 def view_at(file: File, path: Parts, context: Context) -> Node | None:
-    """One of its views, or one in a folder of them, in any letter case."""
+    """Return one of a file's views, or one in a folder of them, in any letter case."""
     node: Node | None = Folder("", 0, views_of(file, context))
     for name in path:
         node = node and node.entries().named(name)
@@ -100,7 +142,7 @@ def view_at(file: File, path: Parts, context: Context) -> Node | None:
 
 
 def as_packed(node: Node) -> Node:
-    """A view worked out again from its source, even if it was saved; an entry as its container holds it."""
+    """Return a view worked out again from its source, or an entry as its container holds it."""
     if isinstance(node, ViewFile):
-        return ViewFile(node.view, node.source, None)
+        return ViewFile(node.view, node.source, node.context, saved=False)
     return node.holding(node.stored, node.mtime) if isinstance(node, File) else node

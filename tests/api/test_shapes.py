@@ -150,8 +150,8 @@ def test_a_move_carries_the_edits_of_views(wind_waker, mod):
     ("path", "cause"),
     [
         (f"{PLAYER}/notes.txt", "named for its slot"),
-        (f"{PLAYER}/000.tm3.d/009_new.png", "folder of views"),
-        (f"{PLAYER}/007.tm2.png", "named for its slot"),
+        (f"{PLAYER}/000.tm3.d/009_new.png", "so name it 006_new.png"),
+        (f"{PLAYER}/007.tm2.png", "there is no 007.tm2 to save it to"),
         ("CON", "reserved"),
         (".git", "keeps the name"),
     ],

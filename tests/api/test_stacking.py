@@ -177,18 +177,18 @@ def test_merge_applies_every_mods_cells(wind_waker, held_as, table, first, secon
         for row, form in ((1, first), (2, second))
     ]
     alone = [rows_of(read(image(wind_waker, mod), f"{table}/table.csv")) for mod in mods]
-    merged = rows_of(read(image(wind_waker, *mods, merge=True), f"{table}/table.csv"))
+    merged = rows_of(read(image(wind_waker, *mods), f"{table}/table.csv"))
     assert alone[0] != merged == [*alone[0][:2], *alone[1][2:]] != alone[1]
-    assert report(wind_waker, *mods, merge=True).keys() == {"edits"}
-    assert contents(image(wind_waker, *mods)) == contents(image(wind_waker, mods[1]))
-    with pytest.warns(gdfs.GdfsWarning, match="--merge"):
-        gdfs.open(wind_waker, mods=mods)
+    assert report(wind_waker, *mods).keys() == {"edits"}
+    assert contents(image(wind_waker, *mods, merge=False)) == contents(image(wind_waker, mods[1]))
+    with pytest.warns(gdfs.GdfsWarning, match="mod1"):
+        gdfs.open(wind_waker, mods=mods, merge=False)
 
 
 def test_the_same_cell_is_a_clash(wind_waker, made):
     mods = made("a", cell(POTS, 1, "77")), made("b", cell(POTS, 1, "78"))
-    assert image(wind_waker, *mods, merge=True) == image(wind_waker, mods[1])
-    assert len(report(wind_waker, *mods, merge=True)["clashes"]) == 1
+    assert image(wind_waker, *mods) == image(wind_waker, mods[1])
+    assert len(report(wind_waker, *mods)["clashes"]) == 1
 
 
 def add_actor(name):
@@ -203,14 +203,14 @@ def test_two_mods_each_add_an_actor(wind_waker, made, order, whole):
     draft = gdfs.open(wind_waker, mods=[made("draft", add_actor("two"))])
     two = made("two", lambda disc: (disc / whole).write_bytes((draft / whole).read_bytes()))
     mods = [made("one", add_actor("one")), two][::order]
-    header, *rows = rows_of(read(image(wind_waker, *mods, merge=True), f"{ACTORS}.csv"))
+    header, *rows = rows_of(read(image(wind_waker, *mods), f"{ACTORS}.csv"))
     assert [row[header.index("name")] for row in rows] == ["Bk", "keeth", *(mod.name for mod in mods)]
 
 
 def test_a_save_under_merge_does_not_repeat_the_earlier_mods_rows(wind_waker, made, mod):
     one = made("one", add_actor("one"))
     add_actor("two")(writing(wind_waker, one, mod, merge=True))
-    header, *rows = rows_of(read(image(wind_waker, one, mod, merge=True), f"{ACTORS}.csv"))
+    header, *rows = rows_of(read(image(wind_waker, one, mod), f"{ACTORS}.csv"))
     assert [row[header.index("name")] for row in rows] == ["Bk", "keeth", "one", "two"]
 
 

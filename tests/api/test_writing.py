@@ -4,15 +4,16 @@ import io
 import os
 from pathlib import PurePosixPath
 
+import numpy as np
 import pytest
 
 import gdfs
-from gdfs.edit.applier import Applier
+from gdfs.edit.snapshot import SnapshotMaker
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.ps2.afs import Afs
 from tests.api.support import image, inverted, report, writing
 from tests.formats.specimens.textures import several
-from tests.support import PLAYER, files_in, pixels_of, read, write_files
+from tests.support import PLAYER, files_in, pixels_of, png_of, read, write_files
 
 MOTION = f"{PLAYER}/003.mot"
 
@@ -107,8 +108,10 @@ def test_close_ends_every_path(disc):
 
 
 def test_a_warning_points_at_the_callers_line(disc):
-    with pytest.warns(gdfs.GdfsWarning, match="outgrow") as caught:
-        (disc / MOTION).write_bytes(bytes(2_000_000))
+    picture = disc / PLAYER / "000.tm3.d/000_bricks.png"
+    noise = np.random.default_rng(0).integers(256, size=pixels_of(picture.read_bytes()).shape, dtype=np.uint8)
+    with pytest.warns(gdfs.GdfsWarning, match="colours") as caught:
+        picture.write_bytes(png_of(noise))
     assert caught[0].filename == __file__
 
 
@@ -157,19 +160,24 @@ def counted(monkeypatch, kind):
     return calls
 
 
-def test_a_batch_repacks_each_container_once(god_hand, disc, mod, monkeypatch):
+def test_a_batch_packs_each_container_once_and_only_when_it_must(
+    god_hand, disc, mod, monkeypatch
+):
     archives, dats = counted(monkeypatch, Afs), counted(monkeypatch, TaggedDat)
     with disc.batch():
         for picture in disc.rglob("*.png"):
             picture.write_bytes(inverted(picture.read_bytes()))
-    assert len(archives) == 1
     assert len(dats) == len({dat.data.identity for dat in dats}) > 5
+    assert not archives
+    for _ in range(2):
+        (disc / ".raw/GodHand.iso").stat()
+    assert len(archives) == 1
     assert len(files_in(mod)) == 13
 
 
 def test_the_textures_of_one_model_combine(demo, mod, monkeypatch):
-    model, trials, trial = demo / "loose/lighthouse.bdl", [], Applier.trial
-    monkeypatch.setattr(Applier, "trial", lambda *given: trials.append(0) or trial(*given))
+    model, trials, trial = demo / "loose/lighthouse.bdl", [], SnapshotMaker.with_last
+    monkeypatch.setattr(SnapshotMaker, "with_last", lambda *given: trials.append(0) or trial(*given))
     loose = writing(model, mod).parent
     with loose.batch():
         wanted = {path.name: inverted(path.read_bytes()) for path in loose.rglob("*.png")}

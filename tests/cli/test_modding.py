@@ -67,9 +67,9 @@ def test_other_files_are_left_alone_and_listed(god_hand, mods, build):
         f"{PLAYER}/000.tm3.d": b"",
         "MODULES": b"",
     }
-    options = mods(strays | {".git/HEAD": b""})
-    assert status(god_hand, *options) == {"unmatched": sorted(strays)}
-    assert build(god_hand, *options) == god_hand.read_bytes()
+    options = mods(strays | {".git/HEAD": b"", MOTION: NEW})
+    assert status(god_hand, *options)["unmatched"] == sorted(strays)
+    assert build(god_hand, *options) == build(god_hand, *mods({MOTION: NEW}))
 
 
 def test_mods_combine_and_later_ones_win(god_hand, mods, build, tmp_path):
@@ -210,7 +210,7 @@ def test_another_release_is_refused_until_forced(god_hand, mods, build, tmp_path
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        (manifest(version=3), "newer gdfs"),
+        (manifest(version=4), "newer gdfs"),
         (manifest(version="one"), '"version"'),
         (manifest(replaced=[1]), '"replaced"'),
         ({".gdfs/manifest.json": b"{"}, "not JSON"),

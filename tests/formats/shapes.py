@@ -84,7 +84,9 @@ class Reshaping:
         items = {path.lower(): item for path, item in by_path(reshaped.entries(self.context)).items()}
         if changes := {items[path].slot: Blob.of(content) for path, content in fills.items()}:
             data = self._noting(reshaped.repack(changes, self.context))
-        self._open(kind(self._noting(reshaped.consequences(data, self.context))))
+        for name, derive in reshaped.derived(self.context).items():
+            self.context.siblings[name] = self._noting(derive(data, self.context.read(name)))
+        self._open(kind(data))
         return self
 
     def _noting(self, packed):

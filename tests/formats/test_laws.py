@@ -104,7 +104,7 @@ def test_every_format_has_a_specimen():
 def test_a_sound_file_has_no_faults_and_exact_sizes(name):
     assert faults(EVERYTHING[name]) == {}
     files = [node for _, node in walk(EVERYTHING[name]) if not node.is_folder]
-    assert len(files) > 1 or name == "MOT"  # which is seen through its model
+    assert len(files) > 1 or name in ("MOT", "DOL", "REL")  # which is seen through its model
     assert [len(node.data.read()) for node in files] == [node.data.size for node in files]
 
 

@@ -1,4 +1,4 @@
-"""A mod of format version 1 opens whole, and becomes version 2 at its first write."""
+"""A mod of format version 1 opens whole, and becomes version 3 at its first write."""
 
 import json
 
@@ -51,8 +51,8 @@ def test_the_first_write_migrates_it_wherever_it_is_killed(tmp_path):
         "edits": sorted([*before["edits"], path]),
         "files": before["files"] | {path: b"new"},
     }
-    assert manifest_of(mod) == {"version": 2}  # for which 0.1.0 refuses it
-    assert {manifest_of(copy)["version"] for copy in copies} == {1, 2}
+    assert manifest_of(mod) == {"version": 3}  # for which an older gdfs refuses it
+    assert {manifest_of(copy)["version"] for copy in copies} == {1, 3}
     for copy in copies:
         assert held_by(source, copy) in (before, after)
         with Program(source, copy) as game:
@@ -96,7 +96,7 @@ def test_a_journal_that_version_1_left_is_finished(god_hand, mod, moves_done):
 @pytest.mark.parametrize(
     ("manifest", "cause"),
     [
-        (b'{"version": 3}', "needs a newer gdfs"),
+        (b'{"version": 4}', "needs a newer gdfs"),
         (b'{"version": "2"}', "whole number"),
         (b"[]", "whole number"),
         (b'{"version": 1, "replaced": []}', "a hash for each path"),
@@ -112,7 +112,7 @@ def test_another_manifest_is_refused_and_left_alone(god_hand, mod, manifest, cau
 
 def test_a_mod_that_becomes_a_later_version_takes_no_more_writes(disc, mod):
     disc.write("SYSTEM.CNF", b"edit")
-    write_files(mod, {".gdfs/manifest.json": b'{"version": 3}'})
+    write_files(mod, {".gdfs/manifest.json": b'{"version": 4}'})
     with pytest.raises(GdfsError, match="needs a newer gdfs"):
         disc.write("SYSTEM.CNF", b"later")
-    assert (files_in(mod), manifest_of(mod)) == ({"SYSTEM.CNF": b"edit"}, {"version": 3})
+    assert (files_in(mod), manifest_of(mod)) == ({"SYSTEM.CNF": b"edit"}, {"version": 4})

@@ -28,7 +28,7 @@ def noise(seed, side):
 
 
 class Pack:
-    """Pictures in compressed archives. One is large enough for the cache to keep in a file of its own."""
+    """Pictures in compressed archives."""
 
     def __init__(self, top, monkeypatch):
         sides = [128] + [16] * (PICTURES // ARCHIVES - 1)
@@ -55,7 +55,6 @@ class Pack:
 
 
 def forget():
-    on_disk.close()
     computed._cache.clear()
 
 
@@ -91,9 +90,9 @@ def test_only_what_changed_is_encoded_again(pack, first):
     )
 
 
-def test_another_version_of_the_encoders_starts_afresh(pack, first, monkeypatch):
+def test_another_version_of_a_format_starts_afresh(pack, first, monkeypatch):
     monkeypatch.setattr(Format, "version", 2)
-    assert pack.build() == (first, (PICTURES, ARCHIVES))
+    assert pack.build() == (first, (PICTURES, 0))
 
 
 def flip_a_byte(path):
@@ -110,10 +109,9 @@ HARM = {
 }
 
 
-@pytest.mark.parametrize("files", ["*.db", "*.val"], ids=["the index", "the large values"])
 @pytest.mark.parametrize("harm", HARM)
-def test_a_damaged_cache_gives_the_same_bytes_and_heals(pack, first, harm, files):
-    paths = list(on_disk.folder().rglob(files))
+def test_a_damaged_cache_gives_the_same_bytes_and_heals(pack, first, harm):
+    paths = list(on_disk.folder().iterdir())
     assert paths
     for path in paths:
         HARM[harm](path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import groupby
@@ -66,10 +66,6 @@ class Blocks(Source):
         self._lock = threading.Lock()
         self._started: dict[range, Future[None]] = {}
         self._streak = self._last_end = 0  # only a hint, so threads may race for it
-
-    @property
-    def fingerprint(self) -> Hashable:
-        return self.stored.fingerprint
 
     @abstractmethod
     def decode(self, blocks: range) -> Iterable[bytes]:

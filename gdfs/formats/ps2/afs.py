@@ -1,13 +1,13 @@
 """AFS, CRI's archive: an offset and a size for each entry, and perhaps a table of names."""
 
 from collections.abc import Hashable, Mapping, Set
-from itertools import compress, count, repeat
+from itertools import chain, compress, count, repeat
 from operator import add, ne
 from struct import Struct
 
 from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.errors import Damaged, FormatError, NotThisFormat, PackError
-from gdfs.formats.base import NEW, Changes, Container, Context, Entry, Listing, Packed, check_count
+from gdfs.formats.base import NEW, Changes, Container, Context, Deriver, Entry, Listing, Packed, check_count
 from gdfs.formats.godhand.fst import MAX_SIZE, Fst
 from gdfs.formats.layout import (
     Shifted,
@@ -215,20 +215,24 @@ class Afs(Container):
             )
         return Blob.join([data.slice(0, body_at), Blob.zeros(growth), data.slice(body_at)]).overwrite(patches)
 
-    def consequences(self, new: Blob, context: Context) -> Packed:
+    def derived(self, context: Context) -> Mapping[str, Deriver]:
+        return {FST_NAME: self._with_new_sizes} if isinstance(self._fst(context), Fst) else {}
+
+    def _with_new_sizes(self, new: Blob, table: Blob) -> Packed:
+        """Return the FST with the sizes of the entries that have changed in the archive `new`."""
         try:
-            new_sizes = Afs(new)._sizes
+            sizes = Afs(new)._sizes
+            known = self._last_fst
+            fst = known[1] if known and known[0] == table.identity else Fst(table, len(sizes))
         except FormatError:
-            return Packed(new)
-        resized = dict(compress(enumerate(new_sizes), map(ne, self._sizes, new_sizes)))
-        if resized and isinstance(fst := self._fst(context), Fst):
-            warnings = [
-                f"entry {slot} is over {MAX_SIZE:,} bytes, so {FST_NAME} keeps its old size"
-                for slot, size in resized.items()
-                if self._sizes[slot] <= MAX_SIZE < size
-            ]
-            return Packed(new, warnings, {FST_NAME: fst.with_sizes(resized)})
-        return Packed(new)
+            return Packed(table)
+        resized = dict(compress(enumerate(sizes), map(ne, chain(self._sizes, repeat(0)), sizes)))
+        warnings = [
+            f"entry {slot} is over {MAX_SIZE:,} bytes, so it keeps its old size here"
+            for slot, size in resized.items()
+            if size > MAX_SIZE and max(self._sizes[slot : slot + 1], default=0) <= MAX_SIZE
+        ]
+        return Packed(fst.with_sizes(resized), warnings)
 
 
 def _pointers(offsets: list[int], sizes: list[int]) -> bytes:

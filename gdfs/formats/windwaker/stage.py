@@ -17,6 +17,7 @@ __all__ = ["RECORD_SIZES", "Stage"]
 
 
 class Stage(ChunkFile):
+    has_empty_tables = True
     label = "DZR/DZS stage"
 
     def __init__(self, data: Blob) -> None:

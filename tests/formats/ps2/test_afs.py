@@ -140,13 +140,18 @@ def test_a_size_too_large_for_the_fst_keeps_its_record():
     context = Context("_DATA.AFS")
     context.read = lambda name: Blob.of(FST)
     grown = archive.repack({1: Blob.zeros(451 << 20)}, context).data
-    assert archive.consequences(grown, context).others["GODHAND.FST"].read() == FST
+    assert archive.derived(context)["GODHAND.FST"](grown, Blob.of(FST)).data.read() == FST
 
 
 def test_a_file_that_outgrows_the_fsts_field_is_a_warning():
     job = with_fst()
     grown = job.container.repack({1: Blob.zeros(1 << 28)}, job.context).data
-    assert "GODHAND.FST keeps its old size" in job.container.consequences(grown, job.context).warnings[0]
+    assert (
+        "keeps its old size"
+        in job.container.derived(job.context)["GODHAND.FST"](grown, job.context.read("GODHAND.FST")).warnings[
+            0
+        ]
+    )
 
 
 def with_fst(fst=FST):
