@@ -20,11 +20,9 @@ from gdfs.mod import readers
 from gdfs.mod.files import LOCAL, WORK
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.journal import acquire, file_lock
-from gdfs.mod.opening import open_mod
+from gdfs.mod.opening import inner_folder, open_mod
 from gdfs.mod.readers import Presence, User
-from gdfs.mod.scan import inner_folder
-from gdfs.mod.state import State
-from gdfs.mod.store import Mod
+from gdfs.mod.state import Mod, State
 from gdfs.overlay.diagnostics import Caution, Failed
 from gdfs.overlay.encode_cache import Encoder, Meter, no_meter
 from gdfs.overlay.nodes import changed_paths

@@ -29,8 +29,7 @@ from gdfs.mod.files import (
 from gdfs.mod.journal import Journal, Planner
 from gdfs.mod.ledger import Log, Record, lines_for, parse, stamp_of
 from gdfs.mod.scan import rescanned
-from gdfs.mod.state import State
-from gdfs.mod.store import Mod
+from gdfs.mod.state import Mod, State
 from gdfs.overlay.edits import Edit
 
 NO_ROOM = errno.ENOSPC, errno.EDQUOT

@@ -7,31 +7,12 @@ import stat
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from pathlib import Path
 
-from gdfs.core.names import STATE, Parts, is_within
+from gdfs.core.names import Parts, is_within
 from gdfs.core.trie import Trie
-from gdfs.mod.delta import SUFFIX
 from gdfs.mod.files import NOT_EDITS, SCRATCH, Disk, ModFile, file_of, is_folder
 from gdfs.mod.state import State, edit_of_file, path_of_edit, path_of_file
 from gdfs.overlay.edits import Edit
-from gdfs.tree.lookup import child
-from gdfs.tree.node import Node
-
-
-def inner_folder(top: Path, source: Node) -> Path:
-    """Return the folder that is the mod. Unzipping often puts it inside one more, perhaps beside a README."""
-    folder = top
-    with suppress(OSError):
-        while STATE not in (found := os.listdir(folder)):
-            if any(child(source, name.removesuffix(SUFFIX), any_case=True) for name in found):
-                break
-            inside = [folder / name for name in found if name.lower() not in (*NOT_EDITS, "__macosx")]
-            if len(folders := [path for path in inside if is_folder(path.lstat())]) != 1:
-                return top
-            folder = folders[0]
-        return folder
-    return top
 
 
 def rescanned(disk: Disk, layer: int, state: State, paths: Collection[Parts]) -> State:

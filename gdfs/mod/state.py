@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import time
+from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from gdfs.core import names
@@ -56,6 +58,23 @@ class State(NamedTuple):
             if self.notes
             else None
         )
+
+
+class Mod:
+    """A mod, however it is stored. Its `state` is replaced and never changed, so a reader needs no lock."""
+
+    def __init__(self, top: Path, layer: int) -> None:
+        self.top, self.layer = top, layer
+        self.state = State()
+        self.as_of = time.time_ns()  # when `state` was last known to be all that gdfs had written
+
+    def has_news(self) -> bool:
+        """Return whether another gdfs has written to it. That is cheap enough to ask at every request."""
+        return False
+
+    def refresh(self, paths: Collection[Parts] = ()) -> None:
+        """Take in what other gdfs processes wrote, and look again at these paths and all under them."""
+        self.as_of = time.time_ns()
 
 
 def edit_of_file(path: Parts, data: Blob, mtime: int, layer: int) -> Edit:

@@ -12,7 +12,7 @@ from gdfs.core.mount_table import mounts
 from gdfs.core.names import Parts
 from gdfs.mod.files import LOCAL
 from gdfs.mod.folder import ModFolder
-from gdfs.mod.store import Mod
+from gdfs.mod.state import Mod
 
 TICK = 1.0  # in seconds
 SWEEP, SWEEP_WITH_NOTICES = 2.0, 300.0  # the seconds between two looks at a whole folder

@@ -24,9 +24,8 @@ from gdfs.formats import foreign_mods
 from gdfs.mod import delta, ledger
 from gdfs.mod import state as manifest
 from gdfs.mod.files import MAX_JSON, MAX_PATH_DEPTH, NOT_EDITS
-from gdfs.mod.state import State
-from gdfs.mod.store import Mod
-from gdfs.tree.lookup import child
+from gdfs.mod.opening import folder_of_the_mod
+from gdfs.mod.state import Mod, State
 from gdfs.tree.node import Node
 
 MAGIC = b"PK\3\4", b"PK\5\6"  # the second starts an empty one
@@ -123,7 +122,7 @@ class ZippedMod(Mod):
     def _read(self) -> None:
         host = HostFile(str(self.top), os.stat(self.top))
         files, _ = read_zip(host)
-        inner = _folder_of_the_mod(files, self._source)
+        inner = folder_of_the_mod(files, self._source)
         files = {path[len(inner) :]: data for path, data in files.items() if names.is_within(path, inner)}
         edits = [
             manifest.edit_of_file(path, data, host.mtime, self.layer)
@@ -152,22 +151,3 @@ class ZippedMod(Mod):
                     f"{self.top}: the path {'/'.join(path)} in its manifest leads outside the game"
                 )
         return records
-
-
-def _folder_of_the_mod(paths: Collection[Parts], source: Node | None) -> Parts:
-    """Return where the mod starts: people zip its folder as often as its files, and add a README."""
-    marked = sorted({path[: path.index(names.STATE)] for path in paths if names.STATE in path[:-1]}, key=len)
-    if marked and all(names.is_within(other, marked[0]) for other in marked):
-        return marked[0]
-    folder: Parts = ()
-    while source and paths:
-        if any(
-            child(source, name.removesuffix(delta.SUFFIX), any_case=True)
-            for name in {path[len(folder)] for path in paths}
-        ):
-            return folder
-        paths = [path for path in paths if len(path) > len(folder) + 1]
-        if len(inner := {path[: len(folder) + 1] for path in paths}) != 1:
-            break
-        folder = inner.pop()
-    return ()

@@ -160,9 +160,7 @@ def counted(monkeypatch, kind):
     return calls
 
 
-def test_a_batch_packs_each_container_once_and_only_when_it_must(
-    god_hand, disc, mod, monkeypatch
-):
+def test_a_batch_packs_each_container_once_and_only_when_it_must(god_hand, disc, mod, monkeypatch):
     archives, dats = counted(monkeypatch, Afs), counted(monkeypatch, TaggedDat)
     with disc.batch():
         for picture in disc.rglob("*.png"):

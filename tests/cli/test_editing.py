@@ -71,7 +71,7 @@ def test_source_names_the_folder_that_a_mod_is_of(demo, mod, tmp_path):
     assert json.loads(gdfs("info", "--json", file, *options).stdout)["size"] == 128
     gdfs("extract", file.parent, tmp_path / "out", *options)
     assert (tmp_path / "out/004.seq").read_bytes() == b"s" * 128
-    assert "match no entry" in gdfs("info", file, "--mod", mod).stderr
+    assert "gdfs import" in refusal("info", demo / "loose/em01.dat/001.md", "--mod", mod)
 
 
 @pytest.mark.parametrize(

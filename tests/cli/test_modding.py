@@ -59,7 +59,7 @@ def test_a_whole_replacement(god_hand, mods, build, path):
     assert read(build(god_hand, *mods({path: WHOLE})), PLAYER) == WHOLE
 
 
-def test_other_files_are_left_alone_and_listed(god_hand, mods, build):
+def test_other_files_are_left_alone_and_listed(god_hand, mods, build, tmp_path):
     strays = {
         "README.md": b"",
         f"{PLAYER}/002.bak": b"",
@@ -69,7 +69,8 @@ def test_other_files_are_left_alone_and_listed(god_hand, mods, build):
     }
     options = mods(strays | {".git/HEAD": b"", MOTION: NEW})
     assert status(god_hand, *options)["unmatched"] == sorted(strays)
-    assert build(god_hand, *options) == build(god_hand, *mods({MOTION: NEW}))
+    alone = write_files(tmp_path / "alone", {MOTION: NEW})
+    assert build(god_hand, *options) == build(god_hand, f"--mod={alone}")
 
 
 def test_mods_combine_and_later_ones_win(god_hand, mods, build, tmp_path):
@@ -88,8 +89,8 @@ def test_mods_combine_and_later_ones_win(god_hand, mods, build, tmp_path):
 
 
 def test_the_order_of_a_replacement_and_an_entry(god_hand, mods, build):
-    whole, entry = mods({PLAYER: WHOLE}, {f"{PLAYER}/000.md": NEW})
-    assert read(build(god_hand, whole, entry), f"{PLAYER}/000.md") == NEW
+    whole, of_the_whole, entry = mods({PLAYER: WHOLE}, {f"{PLAYER}/000.md": NEW}, {MODEL: NEW})
+    assert read(build(god_hand, whole, of_the_whole), f"{PLAYER}/000.md") == NEW
     assert read(build(god_hand, entry, whole), PLAYER) == WHOLE
     assert len(status(god_hand, entry, whole)["clashes"]) == 1
 
