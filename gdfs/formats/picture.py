@@ -1,4 +1,4 @@
-"""A texture, and its view as a PNG."""
+"""What the formats that are pictures share: the PNG view, and saving it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged
 from gdfs.core.limits import MAX_PICTURE_SIDE
 from gdfs.formats.base import Context, Facts, Format, Packed, View, Views
-from gdfs.formats.orphans import refuse_orphan
+from gdfs.formats.orphans import UNNAMED, refuse_orphan
 from gdfs.media.pictures import png
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Picture(Format):
-    """The constructor reads the header alone. NumPy comes in to decode, and Pillow to save."""
+    """A texture. The constructor reads the header alone; NumPy is imported to decode, and Pillow to save."""
 
     width: int
     height: int
@@ -29,7 +29,7 @@ class Picture(Format):
 
     @classmethod
     def from_view(cls, name: str, saved: Blob, context: Context) -> tuple[str, Packed] | None:
-        refuse_orphan(name, cls.suffixes, ".png")
+        refuse_orphan(name, [*cls.suffixes, UNNAMED], ".png")
         return None
 
     @property
@@ -46,15 +46,15 @@ class Picture(Format):
 
     @abstractmethod
     def with_raster(self, new: Raster) -> Picture:
-        """With these stored values, of any size that is allowed, and mipmaps made from them."""
+        """Return it with these stored values, of any size that is allowed, and mipmaps made from them."""
 
-    @abstractmethod
     def with_palette(self, palette: Numbers) -> Picture:
-        """With another palette of the same length."""
+        """Return it with another palette of the same length. Override this to keep any mipmaps."""
+        return self.with_raster(self.decode()._replace(palette=palette))
 
     @abstractmethod
     def check_new_size(self, width: int, height: int) -> None:
-        """Raise a PackError that names the sizes allowed."""
+        """Raise a PackError that names the sizes allowed, unless this is one."""
 
     def check_dimensions(self) -> None:
         if not (0 < self.width <= MAX_PICTURE_SIDE and 0 < self.height <= MAX_PICTURE_SIDE):
@@ -78,7 +78,7 @@ class Picture(Format):
         return View(name, self._png, self._apply)
 
     def with_pixels(self, pixels: Pixels) -> Picture:
-        """Those that look the same keep their stored form."""
+        """Return it with these pixels. Those that look as they did keep their stored values."""
         from gdfs.media.pictures.fitting import fit
 
         return self.with_raster(fit(self.decode(), pixels, self.capacity))
@@ -110,7 +110,7 @@ class Picture(Format):
         room = f", with {self.capacity} colours at most" if self.capacity else ""
         return [
             f"colours were lost: {changed} pixel{'s' * (changed > 1)} changed, by up to {largest} of 255, "
-            f"to fit its format ({self.pixel_format}{room})"
+            f"to fit its format ({self.pixel_format}{room}); see the result with `gdfs cat --as-packed`"
         ]
 
     def _png(self) -> Blob:
@@ -120,7 +120,7 @@ class Picture(Format):
     def _apply(self, saved: Blob) -> Packed:
         from gdfs.media.pictures.painted import read_png
 
-        return self.save(read_png(saved, self._check_size))
+        return self.save(read_png(saved, self._check_size, self.decode))
 
     def _check_size(self, width: int, height: int) -> None:
         if (width, height) != (self.width, self.height):

@@ -7,7 +7,7 @@ from gdfs.media.pictures.raster import Numbers, Pixels, Raster, as_numbers, as_p
 
 
 def recoloured(old: Raster, painted: Raster) -> Numbers | None:
-    """The new stored palette, if `painted` has the very indexes of `old`."""
+    """Return the new stored palette, if `painted` has the very indexes of `old`."""
     if old.palette is None or painted.palette is None or not np.array_equal(old.indexes(), painted.values):
         return None
     colours = painted.colour.decode(painted.palette[: len(old.palette)])
@@ -19,7 +19,7 @@ def recoloured(old: Raster, painted: Raster) -> Numbers | None:
 
 
 def fit(old: Raster, pixels: Pixels, capacity: int) -> Raster:
-    """`pixels` in `old`'s format. A palette may grow to `capacity` colours."""
+    """Return `pixels` in the format of `old`. A palette may grow to `capacity` colours."""
     unchanged = old.unchanged_in(pixels)
     if old.palette is None:
         values = old.colour.encode(pixels)
@@ -49,7 +49,7 @@ def converted(source: Raster, blank: Raster, capacity: int) -> Raster:
 
 
 def _with_entries_moved(old: Raster, indexes: Numbers, become: Numbers, wanted: Numbers) -> Raster:
-    """An entry whose colour is gone follows its pixels, so that they keep their index for other palettes."""
+    """Give each entry whose colour is gone its pixels' new one, so they keep their index in any palette."""
     assert old.palette is not None
     palette, shown = old.palette.copy(), as_numbers(old.colour.decode(old.palette))
     indexes, firsts, counts = np.unique(indexes, return_index=True, return_counts=True)
@@ -63,7 +63,7 @@ def _with_entries_moved(old: Raster, indexes: Numbers, become: Numbers, wanted: 
 def _fit_palette(
     old: Raster, colours: Numbers, inverse: Numbers, unchanged: Numbers, capacity: int
 ) -> Raster:
-    """Colours that stay keep their index and their stored value. New ones take the indexes left over."""
+    """Return the indexed picture. Colours that stay keep their entries, and new ones take the others."""
     assert old.palette is not None
     shown, wanted = as_numbers(old.colour.decode(old.palette)).tolist(), colours.tolist()
 

@@ -8,7 +8,7 @@ from gdfs.media.pictures.raster import Numbers, Pixels, Raster, as_numbers, as_p
 
 
 def mipmap(base: Raster, level: int) -> Numbers:
-    """The stored values of a smaller copy, which shares `base`'s palette."""
+    """Return the stored values of a smaller copy, which shares the palette of `base`."""
     pixels = base.pixels()
     if base.colour.is_grey:  # its channels are masks in their own right, so neither may weight the other
         pixels = np.stack([shrink(pixels[..., channel], level) for channel in range(4)], axis=-1)
@@ -22,7 +22,7 @@ def mipmap(base: Raster, level: int) -> Numbers:
 
 
 def shrink(pixels: Pixels, level: int) -> Pixels:
-    """Colours are weighted by any alpha, so that what is clear leaves no fringe."""
+    """Return the pixels halved `level` times. Colours are weighted by alpha, so that there is no fringe."""
     height, width = pixels.shape[:2]
     size = max(1, width >> level), max(1, height >> level)
     return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BOX))

@@ -12,7 +12,7 @@ CHUNK_OVERHEAD = 12
 
 
 def size(width: int, height: int, colours: int) -> int:
-    """The length of what `write` gives. `colours` is the palette's length, or 0 for RGBA."""
+    """Return the length of what `write` gives. `colours` is the palette's length, or 0 for RGBA."""
     rows = height * (1 + width * (1 if colours else 4))
     stream = 2 + rows + 5 * -(-rows // _BLOCK) + 4
     palette = 2 * CHUNK_OVERHEAD + 4 * colours if colours else 0
@@ -20,7 +20,7 @@ def size(width: int, height: int, colours: int) -> int:
 
 
 def write(width: int, height: int, pixels: bytes, palette: bytes) -> bytes:
-    """`pixels` are indexes into an RGBA `palette` or, if that is empty, RGBA themselves."""
+    """Return a PNG. `pixels` are indexes into an RGBA `palette` or, if that is empty, RGBA themselves."""
     stride = len(pixels) // height
     rows = b"".join(b"\0" + pixels[at : at + stride] for at in range(0, len(pixels), stride))
     stream = [b"\x78\x01"]

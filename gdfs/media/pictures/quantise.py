@@ -28,7 +28,7 @@ _FAR = 1 << 26  # between a clear colour and any other, so that no number of pix
 def quantise(
     colours: Numbers, counts: Numbers, capacity: int, snap: Callable[[Pixels], Pixels], is_old: Numbers
 ) -> Numbers:
-    """What each of more than `capacity` distinct colours becomes. Exactly `capacity` remain.
+    """Return what each of more than `capacity` distinct colours becomes. Exactly `capacity` remain.
 
     Opaque and clear colours stay so. `snap` gives the nearest colours that can be stored.
     """
@@ -51,7 +51,7 @@ def quantise(
 
 
 def nearest(points: Numbers, targets: Numbers, handicaps: Numbers | int = 0) -> Numbers:
-    """The index of the target nearest to each point. Both have a row for each channel."""
+    """Return the index of the target nearest to each point. Both have a row for each channel."""
     rows = np.vstack([points, np.ones(points.shape[1])]).T.copy()
     columns = np.vstack([-2.0 * targets, (targets.astype(float) ** 2).sum(axis=0) + handicaps])
     step = max(1, _BATCH // targets.shape[1])
@@ -62,7 +62,7 @@ def nearest(points: Numbers, targets: Numbers, handicaps: Numbers | int = 0) -> 
 
 
 def _points(colours: Numbers) -> Numbers:
-    """Colours are taken from mid-grey, so that an error counts alike over black and over white."""
+    """Return the colours measured from mid-grey, so that an error counts alike over black and white."""
     channels = as_pixels(colours).T
     points = channels.astype(float, order="C")
     points[:3] = (points[:3] - 128) * _SHOWING.take(channels[3])
@@ -75,7 +75,7 @@ def _sums(values: Numbers, groups: Numbers) -> Numbers:
 
 
 def _split(points: Numbers, weights: Numbers, wanted: int) -> Numbers:
-    """Each point's group. The widest groups are cut in two, at the mean of their widest channel."""
+    """Return each point's group. The widest groups are cut in two, at the mean of their widest channel."""
     if len(weights) <= wanted:
         return np.arange(len(weights))
     weighted, each = points * weights, np.arange(len(weights))
@@ -99,7 +99,7 @@ def _split(points: Numbers, weights: Numbers, wanted: int) -> Numbers:
 
 
 def _merge(points: Numbers, weights: Numbers, groups: Numbers, wanted: int) -> Numbers:
-    """Ward's method: each merge is the one that adds the least error."""
+    """Merge groups by Ward's method: each merge is the one that adds the least error."""
     masses = np.bincount(groups, weights)
     means = _sums(points * weights, groups) / masses
     owners = np.arange(len(masses))
@@ -121,7 +121,7 @@ def _merge(points: Numbers, weights: Numbers, groups: Numbers, wanted: int) -> N
 
 
 def _mean_colours(points: Numbers, weights: Numbers, groups: Numbers) -> Pixels:
-    """A group with a clear colour is clear, and one with an opaque colour opaque."""
+    """Return each group's colour. It is clear if any member is, and otherwise opaque if any is."""
     is_clear = points[3] == 0
     has_clear = np.bincount(groups, is_clear) > 0
     weights = weights * (is_clear == has_clear.take(groups))
@@ -133,7 +133,7 @@ def _mean_colours(points: Numbers, weights: Numbers, groups: Numbers) -> Pixels:
 
 
 def _nearest_of_its_kind(points: Numbers, targets: Numbers) -> Numbers:
-    """Only a translucent colour may take an entry of any alpha."""
+    """Return the nearest entry for each point. Only a translucent one may take an entry of any alpha."""
     groups = nearest(points, targets)
     for alpha in 0, _OPAQUE:
         strays = np.flatnonzero((points[3] == alpha) & (targets[3].take(groups) != alpha))
@@ -149,7 +149,7 @@ def _errors(palette: Numbers, groups: Numbers, points: Numbers, weights: Numbers
 def _use_every_entry(
     palette: Numbers, groups: Numbers, colours: Numbers, points: Numbers, weights: Numbers
 ) -> None:
-    """Gives the entries that are idle, or repeat another, to the colours that are worst served."""
+    """Give the entries that are idle, or repeat another, to the colours that are worst served."""
     while True:
         _, firsts, same = np.unique(palette, return_index=True, return_inverse=True)
         groups[:] = firsts[same].take(groups)
@@ -163,7 +163,7 @@ def _use_every_entry(
 def _restore_old(
     palette: Numbers, groups: Numbers, colours: Numbers, points: Numbers, weights: Numbers, is_old: Numbers
 ) -> None:
-    """Moves entries back onto the commonest old colour that they stand for, where that costs least."""
+    """Move entries back onto the commonest old colour that they stand for, where that costs least."""
     alphas = as_pixels(colours)[:, 3]
     old = np.flatnonzero(is_old & (alphas == as_pixels(palette)[groups, 3]) & ~np.isin(colours, palette))
     old = old[np.argsort(-weights[old], kind="stable")]

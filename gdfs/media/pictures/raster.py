@@ -20,7 +20,7 @@ class ColourFormat(NamedTuple):
     is_grey: bool = False
 
     def snap(self, pixels: Pixels) -> Pixels:
-        """The colours as they will look once stored."""
+        """Return the colours as they will look once stored."""
         return self.decode(self.encode(pixels))
 
 
@@ -60,7 +60,7 @@ class Raster(NamedTuple):
 
 
 def as_numbers(pixels: Pixels) -> Numbers:
-    """One number for each pixel, to compare and count colours by."""
+    """Return one number for each pixel, to compare and count colours by."""
     return np.ascontiguousarray(pixels).view("<u4")[..., 0]
 
 
@@ -74,7 +74,7 @@ Field = tuple[int, int] | None  # a channel's lowest bit and its width; None for
 
 
 def bit_fields(fields: Sequence[Field]) -> ColourFormat:
-    """A format with a field for each of R, G, B and A. Channels that share a field are grey."""
+    """Return a format with a field for each of R, G, B and A. Channels that share a field are grey."""
     is_grey = fields[0] == fields[1]
 
     def decode(values: Numbers) -> Pixels:
@@ -94,13 +94,13 @@ def bit_fields(fields: Sequence[Field]) -> ColourFormat:
 
 
 def _widen(values: Numbers, bits: int) -> Numbers:
-    """To eight bits, by repeating the top ones."""
+    """Return the values widened to eight bits, by repeating the top ones."""
     levels = [int((f"{level:0{bits}b}" * 8)[:8], 2) for level in range(1 << bits)]
     return np.array(levels, np.uint8).take(values & ((1 << bits) - 1))
 
 
 def unpack_numbers(data: bytes, bits: int, order: str) -> Numbers:
-    """`order` is "<" or ">", for nibbles as for bytes."""
+    """Return the numbers that `data` holds. `order` is "<" or ">", for nibbles as for bytes."""
     if bits == 4:
         both = np.frombuffer(data, np.uint8)
         nibbles = [both & 15, both >> 4]
