@@ -15,8 +15,8 @@ def source_name(name: str, source_suffixes: Iterable[str], view_suffix: str) -> 
 
 def refuse_orphan(name: str, source_suffixes: Iterable[str], view_suffix: str) -> None:
     """Refuse a view from which gdfs cannot make a file, since the game could not read the view itself."""
-    if source := source_name(name, [*source_suffixes, UNNAMED], view_suffix):
+    if source := source_name(name, source_suffixes, view_suffix):
         raise PackError(
-            f"there is no {source} to save it to, and gdfs cannot make one; "
-            f"add a copy of such a file as {source} first, then save over its view"
+            f"the game could not read it, and gdfs cannot make {source} from it; "
+            f"add {source} itself, for instance as a copy of another such file"
         )

@@ -61,3 +61,13 @@ def test_seq():
         "effect": [[*row, outlives == -1] for outlives, *row in expected["effect"]],
     }
     assert edited(data, {"file.json": read(data, "file.json")}) == data
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("theme_quieter.wav", (10_240, 51_199)), ("theme_empty_loop.wav", (0, 9599))]
+)
+def test_a_tune_saved_without_a_loop_keeps_the_old_one_or_else_loops_whole(name, wanted):
+    data, saved = ((SHARED / "samples" / "faults" / one).read_bytes() for one in ("theme.adx", name))
+    _, samples, loop = heard(read(edited(data, {"file.wav": saved}), "file.wav"))
+    assert loop == wanted
+    assert decibels_over_noise(heard(saved)[1], samples) > 25

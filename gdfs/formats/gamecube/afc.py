@@ -4,7 +4,8 @@ from struct import Struct
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
-from gdfs.formats.base import Context, Facts, Format, View
+from gdfs.formats.base import Context, Facts, Format, Packed, View
+from gdfs.formats.orphans import refuse_orphan
 from gdfs.media.sound import stream, wav
 from gdfs.media.sound.wav import Track
 
@@ -23,6 +24,11 @@ COEFFICIENTS = [
 
 class Afc(Format):
     label = "AFC music"
+
+    @classmethod
+    def from_view(cls, name: str, saved: Blob, context: Context) -> tuple[str, Packed] | None:
+        refuse_orphan(name, [".afc"], ".wav")
+        return None
 
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:

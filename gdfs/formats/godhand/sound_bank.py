@@ -45,7 +45,7 @@ class SoundBank(Format):
         return [ViewFolder(f"{context.name}.d", self._sounds)] if self.count else []
 
     def _sounds(self) -> list[View]:
-        """A row that names no frame or no rate has no view."""
+        """Return a WAV for each row of the table, but those that name no frame or no rate."""
         flags = b"".join(chunk[1::FRAME_SIZE] for chunk in self.frames.chunks())
         lasts, loop_starts = (
             flags.translate(bytes(bool(n & bit) for n in range(256))) for bit in (LAST, LOOP_START)

@@ -44,7 +44,7 @@ def _filter(coding: Coding, rate: int) -> Filter:
 
 
 def _keys(first: int, channels: int, count: int) -> Numbers:
-    """The key runs through the frames in the file's order."""
+    """Return the key of each frame, by channel. The keys run through the frames in the file's order."""
     return _all_keys()[np.arange(first, first + channels * count) % KEY_PERIOD].reshape(count, channels).T
 
 

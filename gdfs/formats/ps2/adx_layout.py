@@ -43,7 +43,7 @@ class Coding(NamedTuple):
         return HISTORY_AT + HISTORY.size * max(2, channels) if self.has_history else HEADER.size
 
     def coefficients(self, rate: int) -> tuple[int, int]:
-        """In 4096ths."""
+        """Return the weights of the last two samples, in 4096ths."""
         a, b = sqrt(2) - cos(2 * pi * self.cutoff / rate), sqrt(2) - 1
         pole = (a - sqrt((a + b) * (a - b))) / b
         return int(8192 * pole), int(-4096 * pole * pole)
@@ -54,7 +54,7 @@ def next_key(key: int) -> int:
 
 
 def key_at(frame: int) -> int:
-    """`next_key`, that many times over: the sum of a geometric series."""
+    """Return the key for a frame: `next_key` that many times over, as the sum of a geometric series."""
     power = pow(KEY_FACTOR, frame, KEY_PERIOD * (KEY_FACTOR - 1))
     return (power * KEY_START + (power - 1) // (KEY_FACTOR - 1) * KEY_STEP) % KEY_PERIOD
 
@@ -63,29 +63,17 @@ def stored_size(length: int, channels: int) -> int:
     return -(-length // FRAME_LENGTH) * channels * FRAME_SIZE
 
 
-def fitted(new: Track, old: Track, warnings: list[str]) -> tuple[Track, int]:
-    """`new` as it is stored in place of `old`, and how many samples of silence are put before it."""
-    rate, channels, length, loop = new
+def fitted(track: Track) -> tuple[Track, int]:
+    """Return a track as it is stored, and the samples of silence that start its loop on a frame."""
+    rate, channels, length, loop = track
     if not length:
         raise PackError("it has no samples")
     if channels > MAX_CHANNELS:
         raise PackError(f"it has {channels} channels, and an ADX holds up to {MAX_CHANNELS}")
-    if channels > max(2, old.channels) or rate > max(48_000, old.rate):
-        warnings.append(f"the game may not play {channels} channels at {rate} Hz: its music has 2 at 48000")
-    if old.loop and not loop:
-        warnings.append("it has no loop and the original has one, so the whole of it loops")
-        loop = Loop(0, length)
-    elif loop and not old.loop:
-        warnings.append("it has a loop and the original has none, so it now plays until the game stops it")
     if not loop:
-        return new, 0
-    if silence := -loop.start % FRAME_LENGTH:
-        loop = Loop(loop.start + silence, loop.end + silence)
-        warnings.append(
-            f"a loop must start on a multiple of {FRAME_LENGTH} samples, so {silence} of silence were put "
-            f"first, and the loop moved to samples {loop.start} to {loop.end}"
-        )
-    return Track(rate, channels, length + silence, loop), silence
+        return track, 0
+    silence = -loop.start % FRAME_LENGTH
+    return Track(rate, channels, length + silence, Loop(loop.start + silence, loop.end + silence)), silence
 
 
 def assemble(coding: Coding, track: Track, frames: Blob, *, silence: int = 0, history: History = ()) -> Blob:

@@ -34,21 +34,21 @@ def split_frames(stored: bytes, channels: int, frame_size: int) -> Bytes:
 
 
 def nibbles(stored: Bytes, first: Literal["high", "low"]) -> Numbers:
-    """Two signed numbers for each byte."""
+    """Return two signed numbers for each byte."""
     high, low = stored.view(np.int8) >> 4, (stored << 4).view(np.int8) >> 4
     pairs = np.stack((high, low) if first == "high" else (low, high), axis=-1)
     return pairs.reshape(*stored.shape[:-1], 2 * stored.shape[-1]).astype(np.int32)
 
 
 def interleaved(samples: NDArray[np.integer]) -> bytes:
-    """As a WAV has them."""
+    """Return the samples as a WAV stores them."""
     return samples.astype("<i2", copy=False).tobytes()
 
 
 def decode_switching(
     residuals: Numbers, choices: NDArray[np.integer], filters: Sequence[Filter], history: History
 ) -> bytes:
-    """Each frame chooses its filter."""
+    """Return the samples of a sound in which each frame chooses its filter."""
     channels = [
         _run(zip(frames.tolist(), [filters[choice] for choice in chosen.tolist()], strict=True), *start)
         for frames, chosen, start in zip(residuals, choices, history, strict=True)
@@ -57,7 +57,7 @@ def decode_switching(
 
 
 def decode_steady(residuals: Numbers, steady: Filter, history: History) -> bytes:
-    """All frames have one filter. That lets the sound be cut into lanes, and these decoded side by side.
+    """Return the samples of a sound with one filter, which is cut into lanes that are decoded side by side.
 
     A lane's history is a guess, since the lane before it is not done. But a filter soon forgets a wrong
     one, so a rehearsal gives nearly every lane its true history. The others are decoded again, one by one.
@@ -113,5 +113,5 @@ def _run_side_by_side(lanes: Numbers, steady: Filter, histories: Numbers) -> Num
 
 
 def constants(*numbers: int) -> list[Numbers]:
-    """As arrays, which NumPy need not convert at every step of a loop."""
+    """Return the numbers as arrays, which NumPy need not convert at every step of a loop."""
     return [np.array(number, np.int32) for number in numbers]

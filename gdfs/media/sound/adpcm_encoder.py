@@ -25,13 +25,13 @@ class Frames(NamedTuple):
     nibbles: NDArray[np.int8]  # (channels, frames, samples)
 
     def packed(self) -> Bytes:
-        """Two nibbles to a byte, the high one first."""
+        """Return the nibbles two to a byte, the high one first."""
         unsigned = self.nibbles.view(np.uint8)
         return (unsigned[..., ::2] << 4 | unsigned[..., 1::2] & 0xF).astype(np.uint8)
 
 
 def encode(samples: Samples, steady: Filter, frame_length: int, max_scale: int) -> Iterator[Frames]:
-    """In batches, from a history of silence."""
+    """Yield the encoded frames in batches, starting from a history of silence."""
     length, channels = samples.shape
     batch_length = BATCH_SAMPLES // (channels * frame_length) * frame_length
     history = np.zeros((channels, 2), np.int32)
@@ -70,7 +70,7 @@ def _encode_batch(
 
 
 def _scales(wanted: Numbers, steady: Filter, frame_length: int) -> Numbers:
-    """The least that would hold each frame's residuals, if the samples before were stored exactly."""
+    """Return the least scale that would hold each frame's residuals, if earlier samples were exact."""
     a, b, shift, rounding = steady
     residuals = wanted[:, 2:] - ((a * wanted[:, 1:-1] + b * wanted[:, :-2] + rounding) >> shift)
     frames = residuals.reshape(len(wanted), -1, frame_length)
@@ -79,7 +79,7 @@ def _scales(wanted: Numbers, steady: Filter, frame_length: int) -> Numbers:
 
 
 def _encode_side_by_side(lanes: Numbers, scales: Numbers, steady: Filter) -> tuple[NDArray[np.int8], Numbers]:
-    """Lanes start with two samples of history. Gives nibbles, and the history at each edge of a frame."""
+    """Return the nibbles, and the history at each frame's edge. A lane starts with two samples of it."""
     channels, lane_count, count = scales.shape
     a, b, shift, rounding, least, most, lowest, highest = constants(*steady, LEAST, MOST, LOWEST, HIGHEST)
     steps = lanes.reshape(channels * lane_count, -1).T.copy()
@@ -100,7 +100,7 @@ def _encode_side_by_side(lanes: Numbers, scales: Numbers, steady: Filter) -> tup
 
 
 def _nearest(ours: Numbers, theirs: Numbers, steady: Filter) -> NDArray[np.intp]:
-    """Where two runs of histories differ by least, going by the error that would ring on from there."""
+    """Return where two runs of histories differ least, by the error that would ring on from there."""
     last, before_last = np.moveaxis(ours - theirs, -1, 0).astype(np.float64)
     energy = np.zeros_like(last)
     for _ in range(RINGING):

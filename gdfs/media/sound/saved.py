@@ -44,7 +44,7 @@ def read_wav(saved: Blob) -> Sound:
 
 
 def _chunks(saved: Blob) -> dict[bytes, Blob]:
-    """The first of each tag."""
+    """Return the first chunk of each tag that matters."""
     if saved.size < _RIFF.size or saved.unpack(_RIFF) not in ((b"RIFF", b"WAVE"), (b"RF64", b"WAVE")):
         raise PackError("it is not a WAV; export it as one")
     chunks: dict[bytes, Blob] = {}
@@ -93,20 +93,15 @@ def _batches(file: soundfile.SoundFile) -> Iterator[tuple[slice, np.ndarray]]:
 def _to_16_bits(file: soundfile.SoundFile, warnings: list[str]) -> Samples:
     samples = np.empty((file.frames, file.channels), np.int16)
     invalid = clipped = 0
-    is_rounded = False
     for rows, batch in _batches(file):
         invalid += int(np.count_nonzero(is_invalid := np.isnan(batch)))
         batch[is_invalid] = 0
         clipped += int(np.count_nonzero(np.abs(batch) > 1))
-        levels = batch.clip(-1, HIGHEST / -LOWEST) * -LOWEST
-        samples[rows] = np.rint(levels)
-        is_rounded = is_rounded or not np.array_equal(samples[rows], levels)
-    if is_rounded:
-        warnings.append(f"its samples ({file.subtype_info}) were rounded to 16 bits")
+        samples[rows] = np.rint(batch.clip(-1, HIGHEST / -LOWEST) * -LOWEST)
     if clipped:
-        warnings.append(f"{clipped} of its samples were past full scale, and were clipped")
+        warnings.append(f"{clipped} of its samples were past full scale, and were clipped; lower its volume")
     if invalid:
-        warnings.append(f"{invalid} of its samples were not numbers, and were made silent")
+        warnings.append(f"{invalid} of its samples were not numbers, and were made silent; export it again")
     return samples
 
 
@@ -115,15 +110,21 @@ def _read_loop(sampler: Blob, length: int, warnings: list[str]) -> Loop | None:
     if not count:
         return None
     direction, start, last = sampler.unpack(SAMPLER_LOOP, SAMPLER.size)
+    if start == last == 0:  # which is how some editors write that there is none
+        return None
     loop = wav.loop_within(start, last + 1, length)
     if count > 1:
-        warnings.append(f"it has {count} loops, and all but the first were dropped")
+        warnings.append(f"it has {count} loops, and all but the first were dropped; keep only one")
     if not loop:
         warnings.append(
-            f"its loop, from sample {start} to {last + 1}, has none of its {length}, and was dropped"
+            f"its loop, from sample {start} to {last + 1}, has none of its {length} samples, "
+            "and was dropped; set it again"
         )
-    elif loop.end <= last:
-        warnings.append(f"its loop's end was moved from sample {last + 1} to {length}, where the sound ends")
+    elif last > length:  # some programs store the sample after the last
+        warnings.append(
+            f"its loop's end was moved from sample {last + 1} to {length}, where the sound ends; "
+            "listen to the join"
+        )
     if loop and direction != wav.FORWARD:
-        warnings.append("its loop does not run forwards, and was made to")
+        warnings.append("its loop does not run forwards, and was made to; listen to the join")
     return loop

@@ -31,7 +31,7 @@ class Codec(NamedTuple):
 
 
 def decoded(key: Hashable, frames: Blob, codec: Codec, track: Track, history: History = ()) -> Blob:
-    """The samples, as `wav.render` takes them. `key` stands for all the other arguments."""
+    """Return the samples, as `wav.render` takes them. `key` stands for all the other arguments."""
     return Blob(_Stream(key, frames, codec, history or [(0, 0)] * track.channels), 0, track.size)
 
 

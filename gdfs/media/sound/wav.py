@@ -23,7 +23,7 @@ class Loop(NamedTuple):
 
 
 class Track(NamedTuple):
-    """All there is to a sound but its samples."""
+    """A sound's rate, channels, length and loop."""
 
     rate: int
     channels: int
@@ -44,12 +44,12 @@ class Track(NamedTuple):
 
 
 def loop_within(start: int, end: int, length: int) -> Loop | None:
-    """As much of a loop as the sound has."""
+    """Return the part of a loop that lies within the sound, or None if none does."""
     return Loop(start, min(end, length)) if start < min(end, length) else None
 
 
 def render(track: Track, samples: Blob) -> Blob:
-    """`samples` are little-endian, with the channels in turn."""
+    """Return the WAV. `samples` are little-endian, with the channels in turn."""
     rate, channels, _, loop = track
     stride = channels * SAMPLE_SIZE
     chunks = _chunk(b"fmt ", FORMAT.pack(_PCM, channels, rate, rate * stride, stride, 8 * SAMPLE_SIZE))
@@ -60,7 +60,7 @@ def render(track: Track, samples: Blob) -> Blob:
 
 
 def bare(encoding: bytes, samples: Blob) -> Blob:
-    """A WAV of a format chunk's bytes and samples alone."""
+    """Return a WAV that has only a format chunk, with these bytes, and the samples."""
     return _riff(_chunk(b"fmt ", encoding), samples)
 
 

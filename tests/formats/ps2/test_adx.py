@@ -5,9 +5,11 @@ from struct import pack, unpack_from
 import numpy as np
 import pytest
 
+from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo import tunes
+from gdfs.formats.base import Context
 from gdfs.formats.ps2.adx import Adx
 from gdfs.formats.ps2.adx_layout import Coding
 from gdfs.media.sound import adpcm_encoder, stream
@@ -146,21 +148,37 @@ def test_a_loop_starts_on_a_frame_and_a_sector():
     data, warnings = saved(LOOPING, wav_of(tone(4810), 48_000, smpl((1000, 3999))))
     assert unpack_from(">HHIIIII", data, 32) == (24, 1, 1, 1024, 2048, 4024, 5432)
     assert (unpack_from(">H", data, 2), len(data)) == ((892,), 8192)
-    assert warnings == [
-        "a loop must start on a multiple of 32 samples, so 24 of silence were put first, "
-        "and the loop moved to samples 1024 to 4024"
-    ]
+    assert warnings == []
     _, samples, loop = played(data)
     assert (loop, len(samples)) == ((1024, 4023), 4834)
     assert decibels_over_noise(tone(4810), samples[24:]) > 50
 
 
-def test_a_sound_with_no_loop_loops_whole_in_place_of_one_that_had():
-    data, warnings = saved(LOOPING, wav_of(tone(777)))
-    assert (played(data)[2], warnings) == (
-        (0, 776),
-        ["it has no loop and the original has one, so the whole of it loops"],
+@pytest.mark.parametrize("sampler", [b"", smpl(), smpl((0, 0))], ids=["no chunk", "no loops", "0 to 0"])
+def test_a_sound_of_the_same_length_and_rate_keeps_the_loop(sampler):
+    quieter = played(LOOPING)[1] // 2
+    data, warnings = saved(LOOPING, wav_of(quieter, 48_000, sampler))
+    assert (played(data)[2], warnings) == ((64, 899), [])
+    assert decibels_over_noise(quieter, played(data)[1]) > 40
+    assert played(saved(ONCE, wav_of(quieter, 48_000, sampler))[0])[2] is None
+
+
+@pytest.mark.parametrize(("length", "rate"), [(777, 48_000), (1000, 44_100)])
+def test_another_sound_with_no_loop_loops_whole_in_place_of_one_that_had(length, rate):
+    data, (warning,) = saved(LOOPING, wav_of(tone(length), rate))
+    assert played(data)[2] == (0, length - 1)
+    assert "the whole of it loops" in warning
+
+
+@pytest.mark.parametrize("name", ["new.adx", "NEW.ADX", "0007.bin"])
+def test_a_wav_makes_a_new_adx_that_is_not_encrypted(name):
+    source, (data, warnings, _) = Adx.from_view(
+        f"{name}.wav", Blob.of(wav_of(tone(500), 32_000, smpl((32, 400)))), Context()
     )
+    assert (source, warnings, data.read(18, 2)) == (name, [], b"\4\0")
+    rate, samples, loop = played(data.read())
+    assert (rate, loop) == (32_000, (32, 400))
+    assert decibels_over_noise(tone(500), samples) > 40
 
 
 def test_changing_only_the_loop_loses_nothing():

@@ -66,9 +66,8 @@ def test_what_16_bits_cannot_hold_is_a_warning():
     _, samples, warnings = read(riff(fmt(bits=32, encoding=3), chunk(b"data", stored)))
     assert samples == [32767, -32768, 32767, -32768, 0, 100, -101]
     assert warnings == [
-        "its samples (32 bit float) were rounded to 16 bits",
-        "2 of its samples were past full scale, and were clipped",
-        "1 of its samples were not numbers, and were made silent",
+        "2 of its samples were past full scale, and were clipped; lower its volume",
+        "1 of its samples were not numbers, and were made silent; export it again",
     ]
 
 
@@ -76,7 +75,9 @@ def test_what_16_bits_cannot_hold_is_a_warning():
     ("sampler", "loop", "warning"),
     [
         (smpl((1, 4)), Loop(1, 5), ""),
-        (smpl((1, 5)), Loop(1, 5), "end was moved from sample 6 to 5"),
+        (smpl((1, 5)), Loop(1, 5), ""),
+        (smpl((1, 6)), Loop(1, 5), "end was moved from sample 7 to 5"),
+        (smpl((0, 0)), None, ""),
         (smpl((0, 2), (3, 4)), Loop(0, 3), "it has 2 loops"),
         (smpl((0, 2), direction=1), Loop(0, 3), "forwards"),
         (smpl((5, 9)), None, "dropped"),
