@@ -60,9 +60,9 @@ def tex1(textures: Sequence[tuple[str, bytes]]) -> bytes:
             starts[bti] = len(body)
             body += pad(bti[32:], 32)
         moved_by = 32 * (len(textures) - index) + starts[bti] - 32
-        picture = Bti(Blob.of(bti))
-        palette_at = picture.palette_at + moved_by if picture.colours else 0
-        headers += bti[:12] + big_words([palette_at]) + bti[16:28] + big_words([picture.pixels_at + moved_by])
+        own = Bti(Blob.of(bti)).header
+        palette_at = own.palette_offset + moved_by if own.colours else 0
+        headers += own._replace(palette_offset=palette_at, pixel_offset=own.pixel_offset + moved_by).pack()
     names = name_table([name for name, _ in textures])
     return section("TEX1", shorts(len(textures), NONE), [headers + body, names])
 

@@ -14,14 +14,14 @@ from gdfs.media.tables.table import Row, SavedRows, cell_error
 BEFORE_PICTURES = -1  # the order of a view that sets the format in which an edited PNG is encoded
 
 
-class PictureName(Column):
-    """The name of a picture's PNG."""
+class RowName(Column):
+    """The name of what a row is about, such as a picture's PNG."""
 
     is_numeric = False
 
     def show(self, value: Value) -> str:
         name = str(value)
-        return name if name[:1].isalnum() else text.quote(name)  # its suffix keeps it from being a number
+        return name if name[:1].isalnum() else text.quote(name)  # `000_hat.png` is no number or date
 
     def parse(self, cell: str) -> str:
         return cell
@@ -78,7 +78,7 @@ def settings_view(
 
     # A first cell may hold the file's name, so the same bytes under another name are another table.
     table = Table(Blob.join([Blob.of(name.encode(errors="replace")), source]), columns, rows, store_changes)
-    return csv_view(name, table)._replace(part="settings", order=BEFORE_PICTURES)
+    return csv_view(name, table)._replace(part=name, order=BEFORE_PICTURES)
 
 
 def _changes(columns: Sequence[Column], rows: Sequence[Row], saved: SavedRows) -> dict[int, Row]:

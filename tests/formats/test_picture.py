@@ -143,8 +143,7 @@ def test_a_listing_decodes_no_pixels(monkeypatch):
     for kind in Picture.__subclasses__():
         monkeypatch.delattr(kind, "decode")
     for data in PICTURES.values():
-        (view,) = opened(data).identity.format.views(Context("file"))
-        assert view.render().size > 0
+        assert all(view.render().size for view in opened(data).identity.format.views(Context("file")))
 
 
 def full_palette(bits):

@@ -1,5 +1,9 @@
 """Pictures that other tools wrote, and those from their bug reports."""
 
+import csv
+import io
+import json
+
 import numpy as np
 import pytest
 
@@ -11,7 +15,7 @@ from tests.formats.painting import (
     painted_with_warnings,
     shown,
 )
-from tests.support import SHARED, pixels_of
+from tests.support import SHARED, edited, pixels_of, read
 
 SAMPLES = SHARED / "samples"
 
@@ -57,3 +61,30 @@ def test_a_palette_of_no_size():
 def test_the_mipmap_of_stripes():
     data = fault("stripes.bti")
     assert painted(data, dabbed(data, (9, 9, 9, 9)))[-1] in (127, 128)
+
+
+def test_a_png_that_gimp_saved_in_linear_light():
+    data, saved = fault("colours.bti"), fault("colours_linear.png")
+    mean = shown(painted(data, saved))[..., :3].mean(axis=(0, 1))
+    assert np.abs(mean - (90, 112, 93)).max() <= 2
+
+
+@pytest.mark.parametrize("name", ["i4", "i8", "ia4", "ia8", "rgb565", "rgb5a3", "rgba32"])
+def test_a_change_of_format_gives_the_pixels_that_gclib_stores(name):
+    theirs = (SAMPLES / "textures" / f"{name}.bti").read_bytes()
+    widened = edited(theirs, {"file.csv": read(theirs, "file.csv").replace(name.upper().encode(), b"RGBA32")})
+    assert widened[0] == 6 and np.array_equal(shown(widened), shown(theirs))
+    back = edited(widened, {"file.csv": read(theirs, "file.csv")})
+    assert (back[:32], len(back)) == (theirs[:32], len(theirs))
+    assert np.array_equal(shown(back), shown(theirs))
+
+
+def test_a_banner():
+    path = SHARED / "wind-waker-samples" / "opening.bnr"
+    data, expected = path.read_bytes(), json.loads(path.with_suffix(".bnr.expected.json").read_text("utf-8"))
+    pixels = shown(data)
+    assert (pixels[:, :48] == (255, 0, 0, 255)).all() and (pixels[:16, 48:] == (0, 0, 255, 255)).all()
+    assert not pixels[16:, 48:, 3].any()
+    rows = list(csv.DictReader(io.StringIO(read(data, "file.csv").decode("utf-8-sig"))))
+    assert [row.pop("language") for row in rows][:2] == ["English", "German"]
+    assert [{key: text.removeprefix("'") for key, text in row.items()} for row in rows] == expected["texts"]

@@ -15,6 +15,9 @@ class Encoding(NamedTuple):
     def size(self, width: int, height: int) -> int:
         return align(width, self.tile_width) * align(height, self.tile_height) * self.bits // 8
 
+    def level_sizes(self, width: int, height: int, levels: int) -> list[int]:
+        return [self.size(max(1, width >> level), max(1, height >> level)) for level in range(levels)]
+
 
 ENCODINGS = {
     0: Encoding("I4", 4, 8, 8),
@@ -29,4 +32,5 @@ ENCODINGS = {
     10: Encoding("C14X2", 16, 4, 4, capacity=1 << 14),
     14: Encoding("CMPR", 4, 8, 8),
 }
+KINDS = {encoding.name: kind for kind, encoding in ENCODINGS.items()}
 PALETTE_ENCODINGS = ("IA8", "RGB565", "RGB5A3")

@@ -26,7 +26,7 @@ def _decode_rgb5a3(values: Numbers) -> Pixels:
 
 
 def _encode_rgb5a3(pixels: Pixels) -> Numbers:
-    """Either form can be opaque, and each has colours that the other lacks."""
+    """Return each colour in the better of the two forms. Both can be opaque, with different colours."""
     translucent = _TRANSLUCENT.encode(pixels)
     opaque = _OPAQUE.encode(pixels) | 0x8000
     is_exact = as_numbers(_TRANSLUCENT.decode(translucent)) == as_numbers(pixels)
@@ -47,7 +47,7 @@ COLOURS = {
 
 
 def read_level(encoding: Encoding, stored: bytes, width: int) -> Numbers:
-    """With the margin that rounds it up to whole tiles."""
+    """Return a level's values, with the margin that rounds it up to whole tiles."""
     name, bits, tile_width, tile_height, _ = encoding
     if name == "CMPR":
         return as_numbers(cmpr.decode(stored, width))
@@ -61,7 +61,7 @@ def read_level(encoding: Encoding, stored: bytes, width: int) -> Numbers:
 
 
 def pack_level(encoding: Encoding, values: Numbers, old: bytes | None = None) -> bytes:
-    """The margin is that of `old`, a level of the same size, or else repeats the edge."""
+    """Return a level's bytes. Its margin is that of `old`, a level of its size, or else repeats the edge."""
     name, bits, tile_width, tile_height, _ = encoding
     height, width = values.shape
     if old is None:

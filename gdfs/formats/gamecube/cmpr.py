@@ -17,12 +17,12 @@ _CLEAR = 3  # the choice that is transparent, where the first colour is not the 
 
 
 def decode(data: bytes, width: int, mix: Mix = CONSOLE) -> Pixels:
-    """With the margin that rounds it up to whole tiles."""
+    """Return the pixels, with the margin that rounds them up to whole tiles."""
     return _untiled(_decode_blocks(data, mix), align(width, 8))
 
 
 def as_the_console_mixes(painted: Raster, old: bytes) -> Raster:
-    """A block that is `old`'s own, but decoded in thirds, was not painted."""
+    """Return the picture, with each block that is only `old`'s own, decoded in thirds, as it was."""
     height, width = painted.values.shape
     pixels, in_thirds = painted.pixels(), decode(old, width, THIRDS)
     whole = in_thirds.copy()
@@ -34,7 +34,7 @@ def as_the_console_mixes(painted: Raster, old: bytes) -> Raster:
 
 
 def encode(picture: Pixels, old: bytes | None = None, mix: Mix = CONSOLE) -> bytes:
-    """Of whole tiles. Blocks that look as they did in `old` are kept, so that no save wears them down."""
+    """Encode whole tiles. Blocks that look as they did in `old` are kept, so no save wears them down."""
     pixels = _tiled(picture)
     is_clear = pixels[..., 3] < 128
     colours = pixels[..., :3].astype(np.float32)
@@ -55,7 +55,7 @@ def encode(picture: Pixels, old: bytes | None = None, mix: Mix = CONSOLE) -> byt
 
 
 def _tiled(picture: Pixels) -> Pixels:
-    """Sixteen pixels for each block. A tile is two rows of two blocks."""
+    """Return sixteen pixels for each block. A tile is two rows of two blocks."""
     cells = picture.reshape(-1, 2, 4, picture.shape[1] // 8, 2, 4, 4)
     return cells.transpose(0, 3, 1, 4, 2, 5, 6).reshape(-1, 16, 4)
 
@@ -71,7 +71,7 @@ def _decode_blocks(data: bytes, mix: Mix) -> Pixels:
 
 
 def _extremes(pixels: Pixels, colours: Numbers, is_clear: Numbers) -> Pixels:
-    """Each block's two visible pixels that lie furthest apart along its main axis of colour."""
+    """Return each block's two visible pixels that lie furthest apart along its main axis of colour."""
     weights = ~is_clear[..., None]
     mean = (colours * weights).sum(axis=1, keepdims=True) / np.maximum(1, weights.sum(axis=1, keepdims=True))
     spread = (colours - mean) * weights

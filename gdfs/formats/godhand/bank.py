@@ -16,7 +16,7 @@ from gdfs.formats.godhand.slots import SlotTable
 from gdfs.formats.layout import align, little_words
 from gdfs.formats.parts import winners
 from gdfs.formats.ps2.tim import COLOUR_NAMES, Tim, new_tim3
-from gdfs.formats.settings import Keyword, PictureName, naming, settings_view
+from gdfs.formats.settings import Keyword, RowName, naming, settings_view
 from gdfs.formats.table_views import opened_versions
 from gdfs.media.tables.table import Row
 
@@ -33,7 +33,7 @@ _DEPTH_ALIASES = {
     for bits in _DEPTHS
     for alias in (f"{1 << bits}", f"{1 << bits} colors", f"{bits}-bit", f"{bits}-bit indexed", f"C{bits}")
 }
-_COLUMNS = PictureName("picture"), Keyword("pixel_format", _DEPTHS | COLOUR_NAMES, _DEPTH_ALIASES)
+_COLUMNS = RowName("picture"), Keyword("pixel_format", _DEPTHS | COLOUR_NAMES, _DEPTH_ALIASES)
 
 
 def with_new_picture(bank: Blob, name: str, png: Blob) -> tuple[int, Packed]:

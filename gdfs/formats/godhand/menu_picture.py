@@ -27,6 +27,7 @@ MAX_TILES = 512  # all of the console's video memory
 
 class MenuPicture(Picture):
     label = "T32 picture"
+    suffixes = (".t32",)
     pixel_format = "8-bit indexed RGBA32, swizzled"
     width = TILE_WIDTH
     colours = 256

@@ -198,7 +198,7 @@ class Tim(Picture):
         _check_sides(width, height, [side for side in NEW_SIDES if self._can_store(side, side, self.bits)])
 
     def _can_store(self, width: int, height: int, bits: int) -> bool:
-        """A picture that is too small to swizzle is stored unswizzled, unless others share that setting."""
+        """Return whether it can have this size. It is unswizzled if need be, unless the file has others."""
         return not (self._is_swizzled and self._count > 1) or _can_swizzle(width, height, bits)
 
     def with_depth(self, bits: int) -> Packed:

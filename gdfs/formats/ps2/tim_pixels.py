@@ -62,7 +62,7 @@ def pack_palette(palette: Numbers, bits: int, is_shuffled: bool) -> bytes:
 
 @lru_cache(maxsize=8)
 def _swizzle(bits: int, width: int, height: int) -> Numbers:
-    """Where each pixel is stored, in bytes for 8 bits and in nibbles for 4."""
+    """Return where each pixel is stored, in bytes for 8 bits and in nibbles for 4."""
     x, y = np.arange(width, dtype=np.int32), np.arange(height, dtype=np.int32)[:, None]
     column = (x & 7) ^ 4 * ((y >> 1 ^ y >> 2) & 1)
     if bits == 8:

@@ -22,6 +22,12 @@ def t32(pixels, palette):
     return header + pixels + commands + palette + b"\xa5" * 32
 
 
+def banner(*languages, pixels=bytes(6144)):
+    """Each language is its five texts, as bytes."""
+    texts = b"".join(pack("32s32s64s64s128s", *language) for language in languages)
+    return (b"BNR1" if len(languages) == 1 else b"BNR2") + bytes(28) + pixels + texts
+
+
 def documents():
     noise = Random(32).randbytes
     indexed = tim(4, 8, 8, noise(32), noise(64))
@@ -29,4 +35,6 @@ def documents():
         "TIM2, several": several(indexed, tim(32, 4, 4, noise(64)), tim(8, 8, 8, noise(64), noise(1024))),
         "TIM2, palette of no size": indexed[:20] + bytes(4) + indexed[24:],
         "T32": t32(noise(2 * 8192), noise(1024)),
+        "BNR1": banner([b"Isle", b"Nobody", b"The Isle", b"Nobody at all", b"One\nTwo"], pixels=noise(6144)),
+        "BNR2": banner(*[[b"\xc4rmel", b"", b"=1+1", b" 12", b"\x81"]] * 6),
     }

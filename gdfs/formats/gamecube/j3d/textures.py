@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import accumulate
-from struct import Struct
 from typing import NamedTuple
 
 from gdfs.core.blob import EMPTY, Blob
@@ -14,34 +14,15 @@ from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged, FormatError
 from gdfs.core.names import safe_names
 from gdfs.formats.gamecube.bti import ENCODINGS, Bti
+from gdfs.formats.gamecube.bti_header import HEADER, Header, Settings
 from gdfs.formats.gamecube.j3d.sections import ALIGNMENT, Section
 from gdfs.formats.layout import shift
 
-HEADER = Struct(">BcHHBBcBHI7sBB3sI")
 HEADERS_AT, NAMES_AT = 0x0C, 0x10
-LOD_STEP = 8  # of `max_lod`, for each mipmap
-
-
-class Header(NamedTuple):
-    kind: int
-    alpha: bytes  # often junk
-    width: int
-    height: int
-    wrap_s: int
-    wrap_t: int
-    has_palette: bytes
-    palette_kind: int
-    colours: int
-    palette_offset: int
-    filtering: bytes
-    max_lod: int
-    levels: int
-    bias: bytes
-    pixel_offset: int
 
 
 class Texture:
-    """One header. Its extents are in the section, and stop at the section's end."""
+    """One header. The extents of its pixels and palette are in the section, and stop at its end."""
 
     def __init__(self, section: Section, slot: int, name: str) -> None:
         self.slot, self.name, self._data = slot, name, section.data
@@ -54,11 +35,11 @@ class Texture:
         self.pixels = pixels_at, ends[self.levels - 1] if self.levels else self._data.size
         self.palette = palette_at, min(palette_at + 2 * self.colours, self._data.size)
 
-    def _level_sizes(self) -> Iterator[int]:
+    def _level_sizes(self) -> list[int]:
         width, height = self.header.width, self.header.height
-        if encoding := ENCODINGS.get(self.header.kind):
-            for level in range(min(max(1, self.header.levels), max(width, height).bit_length())):
-                yield encoding.size(max(1, width >> level), max(1, height >> level))
+        levels = min(max(1, self.header.levels), max(width, height).bit_length())
+        encoding = ENCODINGS.get(self.header.kind)
+        return encoding.level_sizes(width, height, levels) if encoding else []
 
     def check(self, headers_end: int) -> None:
         if self.header.kind not in ENCODINGS:
@@ -68,8 +49,12 @@ class Texture:
         if self.colours and not headers_end <= self.palette[0] <= self._data.size - 2 * self.colours:
             raise Damaged("its palette lies outside the data")
 
+    @property
+    def settings(self) -> Settings:
+        return self.header.settings._replace(mipmaps=self.levels - 1)
+
     def as_bti(self, sharers: Sequence[Texture]) -> Bti:
-        """It repeats if any of them does, so that a new size is judged for them all."""
+        """Return it as a BTI, which repeats if any sharer does, so that a new size is judged for all."""
         pixels = self._data.slice(*self.pixels)
         header = HEADER.pack(
             *self.header._replace(
@@ -86,19 +71,22 @@ class Texture:
         return Bti(Blob.join([keyed, pixels, self._data.slice(*self.palette) if self.colours else EMPTY]))
 
     def appearance(self) -> Hashable:
-        """Equal for textures that show one picture."""
+        """Return a value that is equal for textures that show one picture."""
         header = self.header
         palette = self.colours and (header.palette_kind, self._data.slice(*self.palette).read())
         return self.pixels[0], header.kind, header.width, header.height, palette
 
     def header_for(self, old: Bti, new: Bti) -> Header:
-        header = self.header._replace(width=new.width, height=new.height)
+        """Return its header once its picture has the size, the format and the palette of `new`."""
+        header = self.header.with_size(new.width, new.height)
+        if new.pixel_format != old.pixel_format:
+            own = new.header
+            header = header._replace(
+                kind=own.kind, has_palette=own.has_palette, palette_kind=own.palette_kind
+            )
         if new.colours != old.colours:
             header = header._replace(colours=new.colours)
-        if header.levels > new.levels:
-            max_lod = min(header.max_lod, LOD_STEP * (new.levels - 1))
-            header = header._replace(levels=new.levels, max_lod=max_lod)
-        return header
+        return header.with_levels(new.levels) if header.levels > new.levels else header
 
 
 class SharedPicture(NamedTuple):
@@ -111,6 +99,24 @@ class SharedPicture(NamedTuple):
     def name(self) -> str:
         first = self.textures[0]
         return safe_names([(first.slot, f"{first.slot:03}" + (first.name and f"_{first.name}"))])[0]
+
+    @property
+    def png_name(self) -> str:
+        return f"{self.name}.png"
+
+
+class Change(NamedTuple):
+    """What a picture becomes, with the header of each of its textures. Their offsets are worked out later."""
+
+    picture: SharedPicture
+    bti: Bti
+    headers: Sequence[Header]
+
+    @property
+    def keeps_content(self) -> bool:
+        old, new = self.picture.bti, self.bti
+        is_same_shape = (old.pixel_format, old.width, old.height) == (new.pixel_format, new.width, new.height)
+        return is_same_shape and old.content() == new.content()
 
 
 class Textures:
@@ -137,36 +143,65 @@ class Textures:
         except FormatError as error:
             self.faults.append(f"texture {texture.slot}: {error}")
 
-    def replaced(self, picture: SharedPicture, new: Bti) -> Blob:
-        """The section with `new` for a picture. What follows shifts, and what overlaps it keeps its bytes."""
-        data = self._section.data
-        sharers = {texture.slot for texture in picture.textures}
-        parts = _Parts()
-        pixels_at = picture.textures[0].pixels[0]
-        extent = pixels_at, max(texture.pixels[1] for texture in picture.textures)
-        if any(other.pixels[0] == pixels_at for other in self.all if other.slot not in sharers):
-            extent = data.size, data.size  # even if the pixels stay, or two pictures could become one
-        pixels = parts.add(extent, _pixels(new))
-        pointers = []
+    def png_name(self, slot: int) -> str | None:
+        """Return the name of the PNG that shows a texture, or None if it is damaged or absent."""
+        return self._png_names.get(slot)
+
+    @cached_property
+    def _png_names(self) -> dict[int, str]:
+        return {texture.slot: picture.png_name for picture in self.pictures for texture in picture.textures}
+
+    def layout(self) -> object:
+        """Return a value that is equal for sections with the same textures, sharing the same pictures."""
+        return [texture.name for texture in self.all], self._png_names
+
+    def replaced(self, changes: Sequence[Change]) -> Blob:
+        """Return the section with these changes. What follows shifts, and what overlaps keeps its bytes."""
+        data, parts = self._section.data, _Parts()
+        headers = {texture.slot: texture.header for texture in self.all}
+        pointers: dict[int, tuple[int | None, int | None]] = {}
+        for change in changes:
+            headers |= {t.slot: new for t, new in zip(change.picture.textures, change.headers, strict=True)}
+            if not change.keeps_content:
+                pointers |= self._add_picture(parts, change)
         for texture in self.all:
-            if texture.slot in sharers:
-                pointers.append((pixels, parts.add(texture.palette, _palette(new))))
-            else:
-                pointers.append((parts.add(texture.pixels), parts.add(texture.palette)))
-        names = parts.add(self._section.names_extent(NAMES_AT)) if self._section.offset(NAMES_AT) else None
+            if texture.slot not in pointers:
+                pointers[texture.slot] = parts.keep(texture.pixels), parts.keep(texture.palette)
+        names = parts.keep(self._section.names_extent(NAMES_AT)) if self._section.offset(NAMES_AT) else None
 
         layout = shift(data, parts.extents, parts.changes, ALIGNMENT)
         patches = {} if names is None else {NAMES_AT: layout.starts[names].to_bytes(4, "big")}
-        for texture, slots in zip(self.all, pointers, strict=True):
-            header = texture.header_for(picture.bti, new) if texture.slot in sharers else texture.header
-            offsets = {
-                field: layout.starts[slot] - texture.at
-                for field, slot in zip(("pixel_offset", "palette_offset"), slots, strict=True)
-                if slot is not None
-            }
-            patches[texture.at] = HEADER.pack(*header._replace(**offsets))  # type: ignore[arg-type]
+        for texture in self.all:
+            old, (pixels, palette) = texture.header, pointers[texture.slot]
+            header = headers[texture.slot]._replace(
+                pixel_offset=old.pixel_offset if pixels is None else layout.starts[pixels] - texture.at,
+                palette_offset=old.palette_offset if palette is None else layout.starts[palette] - texture.at,
+            )
+            patches[texture.at] = header.pack()
         patched = layout.data.overwrite(patches)
         return patched if patched.size == data.size else patched.padded(ALIGNMENT)
+
+    def _add_picture(self, parts: _Parts, change: Change) -> dict[int, tuple[int | None, int | None]]:
+        """Add its new pixels and palettes to the parts, and return those of each of its textures."""
+        sharers, new = change.picture.textures, change.bti
+        at_the_end = self._section.data.size, self._section.data.size
+        extent = sharers[0].pixels[0], max(texture.pixels[1] for texture in sharers)
+        if self._users[extent[0]] > len(sharers):
+            extent = at_the_end  # even if the pixels stay, or two pictures could become one
+        pixels = parts.replace(extent, new.stored_pixels)
+        extents = [texture.palette if texture.colours else at_the_end for texture in sharers]
+        has_palette = new.colours or change.picture.bti.colours
+        palettes = {
+            one: parts.replace(one, new.stored_palette) for one in dict.fromkeys(extents) if has_palette
+        }
+        return {
+            texture.slot: (pixels, palettes.get(one)) for texture, one in zip(sharers, extents, strict=True)
+        }
+
+    @cached_property
+    def _users(self) -> Counter[int]:
+        """How many textures have their pixels at each offset."""
+        return Counter(texture.pixels[0] for texture in self.all)
 
 
 class _Parts:
@@ -175,23 +210,18 @@ class _Parts:
     def __init__(self) -> None:
         self.extents: dict[int, tuple[int, int]] = {}
         self.changes: dict[int, Blob] = {}
-        self._slots: dict[object, int] = {}
+        self._kept: dict[tuple[int, int], int] = {}
 
-    def add(self, extent: tuple[int, int], new: Blob | None = None) -> int | None:
-        """None where there is nothing to point at."""
-        if extent[0] >= extent[1] and not (new and new.size):
+    def keep(self, extent: tuple[int, int]) -> int | None:
+        """Return the slot of a range that keeps its bytes, or None if it is empty."""
+        if extent[0] >= extent[1]:
             return None
-        slot = self._slots.setdefault((extent, new is None), len(self._slots))
+        slot = self._kept.setdefault(extent, len(self.extents))
         self.extents[slot] = extent
-        if new is not None:
-            self.changes[slot] = new
         return slot
 
-
-def _pixels(bti: Bti) -> Blob:
-    size = sum(bti.level_sizes(bti.width, bti.height, bti.levels))
-    return bti.data.slice(bti.pixels_at, bti.pixels_at + size)
-
-
-def _palette(bti: Bti) -> Blob:
-    return bti.data.slice(bti.palette_at, bti.palette_at + 2 * bti.colours) if bti.colours else EMPTY
+    def replace(self, extent: tuple[int, int], new: Blob) -> int:
+        """Return the slot of new bytes that take the place of a range."""
+        slot = len(self.extents)
+        self.extents[slot], self.changes[slot] = extent, new
+        return slot

@@ -80,6 +80,7 @@ def test_headers_that_share_pixels_show_once_and_each_view_is_its_own_part():
     assert {name: view.part for name, view in views(SHARING).items()} == {
         "000_plain.png": 0,
         "001_eyeh.png": 1,
+        "formats.csv": "formats.csv",
     }
     assert pictures(SHARING)["001_eyeh.png"][0, :2].tolist() == [[255, 0, 0, 255], [0, 0, 255, 255]]
 
@@ -135,13 +136,13 @@ def test_sharers_keep_their_own_number_of_mipmaps_where_it_fits():
 def test_names_are_safe():
     names = ["../up", "", "a" * 250, "顔"]
     data = bmt([texture(name, RGB565, 4, 32 * n) for n, name in enumerate(names)], bytes(128))
-    assert list(views(data)) == ["000_.._up.png", "001.png", f"002_{'a' * 196}.png", "003_顔.png"]
+    assert list(pictures(data)) == ["000_.._up.png", "001.png", f"002_{'a' * 196}.png", "003_顔.png"]
 
 
 def test_a_texture_that_the_game_replaces_is_saved_with_a_warning():
     data = bmt([texture("ZAtoon", RGB565, 4, 0)], bytes(32))
     assert save(data, "000_ZAtoon.png", checks(4, 4))[1] == [
-        "the game replaces ZAtoon with its own, so the edit will not show"
+        "Wind Waker replaces ZAtoon with its own, so the edit will not show; revert it"
     ]
 
 
@@ -156,7 +157,7 @@ def test_a_size_that_a_sharer_cannot_repeat_is_a_warning_and_one_too_large_is_re
 def test_a_damaged_texture_is_a_fault_and_the_others_still_save():
     broken = [texture("kind", 7, 4, 0), texture("far", I8, 8, 9000), texture("pale", C4, 8, 0, 9000)]
     data = bmt([*broken, texture("fine", RGB565, 4, 32)], bytes(64))
-    assert list(views(data)) == ["003_fine.png"]
+    assert list(pictures(data)) == ["003_fine.png"]
     assert opened(data).identity.format.faults(Context()) == [
         "texture 0: its format, 7, is unknown",
         "texture 1: its pixels lie outside the data",
@@ -183,7 +184,7 @@ def test_a_new_size_reaches_the_commands_of_every_sharer_and_no_others(textures_
     """Texture 0 is in slot 0, and 2 in slot 5. Both use coordinates 1, and 2 uses coordinates 3 as well."""
     commands = """
         61 94000000  61 88400c03  61 80000190  61 84000000
-        61 b5000002  61 a98{image}  61 a1000190  61 a5000000
+        61 b5000002  61 a98{image}  61 a100010a  61 a5000000
         61 feffff00  61 0f000000  61 64000000  61 65000780  61 feffff00  61 0f000000  61 b9000780
         61 2804d048  61 fe03ffff  61 32000003  61 33000003  61 fe03ffff  61 3201{width}  61 3300{height}
         61 2900705d  61 fe03ffff  61 3600{width}  61 3700{height}  61 fe03ffff  61 3e000000  61 3f000000
