@@ -7,6 +7,8 @@ import re
 import unicodedata
 from string import ascii_lowercase, ascii_uppercase, digits, hexdigits
 
+from gdfs.core.names import printable
+
 END = "\u8001"
 
 _NEW_LINE = "\ua001"
@@ -75,5 +77,5 @@ def _from_hex(typed: str) -> str:
 
 def _code(letter: str) -> str:
     if letter not in _CODES:
-        raise ValueError(f'the game\'s font has no "{letter}" (U+{ord(letter):04X})')
+        raise ValueError(f'the game\'s font has no "{printable(letter)}" (U+{ord(letter):04X})')
     return _CODES[letter]

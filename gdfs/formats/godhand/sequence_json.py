@@ -12,7 +12,8 @@ from struct import Struct
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.formats.godhand.sequence_keys import Key
-from gdfs.media.tables.table import read_text
+from gdfs.media.tables import json_file
+from gdfs.media.tables.table import excerpt
 
 Row = Sequence[bytes]  # for each key
 
@@ -64,10 +65,6 @@ class RecordList:
         return b"".join(records)
 
 
-class _Pairs(list[tuple[str, object]]):
-    """An object, with any repeated keys still in it."""
-
-
 def render(lists: Sequence[RecordList], tables: Sequence[bytes]) -> bytes:
     parts = (one.render(records) for one, records in zip(lists, tables, strict=True))
     return ("{\n" + ",\n".join(parts) + "\n}\n").encode()
@@ -77,12 +74,7 @@ def parse(
     lists: Sequence[RecordList], option: Key, saved: Blob
 ) -> tuple[list[bytes], bytes | None, list[str]]:
     """Return the records of each list, the value of an optional key beside them, and warnings."""
-    try:  # numbers stay text, for each key to read in its own way
-        top = json.loads(read_text(saved), object_pairs_hook=_Pairs, parse_int=str, parse_float=str)
-    except json.JSONDecodeError as error:
-        raise PackError(f"it is not JSON: {error}{_slip(error)}") from None
-    except RecursionError:
-        raise PackError("it is nested too deeply") from None
+    top = json_file.load(saved, read_number=str)  # each key reads its number in its own way
     ignored: set[str] = set()
     found = _by_title(top, [*(one.title for one in lists), option.title], "it", ignored)
     if lacking := next((one.title for one in lists if one.title not in found), None):
@@ -99,7 +91,7 @@ def parse(
 
 def _by_title(pairs: object, titles: Sequence[str], where: str, ignored: set[str]) -> dict[str, object]:
     """Return an object's values by title, in any letter case. Other keys go into `ignored`."""
-    if not isinstance(pairs, _Pairs):
+    if not isinstance(pairs, json_file.Pairs):
         raise PackError(f"{where} must be an object, with the keys {', '.join(titles)}")
     found = {}
     for name, value in pairs:
@@ -123,14 +115,4 @@ def _stored(key: Key, value: object, where: str) -> bytes:
     try:
         return key.parse(text)
     except ValueError as error:
-        raise PackError(f'{where}, key {key.title}, "{text[:60]}": {error}') from None
-
-
-def _slip(error: json.JSONDecodeError) -> str:
-    """Return advice on the usual slips of editing by hand, which the parser's own message does not name."""
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if before.endswith(",") and after.startswith(("]", "}")):
-        return "; remove the comma before it"
-    if after.startswith(("//", "/*", "#", "```")):
-        return "; JSON has no comments"
-    return "" if before or after else "; the file is empty"
+        raise PackError(f'{where}, key {key.title}, "{excerpt(text)}": {error}') from None

@@ -20,7 +20,10 @@ _FLOAT, _BITS = Struct(">f"), Struct(">I")
 
 
 class Column(ABC):
+    """A table's column: its title, and how its values are written and read."""
+
     is_numeric = True
+    is_whole = False  # it takes no fractions
     keeps_spaces = False  # at a cell's ends
     is_required = False  # a save may not add a blank cell
 
@@ -119,6 +122,8 @@ class Unknown(Bytes):
 class Integer(Column):
     """An unsigned number. With `wraps`, a negative number is taken as the same bits."""
 
+    is_whole = True
+
     def __init__(self, title: str, bits: int = 8, *, in_hex: bool = False, wraps: bool = False) -> None:
         super().__init__(title)
         self._digits = bits // 4 if in_hex else 0
@@ -148,6 +153,8 @@ class Signed(Integer):
 
 class Hundredths(Signed):
     """A signed number of hundredths, shown in whole units. A finer number is rounded."""
+
+    is_whole = False
 
     def show(self, value: Value) -> str:
         return f"{Decimal(super().show(value)) / 100:f}"

@@ -78,7 +78,7 @@ def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
 
 def _read_cell(column: Column, notation: Notation, cell: str) -> Value:
     plain = column.unquote(cell)
-    return column.parse(notation.plain(plain) if column.is_numeric else plain)
+    return column.parse(notation.plain(plain, is_whole=column.is_whole) if column.is_numeric else plain)
 
 
 def _check_width(number: int, cells: list[str], titles: list[str], has_notes: bool) -> None:

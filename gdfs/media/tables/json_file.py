@@ -1,7 +1,7 @@
-"""A table as JSON: a list of objects, or of lists."""
+"""A table as JSON: a list of objects, or of lists. Also the loading of any JSON that a user has saved."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
@@ -9,8 +9,31 @@ from gdfs.media.tables.columns import Column
 from gdfs.media.tables.table import Row, SavedRows, cell_error, check_row_count, match_titles, read_text
 
 
-class _Pairs(list[tuple[str, object]]):
+class Pairs(list[tuple[str, object]]):
     """An object, with any repeated keys still in it."""
+
+
+def load(saved: Blob, read_number: Callable[[str], object] | None = None) -> object:
+    """Return the document, with each object as Pairs. `read_number` takes the text of each number."""
+    text = read_text(saved)
+    try:
+        return json.loads(text, object_pairs_hook=Pairs, parse_int=read_number, parse_float=read_number)
+    except json.JSONDecodeError as error:
+        raise PackError(f"it is not JSON: {error}{_advice(error)}") from None
+    except ValueError:
+        raise PackError("it has a number with too many digits") from None
+    except RecursionError:
+        raise PackError("it is nested too deeply") from None
+
+
+def _advice(error: json.JSONDecodeError) -> str:
+    """Return advice on the usual slips of editing by hand, which the parser's own message does not name."""
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if before.endswith(",") and after.startswith(("]", "}")):
+        return "; remove the comma before it"
+    if after.startswith(("//", "/*", "#", "```")):
+        return "; JSON has no comments"
+    return "" if before or after else "; the file is empty"
 
 
 def render(columns: Sequence[Column], rows: Iterable[Row], as_objects: bool) -> bytes:
@@ -22,10 +45,7 @@ def render(columns: Sequence[Column], rows: Iterable[Row], as_objects: bool) -> 
 
 
 def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
-    try:
-        rows = json.loads(read_text(saved), object_pairs_hook=_Pairs)
-    except (ValueError, RecursionError) as error:
-        raise PackError(f"it is not JSON: {error}") from None
+    rows = load(saved)
     if type(rows) is not list:
         raise PackError("it must be a list of rows")
     check_row_count(len(rows))
@@ -33,7 +53,7 @@ def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
 
 
 def _parse_row(number: int, row: object, columns: Sequence[Column]) -> Row:
-    if isinstance(row, _Pairs):
+    if isinstance(row, Pairs):
         row = [row[i][1] for i in match_titles([key.strip() for key, _ in row], columns, f"row {number}")]
     if not isinstance(row, list) or len(row) != len(columns):
         raise PackError(f"row {number} must have {len(columns)} values")

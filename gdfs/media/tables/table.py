@@ -6,6 +6,7 @@ from typing import cast
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.limits import MAX_SAVED_TABLE, MAX_TABLE_ROWS, MIB
+from gdfs.core.names import printable
 from gdfs.media.tables.columns import Column, Value
 
 Row = Sequence[Value]
@@ -41,8 +42,8 @@ def listed_rows(rows: Sequence[int]) -> str:
 
 
 def excerpt(cell: str) -> str:
-    """Return the start of a cell, on one line."""
-    return cell[:60].replace("\r", "").replace("\n", "\\n")
+    """Return the start of a cell, on one line and with its invisible characters escaped."""
+    return printable(cell[:60].replace("\r", ""))
 
 
 def match_titles(titles: Sequence[str], columns: Sequence[Column], where: str) -> list[int]:

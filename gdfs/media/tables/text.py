@@ -3,6 +3,7 @@
 import re
 
 _ESCAPE = re.compile(r"\\x([0-9A-Fa-f]{2})")
+_CONTROL = re.compile(r"[\0-\x1f\x7f]")
 # What a spreadsheet would take for a formula, a number, a truth value or a date.
 _NOT_TEXT = re.compile(r"(?i)[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\W?\d+$")
 # The same for sentences, in which a needless apostrophe would be in the way; and in translators' languages.
@@ -26,6 +27,9 @@ def to_text(stored: bytes) -> str:
 
 
 def from_text(text: str) -> bytes:
+    """Return the bytes of a typed name. Raises ValueError."""
+    if _CONTROL.search(text):
+        raise ValueError("it has a tab, a line break or another invisible character")
     parts = _ESCAPE.split(text)
     try:
         stored = b"".join(bytes.fromhex(part) if i % 2 else _encode(part) for i, part in enumerate(parts))

@@ -148,6 +148,7 @@ def test_a_csv_as_people_save_it(form):
         ("percent\nBk,0,", "percent,notes\nBk,0,5,Heart,10,\nBk,0,", "row 2 has 6 cells"),
         ("percent", "chance", 'lacks the column "percent"'),
         ("Bk", "\N{SNOWMAN}", "row 2, column name.* Shift-JIS"),
+        ("Bk", "B\tk", r'row 2, column name, "B\\tk": it has a tab'),
         ("Bk", " ", "row 2, column name.* cannot be blank"),
         (ACTORS_CSV, "", "no header row"),
     ],
@@ -162,6 +163,20 @@ def test_a_bad_cell_is_named(old, new, message):
 )
 def test_bad_json_is_refused(text):
     with pytest.raises(PackError, match=r"table\.json"):
+        save(ITEMS, "table.json", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("[[1],]", "remove the comma"),
+        ("// mine\n[]", "no comments"),
+        (f"[[{'1' * 5000}]]", "too many digits"),
+    ],
+    ids=["comma", "comment", "digits"],
+)
+def test_a_slip_in_json_is_named(text, advice):
+    with pytest.raises(PackError, match=advice):
         save(ITEMS, "table.json", text)
 
 
@@ -199,9 +214,24 @@ def test_decimal_commas():
     assert read(save(ROOM, "ACTR.bin.csv", text), "ACTR.bin")[12:16] == pack(">f", -12.25)
 
 
-def test_a_mark_that_could_be_thousands_is_refused():
-    with pytest.raises(PackError, match=r"row 2, column z_pos.* thousands"):
-        save(ROOM, "ACTR.bin.csv", read(ROOM, "ACTR.bin.csv").decode().replace("1000000", '"1,000"'))
+def with_cell(title, cell, separator):
+    """The room's one actor, in a file where no other number shows what a mark means."""
+    (row,) = csv.DictReader(read(ROOM, "ACTR.bin.csv").decode().splitlines())
+    row |= {"x_pos": 0, title: cell}
+    csv.writer(out := io.StringIO(), delimiter=separator).writerows([row, row.values()])
+    return read(save(ROOM, "ACTR.bin.csv", out.getvalue()), "ACTR.bin")
+
+
+@pytest.mark.parametrize("title", ["z_pos", "y_rot"])
+@pytest.mark.parametrize(("cell", "separator"), [("1,000", ","), ("1.000", ";")])
+def test_a_mark_that_could_be_thousands_is_refused(title, cell, separator):
+    with pytest.raises(PackError, match=f"row 2, column {title}.* thousands.*; write 1000 or {cell}0"):
+        with_cell(title, cell, separator)
+
+
+@pytest.mark.parametrize(("cell", "separator"), [("16,384", ","), ("16.384", ";")])
+def test_a_mark_in_a_whole_number_can_only_be_thousands(cell, separator):
+    assert with_cell("y_rot", cell, separator)[26:28] == b"\x40\0"
 
 
 @pytest.mark.parametrize(
@@ -212,6 +242,7 @@ def test_a_mark_that_could_be_thousands_is_refused():
         (["1.250,5", "2.000", "1,125"], ";", [1250.5, 2000, 1.125]),
         (["1 250,5", "1\N{NARROW NO-BREAK SPACE}250", "1'250.5"], ";", [1250.5, 1250, 1250.5]),
         (["1.000.000", "0.125", "1.125"], ",", [1e6, 0.125, 1.125]),
+        (["1,250", "1.125", "\uff11\uff12"], ";", [1.25, 1.125, 12]),
     ],
 )
 def test_thousands_marks(cells, separator, numbers):
