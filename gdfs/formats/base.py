@@ -34,6 +34,8 @@ class Context:
     containers, as in `../../other.arc/walk.bck`.
     """
 
+    unedited: Context | None = None  # in `side_edits`: the same folder, without this mod's edits in it
+
     def __init__(self, name: str = "") -> None:
         self.name = name
 

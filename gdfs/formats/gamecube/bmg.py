@@ -1,6 +1,6 @@
 """BMG, a game's dialogue, as a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from gdfs.core.blob import Blob
@@ -12,6 +12,7 @@ from gdfs.formats.gamecube.bmg_rows import TEXT, Dialect, OtherGame, WindWaker
 from gdfs.formats.gamecube.bmg_text import Script, guess_encoding
 from gdfs.formats.table_views import Table, csv_view, opened_versions
 from gdfs.media.tables.merge import merge_rows
+from gdfs.media.tables.numbering import renumbering_warnings
 from gdfs.media.tables.table import FIRST_ROW, Row, SavedRows, cell_error
 
 UNUSED = "{unused}"  # the text of a record that has none, which is not the same as an empty one
@@ -49,7 +50,7 @@ class Dialogue(Format):
         messages = self._file.messages()
         encoding = self._encoding(messages)
         return [
-            line_of(row, dialect.id_of(fields), text, dialect.own_encoding(fields) or encoding)
+            line_of(row, dialect.ids_of(fields), text, dialect.own_encoding(fields) or encoding)
             for row, (text, fields) in enumerate(messages, FIRST_ROW)
             if text is not None
         ]
@@ -66,7 +67,7 @@ class Dialogue(Format):
     def _store(self, rows: SavedRows) -> Packed:
         dialect, old = self._dialect, self._old_messages()
         script, encoding = Script(dialect.code_names), self._encoding(old)
-        new = {}
+        new = []
         for number, row in dialect.in_order(rows).items():
             text, fields = cast(str, row[1]), dialect.fields(row)
             try:
@@ -75,8 +76,10 @@ class Dialogue(Format):
                 )
             except ValueError as error:
                 raise cell_error(number, TEXT, text, error) from None
-            new[number] = Message(stored, fields)
-        return self._holding(old, new, [])
+            new.append(Message(stored, fields))
+        is_numbered = dialect.key is None
+        warnings = renumbering_warnings(old, new, "what shows these messages") if is_numbered else []
+        return self._holding(new, warnings)
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
         dialect, files = self._dialect, opened_versions(BmgFile, versions)
@@ -89,8 +92,8 @@ class Dialogue(Format):
             )
             titles = [column.title for column in dialect.columns]
             merged = merge_rows(original, tables, titles, key=dialect.key, is_numbered=dialect.key is None)
-            new = (Message(cast(bytes | None, row[1]), dialect.fields(row)) for row in merged.rows)
-            return self._holding(old, dict(enumerate(new, FIRST_ROW)), merged.warnings)
+            new = [Message(cast(bytes | None, row[1]), dialect.fields(row)) for row in merged.rows]
+            return self._holding(new, merged.warnings)
         except (Unreadable, PackError):
             return None
 
@@ -105,12 +108,11 @@ class Dialogue(Format):
         except Unreadable as error:
             raise PackError(cause_of(error)) from None
 
-    def _holding(self, old: Sequence[Message], new: Mapping[int, Message], warnings: Sequence[str]) -> Packed:
-        warnings = [*warnings, *self._dialect.warnings(old, new)]
-        if len(new) != len(old) and any(others := self._file.other_sections.read()):
+    def _holding(self, new: Sequence[Message], warnings: list[str]) -> Packed:
+        if len(new) != self._file.count and any(others := self._file.other_sections.read()):
             if b"MID1" in others:
                 raise PackError(
                     "its MID1 section has an id for each message, so none can be added or removed"
                 )
             warnings.append("its other sections are kept as they were, and may name messages by number")
-        return Packed(self._file.holding(list(new.values())), warnings)
+        return Packed(self._file.holding(new), warnings)

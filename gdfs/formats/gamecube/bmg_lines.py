@@ -12,13 +12,14 @@ _LEAD_BYTES = range(0x80, 0xA0)  # the engine takes these, and no others, to sta
 class Line(NamedTuple):
     row: int  # of the CSV
     id: int
+    next_id: int  # 0 if no message follows
     size: int  # of its characters before any answers, in bytes
     choice_sizes: tuple[int, ...]  # the same for each answer that it offers
     misread: str  # its characters of Shift-JIS that the engine does not take for a pair
     european: str  # its characters of Windows-1252 that all but the European game take for half of a pair
 
 
-def line_of(row: int, identifier: int, text: bytes, encoding: str) -> Line:
+def line_of(row: int, ids: tuple[int, int], text: bytes, encoding: str) -> Line:
     parts, count = [b""], 0  # the question, and what follows each code that starts answers
     for characters, code in pieces(text):
         parts[-1] += characters
@@ -35,7 +36,7 @@ def line_of(row: int, identifier: int, text: bytes, encoding: str) -> Line:
     european = (letter for letter, stored in letters.items() if stored[0] in _LEAD_BYTES)
     return Line(
         row,
-        identifier,
+        *ids,
         len(question),
         tuple(map(len, answers)),
         "".join(misread) if encoding == "cp932" else "",

@@ -1,15 +1,13 @@
 """Messages as rows: with The Wind Waker's fields and control codes, or in hex for another game's."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from struct import Struct
 
 from gdfs.formats.gamecube.bmg_file import Message
 from gdfs.formats.gamecube.bmg_text import CodeNames
 from gdfs.media.tables.columns import Bytes, Column, Integer, Prose, RowNumber, Signed
-from gdfs.media.tables.numbering import renumbering_warnings
-from gdfs.media.tables.table import Row, SavedRows, in_row_order, listed_rows
+from gdfs.media.tables.table import Row, SavedRows, in_row_order
 
 TEXT = Prose("text")
 
@@ -34,10 +32,6 @@ class Dialect(ABC):
         """Return a message's encoding, if it is not that of its file."""
         return None
 
-    @abstractmethod
-    def warnings(self, old: Sequence[Message], new: Mapping[int, Message]) -> Iterable[str]:
-        """Return the warnings for a change of messages. The new ones are keyed by their row in the CSV."""
-
 
 class OtherGame(Dialect):
     def __init__(self, size: int) -> None:
@@ -51,9 +45,6 @@ class OtherGame(Dialect):
 
     def in_order(self, saved: SavedRows) -> SavedRows:
         return in_row_order(saved)
-
-    def warnings(self, old: Sequence[Message], new: Mapping[int, Message]) -> Iterable[str]:
-        return renumbering_warnings(old, list(new.values()), "what shows these messages")
 
 
 _BYTE_FIELDS = (
@@ -71,7 +62,6 @@ _GROUP_0 = {  # names for the codes from each number up
 _COLOURS = "white red green blue yellow cyan magenta grey orange"
 _HYLIAN_BOX = 12
 _BOX_AT = 8  # in a message's fields
-_NO_NEXT = 0
 
 
 class WindWaker(Dialect):
@@ -114,17 +104,7 @@ class WindWaker(Dialect):
     def own_encoding(self, fields: bytes) -> str | None:
         return "cp932" if fields[_BOX_AT] == _HYLIAN_BOX else None
 
-    def warnings(self, old: Sequence[Message], new: Mapping[int, Message]) -> Iterator[str]:
-        old_ids, ids = self._ids(old), self._ids(new.values())
-        used = {row: self.FIELDS.unpack(fields) for row, (text, fields) in new.items() if text is not None}
-        if rows := [row for row, (own, *_) in used.items() if ids[own] > max(1, old_ids[own])]:
-            yield f"{listed_rows(rows)}: an id is repeated, and the game finds only the first; change one"
-        gone = old_ids.keys() - ids.keys() - {_NO_NEXT}
-        if rows := [row for row, (_, _, next_id, *_) in used.items() if next_id in gone]:
-            yield f"{listed_rows(rows)}: next_id names a message that is gone; change it"
-
-    def id_of(self, fields: bytes) -> int:
-        return int.from_bytes(fields[:2], "big")
-
-    def _ids(self, messages: Iterable[Message]) -> Counter[int]:
-        return Counter(self.id_of(fields) for text, fields in messages if text is not None)
+    def ids_of(self, fields: bytes) -> tuple[int, int]:
+        """Return a message's id, and that of the next message."""
+        own, _, following, *_ = self.FIELDS.unpack(fields)
+        return own, following

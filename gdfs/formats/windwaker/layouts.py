@@ -70,6 +70,11 @@ class Reference(NamedTuple):
         """The number that a cell gets when its row is removed."""
         return self.none - 1
 
+    @property
+    def places(self) -> list[int]:
+        """The indexes of its columns in a row."""
+        return list(map(layout_of(self.tag).titles.index, self.columns))
+
     def target(self, present: Container[str]) -> str:
         """Return the chunk that it names: the first of its targets that the file has."""
         return next((tag for tag in self.targets if tag in present), self.targets[0])

@@ -1,6 +1,7 @@
 """Paths (PATH, RPAT), each of which names a run of points (PPNT, RPPN) by an offset and a count."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import cast
 
 from gdfs.formats.windwaker.layouts import layout_of
@@ -10,6 +11,7 @@ from gdfs.media.tables.merge import Merged, merge_rows
 from gdfs.media.tables.table import Rows
 
 POINT_SIZE = layout_of("PPNT").record.size
+RUN_PLACES = [layout_of("PATH").titles.index(title) for title in ("point_count", "points_offset")]
 
 _MAX_POINTS = 0xFFFF  # in one path, and in all of a chunk's
 _SETTINGS = layout_of("PATH").titles[1:-1]  # between the count and the offset
@@ -50,8 +52,6 @@ def following(paths: Rows, old: Rows, new: Rows) -> Rows:
     """
     if not are_within_limit(paths):
         return paths
-    if _fit_exactly(paths, new) and not _fit_exactly(paths, old):
-        return paths  # the user has corrected them already
     origins, moved = align(old, new)
     numbers = {was: now for now, was in origins.items()}
     followed = []
@@ -63,8 +63,17 @@ def following(paths: Rows, old: Rows, new: Rows) -> Rows:
     return followed
 
 
-def _fit_exactly(paths: Rows, points: Rows) -> bool:
-    return sum(map(len, runs(paths))) == len(points) and not unused(paths, len(points))
+def counted_ahead(paths: Rows, old: Rows, new: Rows) -> Rows | None:
+    """Return the paths for the `new` points, if the user has already typed counts that add up to those."""
+    counts, starts = [len(run) for run in runs(paths)], [run.start for run in runs(paths) if run]
+    if not sum(counts) == len(new) != len(old):
+        return None
+    if not unused(paths, len(new)):
+        return paths
+    if len(new) < len(old) or starts != sorted(starts):
+        return None
+    ends = accumulate(counts)
+    return [_with_run(path, range(end - n, end)) for path, n, end in zip(paths, counts, ends, strict=True)]
 
 
 def _run_over(own: set[int], unmoved: set[int]) -> range:

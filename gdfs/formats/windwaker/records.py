@@ -10,8 +10,8 @@ from gdfs.core.errors import NotThisFormat, PackError
 from gdfs.formats.base import Context, View
 from gdfs.formats.record_table import RecordTable
 from gdfs.formats.table_views import csv_view, opened_versions
+from gdfs.formats.windwaker.followers import History, followers
 from gdfs.formats.windwaker.layouts import CHESTS, FOLLOWED, LINKED, REFERRERS, layout_of
-from gdfs.formats.windwaker.renumbering import followers
 
 
 class Records(RecordTable):
@@ -63,14 +63,20 @@ class Records(RecordTable):
         """Return the chunks whose references must change to follow this one's rows."""
         if self._tag not in FOLLOWED or not (opened := opened_versions(self.reopened, [new])):
             return {}
-        others = {tag: table for tag in LINKED if (table := self._other(tag, context))}
-        old_rows = {tag: table.rows() for tag, table in others.items()}
-        new_rows = followers(self._tag, self.rows(), opened[0].rows(), old_rows)
-        return {
-            f"{tag}.bin": others[tag].with_rows(rows)
-            for tag, rows in new_rows.items()
-            if rows != old_rows[tag]
+        tables, unedited = self._linked(context), self._linked(context.unedited or context)
+        chunks = {
+            tag: History(unedited[tag].rows() if tag in unedited else [], table.rows())
+            for tag, table in (tables | {self._tag: self}).items()
         }
+        return {
+            f"{tag}.bin": tables[tag].with_rows(rows)
+            for tag, rows in followers(self._tag, opened[0].rows(), chunks).items()
+            if rows != chunks[tag].current
+        }
+
+    def _linked(self, context: Context) -> dict[str, Records]:
+        """Return those of the stage's chunks that refer to others, or are referred to."""
+        return {tag: table for tag in LINKED if (table := self._other(tag, context))}
 
     def _other(self, tag: str, context: Context) -> Records | None:
         spare, chunk = self._other_spares.get(tag, 0), context.read(f"{tag}.bin")

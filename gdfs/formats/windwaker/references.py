@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterator
 from string import digits
 from typing import NamedTuple
 
-from gdfs.formats.windwaker import paths
+from gdfs.core.errors import Damaged
+from gdfs.formats.windwaker import paths, room_lists
 from gdfs.formats.windwaker.layouts import POINTS, REFERENCES
 from gdfs.formats.windwaker.renumbering import numbers_in
 from gdfs.formats.windwaker.stage import Stage
@@ -22,7 +23,10 @@ class _Finding(NamedTuple):
 
 def missing_rows(stage: Stage, source: Stage | None = None) -> list[str]:
     """Return a line for each column that names missing rows. What `source` has too is left out."""
-    return _report(_missing_rows, stage, source)
+    lines = _report(_missing_rows, stage, source)
+    if _points_outside(stage) and not (source and _points_outside(source)):
+        lines.append("RTBL.bin.csv: an offset leads outside the stage; put back the offsets that it had")
+    return lines
 
 
 def path_warnings(stage: Stage, source: Stage | None = None) -> list[str]:
@@ -72,6 +76,14 @@ def _missing_rows(stage: Stage) -> Iterator[_Finding]:
                         f"or points_offset, which is {paths.POINT_SIZE} times the first number"
                     )
                     yield _Finding(tag, at, "points_offset", run.stop - len(points), text)
+
+
+def _points_outside(stage: Stage) -> bool:
+    try:
+        room_lists.of(stage)
+    except Damaged:
+        return len(stage.rows("RTBL") or ()) <= room_lists.MAX_ROOMS  # or else it was not looked at
+    return False
 
 
 def _path_warnings(stage: Stage) -> Iterator[_Finding]:

@@ -1,33 +1,22 @@
 """The new numbers for cells that name another chunk's rows, when a save adds, removes or moves some."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import cast
 
-from gdfs.formats.windwaker import paths
-from gdfs.formats.windwaker.layouts import POINTS, REFERENCES, Reference, layout_of
+from gdfs.formats.windwaker.layouts import Reference
 from gdfs.media.tables.alignment import align
 from gdfs.media.tables.table import Rows
 
 
-def followers(tag: str, old: Rows, new: Rows, tables: Mapping[str, Rows]) -> dict[str, Rows]:
-    """Return the new rows of those of `tables` that refer to a chunk which changes from `old` to `new`."""
-    found = {}
-    for path_tag, point_tag in POINTS.items():
-        if tag == point_tag and (rows := tables.get(path_tag)):
-            found[path_tag] = paths.following(rows, old, new)
-    for reference in REFERENCES:
-        if reference.target({tag, *tables}) != tag or not (rows := tables.get(reference.tag)):
-            continue
-        # A number that only the new table has shows that the user has corrected the references already.
-        if not any(len(old) <= number < len(new) for _, _, number in numbers_in(reference, rows)):
-            found[reference.tag] = renumbered(reference, rows, _new_numbers(old, new), len(old))
-    return found
+def following(reference: Reference, rows: Rows, old: Rows, new: Rows) -> Rows:
+    """Return the rows with the numbers that name the same rows in `new` as they did in `old`."""
+    return renumbered(reference, rows, _new_numbers(old, new), len(old))
 
 
 def numbers_in(reference: Reference, rows: Rows) -> list[tuple[int, str, int]]:
     """Return the row, the column and the number of each cell that names a row."""
-    places = _places(reference)
+    places = reference.places
     return [
         (at, title, cast(int, row[column]))
         for at, row in enumerate(rows)
@@ -41,7 +30,7 @@ def renumbered(reference: Reference, rows: Rows, numbers: Mapping[int, int], cou
 
     A cell whose row is gone gets a number that no row has, so that it never names another row unnoticed.
     """
-    places = _places(reference)
+    places = reference.places
 
     def follow(number: int) -> int:
         if number >= min(count, reference.removed):
@@ -52,10 +41,6 @@ def renumbered(reference: Reference, rows: Rows, numbers: Mapping[int, int], cou
         tuple(follow(cast(int, cell)) if column in places else cell for column, cell in enumerate(row))
         for row in rows
     ]
-
-
-def _places(reference: Reference) -> Sequence[int]:
-    return list(map(layout_of(reference.tag).titles.index, reference.columns))
 
 
 def _new_numbers(old: Rows, new: Rows) -> dict[int, int]:

@@ -206,11 +206,7 @@ def warnings(data, text):
     return edited_with_warnings(data, {"file.csv": text.encode()})[1]
 
 
-def test_what_may_not_work_in_the_game_is_a_warning():
-    (found,) = warnings(of_texts(b"a"), f"{HEADER}1,a{REST}1,b{REST}")
-    assert "rows 2, 3: an id is repeated" in found
-    (found,) = warnings(LITERAL.removesuffix(LITERAL[-8:]), LITERAL_CSV.replace(f"8,{REST}", ""))
-    assert "row 2: next_id names a message that is gone" in found
+def test_adding_a_message_beside_unknown_sections_is_a_warning():
     (found,) = warnings(LITERAL, f"{LITERAL_CSV}9,{REST}")
     assert "other sections are kept" in found
 
@@ -220,7 +216,7 @@ def lines(data):
 
 
 def test_what_the_text_engine_makes_of_each_message():
-    assert lines(LITERAL) == [Line(2, 7, 4, (), "", ""), Line(3, 8, 0, (), "", "")]
+    assert lines(LITERAL) == [Line(2, 7, 8, 4, (), "", ""), Line(3, 8, 0, 0, (), "", "")]
     two, sides, quoted = lines(
         save(
             of_texts(b""),

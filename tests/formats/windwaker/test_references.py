@@ -14,6 +14,7 @@ from gdfs.formats.windwaker.references import missing_rows, path_warnings
 from gdfs.formats.windwaker.stage import RECORD_SIZES, Stage
 from tests.formats.shapes import Beside
 from tests.formats.windwaker.test_merging import merged
+from tests.formats.windwaker.test_stage import STAGE
 from tests.support import contents, edited, node_at, read
 
 # Each chunk that refers to another: that one, and the offset of its first reference.
@@ -60,14 +61,19 @@ def walked(data, tags=("RPAT", "RPPN")):
     )
 
 
-def side_edits(data, tag, letters):
-    chunks = {name: Blob.of(chunk) for name, chunk in contents(data).items()}
+def beside(data, tag):
+    return Beside(f"{tag}.bin", {name: Blob.of(chunk) for name, chunk in contents(data).items()})
+
+
+def side_edits(data, tag, letters, unedited=None):
+    context = beside(data, tag)
+    context.unedited = beside(unedited or data, tag)
     new = Blob.of(b"".join(records(tag, letters)))
-    return node_at(data, f"{tag}.bin").identity.format.side_edits(new, Beside(f"{tag}.bin", chunks))
+    return node_at(data, f"{tag}.bin").identity.format.side_edits(new, context)
 
 
-def saved(data, tag, letters):
-    others = {name: chunk.read() for name, chunk in side_edits(data, tag, letters).items()}
+def saved(data, tag, letters, unedited=None):
+    others = {name: chunk.read() for name, chunk in side_edits(data, tag, letters, unedited).items()}
     return edited(data, {f"{tag}.bin": b"".join(records(tag, letters)), **others})
 
 
@@ -94,10 +100,30 @@ def test_paths_follow_their_points(tags, points, paths):
     assert walked(saved(with_paths("abc de fg", tags), tags[1], points), tags) == paths
 
 
-@pytest.mark.parametrize("paths", ["ac de", "aXbc de", "abcX de"])
+@pytest.mark.parametrize("paths", ["ac de", "aXbc de", "abcX de", "abc Xde", "de", "abc de XY"])
 def test_paths_that_were_corrected_first_are_left(paths):
-    data = edited(with_paths("abc de"), {"RPAT.bin": read(with_paths(paths), "RPAT.bin")})
-    assert side_edits(data, "RPPN", paths.replace(" ", "")) == {}
+    source = with_paths("abc de")
+    data = edited(source, {"RPAT.bin": read(with_paths(paths), "RPAT.bin")})
+    assert side_edits(data, "RPPN", paths.replace(" ", ""), source) == {}
+
+
+@pytest.mark.parametrize("paths", ["abcX de", "aXbc de", "Xabc de"])
+def test_a_count_that_was_raised_first_takes_in_the_new_point(paths):
+    source = with_paths("abc de")
+    data = edited(source, {"RPAT.bin": b"\0\4" + read(source, "RPAT.bin")[2:]})
+    assert walked(saved(data, "RPPN", paths.replace(" ", ""), source)) == paths
+
+
+def test_a_point_in_no_path_never_takes_the_place_of_a_removed_one():
+    source = with_paths("abc de")
+    spare = saved(source, "RPPN", "abcdeZ")
+    assert walked(saved(spare, "RPPN", "acdeZ", source)) == walked(saved(spare, "RPPN", "acdeZ")) == "ac de"
+
+
+@pytest.mark.parametrize("fewer", ["bcde", "abde", "de", ""])
+def test_points_that_are_put_back_rejoin_their_path(fewer):
+    source = with_paths("abc de")
+    assert walked(saved(saved(source, "RPPN", fewer), "RPPN", "abcde", source)) == "abc de"
 
 
 def test_paths_past_the_limit_of_points_are_left():
@@ -135,9 +161,27 @@ def test_a_camera_names_whichever_arrows_its_file_has():
     assert side_edits(cube.stage({"RCAM": cameras, "AROB": arrows, "RARO": arrows}), "AROB", "b") == {}
 
 
-def test_references_that_were_corrected_first_are_left():
-    data = cube.stage({"Pale": naming("Pale", [1, 2]), "Virt": records("Virt", "ab")})
-    assert side_edits(data, "Virt", "Xab") == {}
+@pytest.mark.parametrize(
+    ("typed", "new", "wanted"),
+    [
+        ([1, 2, 4], "Xabcd", "abd"),  # corrected first, as when a set of tables is copied in
+        ([0, 1, 2], "abd", "abd"),
+        ([0, 0, 2], "acd", "aad"),
+        ([0, 2, 3], "acd", "acd"),  # given another row, so that its own can go
+        ([0, 1, 3, 4], "abcdX", "abdX"),  # named before it is added
+    ],
+)
+def test_references_that_were_typed_first(typed, new, wanted):
+    source = cube.stage({"Pale": naming("Pale", [0, 1, 3]), "Virt": records("Virt", "abcd")})
+    pale = b"".join(naming("Pale", typed))
+    assert named(saved(edited(source, {"Pale.bin": pale}), "Virt", new, source), "Pale") == wanted
+
+
+def test_a_row_that_is_put_back_is_named_again():
+    source = cube.stage({"Pale": naming("Pale", [0, 1, 3]), "Virt": records("Virt", "abcd")})
+    broken = saved(source, "Virt", "ad")
+    assert named(broken, "Pale") == "a?d"
+    assert named(saved(broken, "Virt", "abd", source), "Pale") == "abd"
 
 
 @pytest.mark.parametrize(
@@ -266,6 +310,14 @@ def test_a_path_that_reads_past_its_points():
         "RPAT.bin.csv, row 3, column points_offset: the path needs numbers 3 to 4 (from 0)"
     )
     assert missing_rows(stage(saved(source, "RPPN", "acde"))) == []
+
+
+def test_a_list_of_rooms_outside_the_stage():
+    broken = stage(edited(STAGE, {"RTBL.bin.csv": b"offset\n92\n9600\n"}))
+    assert missing_rows(broken, stage(STAGE)) == [
+        "RTBL.bin.csv: an offset leads outside the stage; put back the offsets that it had"
+    ]
+    assert missing_rows(broken, broken) == missing_rows(stage(STAGE)) == []
 
 
 def test_points_in_no_path_and_paths_with_no_points():
