@@ -18,6 +18,7 @@ from gdfs.mod.files import NOT_EDITS, SET_ASIDE, ModFile, stamp
 from gdfs.mod.ledger import Record
 from gdfs.mod.state import DROPPED
 from gdfs.overlay.diagnostics import as_pack_error
+from gdfs.overlay.edits import Shaping
 from gdfs.overlay.encode_cache import content_hash
 from gdfs.overlay.nodes import EditedFile
 from gdfs.overlay.views import changes_nothing, has_bytes, overlap
@@ -146,8 +147,18 @@ def put(change: Staging, path: Parts, file: ModFile, node: Node | None = None) -
     for above in (path[:depth] for depth in range(1, len(path))):
         if (edit := change.state.edits.get(above)) and not edit.is_delta:  # that file must become a folder
             change.move_edits({edit: (*above, RAW, above[-1])})
+    if not (node or change.shapes.is_added(path)) and _may_have_grown(change, path[:-1]):
+        change.declare((), [Record("add", path, len(path) - 1)])
     change.add_edit(path, file, made_on)
     change.stale.add(path) if node else change.stale.add_name(path)
+
+
+def _may_have_grown(change: Staging, container: Parts) -> bool:
+    """Return whether a vacant slot may be there only for another entry's sake, and so could go with it."""
+    stacked = (
+        item for item in change.snapshot.stacked.edits.at(container).items if isinstance(item, Shaping)
+    )
+    return any(shape.kind != "delete" for shape in (*stacked, *change.shapes.inside(container)))
 
 
 def _made_on(change: Staging, path: Parts) -> str:

@@ -8,7 +8,7 @@ import pytest
 
 import gdfs
 from tests.api.support import image, inverted, report, writing
-from tests.support import DROPS, POTS, ROOM, contents, files_in, read
+from tests.support import DROPS, POTS, ROOM, contents, files_in, node_at, pixels_of, png_of, read, write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::gdfs.GdfsWarning")
 
@@ -225,3 +225,73 @@ def test_saving_one_form_of_a_table_sets_the_other_aside(wind_waker, made):
         rows_of(read(image(wind_waker, made("mod", change)), f"{POTS}/table.csv"))[1]
         != rows_of(read(wind_waker.read_bytes(), f"{POTS}/table.csv"))[1]
     )
+
+
+def test_the_games_value_can_be_saved_over_an_earlier_mods(wind_waker, made):
+    own = rows_of(read(wind_waker.read_bytes(), f"{POTS}/table.csv"))
+    first = made("first", lambda disc: [cell(POTS, row, "77")(disc) for row in (1, 2)])
+
+    def put_back(disc):
+        rewrite(disc / POTS / "table.csv", lambda rows: rows.__setitem__(1, own[1]))
+
+    second = made("second", put_back, first)
+    rows = rows_of(read(image(wind_waker, first, second), f"{POTS}/table.csv"))
+    assert rows[1] == own[1]
+    assert rows[2] == rows_of(read(image(wind_waker, first), f"{POTS}/table.csv"))[2] != own[2]
+    assert report(wind_waker, first, second).keys() == {"edits"}
+
+
+def test_all_of_an_earlier_mods_table_can_be_undone(wind_waker, made):
+    own = read(wind_waker.read_bytes(), f"{POTS}/table.csv")
+    first = made("first", cell(POTS, 1, "77"))
+    second = made("second", lambda disc: (disc / POTS / "table.csv").write_bytes(own), first)
+    assert image(wind_waker, first, second) == wind_waker.read_bytes()
+
+
+@both_orders
+def test_a_whole_container_stacks_as_its_entries_that_differ(wind_waker, made, tmp_path, order):
+    archive = ROOM.removesuffix("/dzr/room.dzr")
+    draft = made("draft", add_actor("Bb"))
+    packed = node_at(image(wind_waker, draft), archive).stored.read()
+    mods = [write_files(tmp_path / "whole", {archive: packed}), made("row", add_actor("Bk"))][::order]
+    names = [cell for row in rows_of(read(image(wind_waker, *mods), f"{ACTORS}.csv")) for cell in row]
+    assert {"Bb", "Bk"} <= set(names)
+    assert report(wind_waker, *mods).keys() == {"edits"}
+
+
+def test_a_picture_painted_on_another_mods_different_file_is_a_clash(wind_waker, made):
+    model = next(path for path in contents(wind_waker.read_bytes()) if path.endswith(".bti") and path != LOGO)
+    other = read(wind_waker.read_bytes(), model)
+    mods = made("swapper", lambda disc: (disc / LOGO).write_bytes(other)), made("painter", paint)
+    (clash,) = report(wind_waker, *mods)["clashes"]
+    assert all(str(mod) in clash for mod in mods)
+
+
+def test_an_edit_that_was_made_on_a_mod_that_is_gone_is_a_clash(wind_waker, made):
+    first = made("first", paint)
+
+    def halve(disc):
+        pixels = pixels_of((disc / f"{LOGO}.png").read_bytes()).copy()
+        pixels[:4] = 255
+        (disc / f"{LOGO}.png").write_bytes(png_of(pixels))
+
+    second = made("second", halve, first)
+    assert "clashes" not in report(wind_waker, first, second)
+    (clash,) = report(wind_waker, second)["clashes"]
+    assert LOGO in clash
+
+
+def test_a_retimed_sequence_is_not_merged_into_the_one_that_a_swap_puts_there(demo, tmp_path):
+    source, (swapper, timer) = demo / "loose/em01.dat", (tmp_path / name for name in ("swapper", "timer"))
+    with writing(source, timer) as dat:
+        one, other = sorted(dat.glob("*.seq"))[:2]
+        view, stored = dat / f"{one.name}.json", {path.name: path.read_bytes() for path in (one, other)}
+        view.write_bytes(view.read_bytes().replace(b'"factor": 1.0', b'"factor": 2.0'))
+    write_files(swapper, {one.name: stored[other.name], other.name: stored[one.name]})
+    assert (
+        read(image(source, swapper, timer), one.name)
+        == read(image(source, timer), one.name)
+        != stored[one.name]
+    )
+    (clash,) = report(source, swapper, timer)["clashes"]
+    assert str(swapper) in clash and str(timer) in clash

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from gdfs.mod import files
 from gdfs.mod.ledger import Log
 from tests.fs.calls import Program
 from tests.support import files_in, sha256
@@ -33,7 +34,7 @@ def before_each_operation(hook):
         return operation
 
     with pytest.MonkeyPatch.context() as patch:
-        for owner, name in *_OPERATIONS, (Log, "append"):
+        for owner, name in *_OPERATIONS, (files, "replace"), (Log, "append"):
             patch.setattr(owner, name, hooked(getattr(owner, name)))
         yield
 

@@ -2,9 +2,11 @@
 
 import errno
 import json
+import os
 import shutil
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -134,6 +136,8 @@ def test_an_error_leaves_all_or_nothing(source, mod, kind, error):
         {"leave": [[["0001.bin"], ["..", "outside"]]], "arrive": [], "lines": {}},
         {"leave": [[["0001.bin"], [".git", "config"]]], "arrive": [], "lines": {}},
         {"leave": [], "arrive": [], "lines": {"other": "text"}},
+        {"leave": [[["0001.bin"], ["\ud800"]]], "arrive": [], "lines": {}},
+        {"leave": [], "arrive": [], "lines": {"edits": "\ud800"}},
         [["0001.bin", "elsewhere"]],
         "text",
     ],
@@ -143,3 +147,25 @@ def test_a_journal_that_gdfs_did_not_write_moves_nothing(source, mod, journal):
     with pytest.raises(GdfsError, match=r"journal\.json: gdfs did not write this"):
         Program(source, mod)
     assert (mod / PLAIN).read_bytes() == b"edit"
+
+
+def test_a_save_is_on_the_disk_before_it_takes_the_place_of_the_last(source, mod, monkeypatch):
+    synced, fsync, replace = [], os.fsync, os.replace
+
+    def noting(descriptor):
+        fsync(descriptor)
+        status = os.fstat(descriptor)
+        synced.append((status.st_ino, status.st_size))
+
+    def checking(old, new):
+        if Path(new) == mod / PLAIN:
+            arrivals.append((os.stat(old).st_ino, len(b"second")) in synced)
+        replace(old, new)
+
+    with Program(source, mod) as game:
+        game.write(PLAIN, b"first")
+        arrivals = []
+        monkeypatch.setattr(os, "fsync", noting)
+        monkeypatch.setattr("gdfs.mod.files.replace", checking)
+        game.write(PLAIN, b"second")
+    assert arrivals == [True]

@@ -7,7 +7,7 @@ from gdfs.mod import folder
 from tests.fs.calls import Program, at
 from tests.mod.mishaps import held_by, seen_through, what_kills_leave
 from tests.released import unpack_mod
-from tests.support import PLAYER, run, write_files
+from tests.support import PLAYER, files_in, run, write_files
 
 LEDGER = ".gdfs/edits.jsonl"
 ONE, TWO, THREE = "_DATA.AFS/st1/r100.dat/004.ems", f"{PLAYER}/005.dat/001.md", f"{PLAYER}/003.mot"
@@ -148,3 +148,20 @@ def test_the_logs_are_compacted_under_a_follower(god_hand, mod, monkeypatch):
             game.status().items() > {"edits": [ONE], "deleted": [README], "removed": ["SYSTEM.CNF"]}.items()
         )
     assert [path.stat().st_size < 2500 for path in mod.rglob("*.jsonl")] == [True] * 3
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_edit_follows_a_move_from_another_branch(god_hand, mod, order):
+    def move(game):
+        with game.game.edit() as change:
+            change.move(at(THREE), at(moved))
+
+    moved = f"{PLAYER}/002.mot"
+    mod.mkdir()
+    two_branches(god_hand, mod, *[move, lambda game: game.write(THREE, b"edit")][::order])
+    git(mod, "merge", "--no-edit", "a")
+    with Program(god_hand, mod) as game:
+        assert (game.read(moved), game.exists(THREE)) == (b"edit", False)
+        game.write(moved, b"again")
+        assert (game.read(moved), game.exists(THREE)) == (b"again", False)
+    assert files_in(mod).keys() & {THREE, moved} == {moved}
