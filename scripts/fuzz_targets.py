@@ -208,7 +208,7 @@ _GROUPS = {
 def _parsers() -> dict[str, Target]:
     """Each format of the registry, so that a new one is fuzzed as soon as it has a specimen."""
     targets: dict[str, Target] = {}
-    for kind in registry.FORMATS:
+    for kind in registry.formats():
         seeds = [data for data in EVERYTHING.values() if type(opened(data).identity.format) is kind]
         name = next((name for name, kinds in _GROUPS.items() if kind.__name__ in kinds.split()), None)
         if kind is not ForeignImage:

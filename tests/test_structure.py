@@ -9,15 +9,20 @@ from graphlib import TopologicalSorter
 import grimp
 import pytest
 
-from gdfs.formats import registry
+from gdfs.formats import built_in, registry
 from gdfs.formats.images import compressed
 from tests.support import PROJECT
 
 GAMES = r"god.?hand|wind.?waker|gamecube|playstation|\bps2\b|\bwii\b|pl00"
 FORMATS = r"\b(afs|rarc|ya[yz]0|tim[23]|tm[23]|bti|adx|afc|bmg|j3d|bdl|dz[brs]|fst|dat|rvz|chd)\b"
+FORMATS_MAGIC = [magic for kind in registry.formats() for magic in kind.magic]
 MAGIC = {
     text
-    for magic in [*(m for kind in registry.FORMATS for m in kind.magic), *registry.CODECS, *compressed.LABELS]
+    for magic in [
+        *FORMATS_MAGIC,
+        *built_in.COMPRESSED,
+        *compressed.LABELS,
+    ]
     if len(text := magic.decode("latin-1").strip("\0\1")) > 2 and text.isalnum()
 }
 # A mod's own records are JSON too, so that suffix counts only after another, as in `004.seq.json`.

@@ -69,7 +69,7 @@ def _add_from_view(change: Staging, path: Parts, saved: Blob) -> bool:
     """If the name is that of some format's view, add the file that has this view."""
     if path[-1].count(".") < 2:
         return False
-    made = (kind.from_view(path[-1], saved, _context(change, path)) for kind in registry.FORMATS)
+    made = (kind.from_view(path[-1], saved, _context(change, path)) for kind in registry.formats())
     if not (found := next(filter(None, made), None)):
         return False
     name, packed = found

@@ -1,93 +1,34 @@
-"""The formats that gdfs opens, and how a file is matched to one: by its structure, never its name."""
+"""How a file is matched to a format: by its structure, never its name.
 
-from typing import NamedTuple
+The built-in formats are tried first, so that no plug-in changes how a file opens that gdfs already knows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, FormatError, NotThisFormat, Unreadable, Unsupported, cause_of
+from gdfs.formats import built_in, plugins
 from gdfs.formats.base import HEAD_SIZE, Container, Format, Opener
-from gdfs.formats.catalog import animations, pictures, tables
-from gdfs.formats.gamecube.afc import Afc
-from gdfs.formats.gamecube.bmg import Dialogue
-from gdfs.formats.gamecube.bti import Bti
-from gdfs.formats.gamecube.compression import CODECS, Codec
-from gdfs.formats.gamecube.disc import GameCubeDisc
-from gdfs.formats.gamecube.j3d.model import J3d
-from gdfs.formats.gamecube.rarc import Rarc
-from gdfs.formats.godhand.bank import Bank
-from gdfs.formats.godhand.dat import TaggedDat
-from gdfs.formats.godhand.effects import Efm, Emd, Emm
-from gdfs.formats.godhand.event import Event
-from gdfs.formats.godhand.menu_picture import MenuPicture
-from gdfs.formats.godhand.model import Model
-from gdfs.formats.godhand.motion import Motion
-from gdfs.formats.godhand.room import WikiMap
-from gdfs.formats.godhand.sequence import EventSequence
-from gdfs.formats.godhand.sound_bank import SoundBank
-from gdfs.formats.images.foreign import ForeignImage
-from gdfs.formats.ps2.adx import Adx
-from gdfs.formats.ps2.afs import Afs
-from gdfs.formats.ps2.iso import Iso
-from gdfs.formats.ps2.tim import Tim
-from gdfs.formats.windwaker.actor_table import ActorTable
-from gdfs.formats.windwaker.collision import Collision
-from gdfs.formats.windwaker.item_table import ItemTable
-from gdfs.formats.windwaker.stage import Stage
+from gdfs.formats.built_in import BuiltIn, ByMagic, BySign
 
-__all__ = ["CODECS", "FILE_MAGIC", "FORMATS", "PLAIN", "Codec", "Identity", "identify", "register"]
+if TYPE_CHECKING:
+    from gdfs.formats.gamecube.compression import Codec as Codec
 
-# The first that accepts a file has it. A file with one of these formats' magic is shown to no other.
-FORMATS: list[type[Format]] = [
-    Afs,
-    Rarc,
-    Emd,
-    Efm,
-    Emm,
-    ItemTable,
-    Bank,
-    Tim,
-    Model,
-    Motion,
-    EventSequence,
-    SoundBank,
-    J3d,
-    Dialogue,
-    ForeignImage,
-    GameCubeDisc,
-    ActorTable,
-    Stage,
-    WikiMap,
-    TaggedDat,
-    Event,
-    Bti,
-    Iso,
-    Adx,
-    MenuPicture,
-    Collision,
-    Afc,
-    *animations.FORMATS,
-    *tables.FORMATS,
-    *pictures.FORMATS,
-]
-
-_by_magic: dict[bytes, list[type[Format]]] = {}
-_sniffed: list[type[Format]] = []
-FILE_MAGIC: set[bytes] = set()  # of files that are never folders, which a listing need not parse
-
-
-def register(kind: type[Format]) -> None:
-    for magic in kind.magic:
-        _by_magic[magic] = [kind]
-    if not kind.magic:
-        _sniffed.append(kind)
-    if not issubclass(kind, Container):
-        FILE_MAGIC.update(kind.magic)
-
-
-for _kind in FORMATS:
-    register(_kind)
+_BY_SIGN = [row for row in built_in.FORMATS if isinstance(row, BySign)]
+_BY_MAGIC: dict[bytes, list[ByMagic]] = {}
+for _row in built_in.FORMATS:
+    if isinstance(_row, ByMagic):
+        for _magic in _row.magic:
+            _BY_MAGIC.setdefault(_magic, []).append(_row)
 
 
 class Identity(NamedTuple):
+    """What a file turned out to be."""
+
     format: Format | None = None
     codec: Codec | None = None
     unpacked: Blob | None = None
@@ -98,32 +39,59 @@ class Identity(NamedTuple):
 PLAIN = Identity()
 
 
+def formats() -> list[type[Format]]:
+    """Import every format, and return them with the built-in ones first."""
+    loaded = (plugin.load() for plugin in plugins.installed())
+    return [*(row.kind for row in built_in.FORMATS), *filter(None, loaded)]
+
+
+@cache
+def file_magic() -> frozenset[bytes]:
+    """Return the magics of files that are never folders, which a listing need not parse."""
+    found = {magic for magic, rows in _BY_MAGIC.items() if not any(row.is_container for row in rows)}
+    for plugin in plugins.installed():
+        if not plugin.magic and (kind := plugin.load()):
+            found -= set(kind.magic)
+        found -= set(plugin.magic)
+    return frozenset(found)
+
+
+def codec_of(head: bytes) -> Codec | None:
+    """Return the codec of a file that starts with these bytes, if it is compressed."""
+    if head[:4] not in built_in.COMPRESSED:
+        return None
+    from gdfs.formats.gamecube.compression import CODECS
+
+    return CODECS[head[:4]]
+
+
 def identify(stored: Blob, opener: Opener | None = None) -> Identity:
-    """Reads only headers and tables. Raises only if the host's disk fails."""
+    """Return what a file is, from its headers and tables. It raises only if the host's disk fails."""
     try:
         head = stored.read(0, HEAD_SIZE)
-        if (codec := CODECS.get(head[:4])) and stored.is_whole:
+        if (codec := codec_of(head)) and stored.is_whole:
             unpacked = codec.unpack(stored)
             # An ISO's mark lies too far in to peek at.
-            found = _match(unpacked, unpacked.read(0, HEAD_SIZE), opener, skip=Iso)
+            found = _match(unpacked, unpacked.read(0, HEAD_SIZE), opener, skip=built_in.ISO)
             return found._replace(codec=codec, unpacked=unpacked)
         return _match(stored, head, opener)
     except (Damaged, Unreadable) as error:
         return Identity(problem=Damaged(cause_of(error)), is_damaged=True)
 
 
-def _match(data: Blob, head: bytes, opener: Opener | None, skip: type[Format] | None = None) -> Identity:
+def _match(data: Blob, head: bytes, opener: Opener | None, skip: BuiltIn | None = None) -> Identity:
     found, size, is_whole = PLAIN, data.size, data.is_whole
     if opener and is_whole:
         try:
             return Identity(opener(data))
         except FormatError as error:
             found = Identity(problem=type(error)(str(error))) if error.args else PLAIN
-    for kind in _by_magic.get(head[:4]) or [kind for kind in _sniffed if kind.sniff(head, size)]:
-        if kind is skip or not (is_whole or (issubclass(kind, Container) and kind.opens_when_cut_off)):
+    for kind in _candidates(head, data, skip):
+        if not (is_whole or (issubclass(kind, Container) and kind.opens_when_cut_off)):
             continue
         try:
-            return Identity(kind(data))
+            if kind.magic or kind.sniff(head, size):
+                return Identity(kind(data))
         except Unsupported as error:
             return Identity(problem=Unsupported(str(error)))
         except NotThisFormat as error:
@@ -137,3 +105,19 @@ def _match(data: Blob, head: bytes, opener: Opener | None, skip: type[Format] | 
                 problem = Damaged(f"damaged {kind.label}: {cause_of(error)}")
                 found = Identity(problem=problem, is_damaged=issubclass(kind, Container) or not is_expected)
     return found
+
+
+def _candidates(head: bytes, data: Blob, skip: BuiltIn | None) -> Iterator[type[Format]]:
+    """Yield the formats that a file may be of. Each is imported only once those before it have declined."""
+    magic = head[:4]
+    if claimants := _BY_MAGIC.get(magic):
+        for claimant in claimants:
+            yield claimant.kind
+    else:
+        for row in _BY_SIGN:
+            if row is not skip and row.sign(head, data):
+                yield row.kind
+    for plugin in plugins.installed():
+        kind = plugin.load() if magic in plugin.magic or not plugin.magic else None
+        if kind and (magic in kind.magic if kind.magic else not claimants):
+            yield kind

@@ -17,8 +17,8 @@ from gdfs.core.errors import Unreadable
 from gdfs.core.limits import MAX_UNPACKED, MIB
 from gdfs.core.names import Parts
 from gdfs.core.version import VERSION
+from gdfs.formats import plugins, registry
 from gdfs.formats.base import Context, Opener, Packed
-from gdfs.formats.registry import CODECS, Codec
 from gdfs.overlay.diagnostics import as_pack_error
 from gdfs.tree.context import RecordingContext
 from gdfs.tree.node import File, Site
@@ -128,10 +128,11 @@ class Encoder:
             return partial(_apply_alone, source.name, source.data.read(), source.opener, path, saved.read())
 
         kind = source.identity.format
-        key = _key(kind and (kind.id, kind.version), source.name, *path, digest(source.data), digest(saved))
+        code = kind and (kind.id, kind.version, plugins.code_of(type(kind)))
+        key = _key(code, source.name, *path, digest(source.data), digest(saved))
         return self._cached(key, source.data, context, partial(_apply, source, path, saved), job)
 
-    def compress(self, codec: Codec, content: Blob, like: Blob) -> Blob:
+    def compress(self, codec: registry.Codec, content: Blob, like: Blob) -> Blob:
         def job() -> _Call:
             return partial(_compress_alone, content.read(), like.read())
 
@@ -207,4 +208,6 @@ def _apply_alone(name: str, data: bytes, opener: Opener | None, path: Parts, sav
 
 
 def _compress_alone(content: bytes, like: bytes) -> _Made:
-    return CODECS[like[:4]].pack(Blob.of(content), Blob.of(like)).read(), ()
+    codec = registry.codec_of(like)
+    assert codec
+    return codec.pack(Blob.of(content), Blob.of(like)).read(), ()

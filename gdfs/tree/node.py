@@ -291,8 +291,9 @@ class File(Node):
             and file._stored.size >= 4
         ]
         magics = source.read_each([file._stored.offset for file in files], 4) if files else None
+        file_magic = registry.file_magic()
         for file, magic in zip(files, magics or (), strict=False):
-            file._is_leaf = magic in registry.FILE_MAGIC
+            file._is_leaf = magic in file_magic
         return entries
 
 

@@ -97,7 +97,7 @@ WITH_VIEWS = [name for name, data in EVERYTHING.items() if savable_views(data)]
 
 def test_every_format_has_a_specimen():
     seen = {type(opened(data).identity.format) for data in EVERYTHING.values()}
-    assert seen == set(formats.FORMATS) - {ForeignImage}
+    assert seen == set(formats.formats()) - {ForeignImage}
 
 
 @pytest.mark.parametrize("name", EVERYTHING)

@@ -1,13 +1,13 @@
 """A format is one class and one line, and a fault in it harms only its own files."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import gdfs
-from gdfs.core.blob import Blob
-from gdfs.core.errors import PackError
 from gdfs.demo import ps2_packers as ps2
-from gdfs.formats import registry
-from gdfs.formats.base import Container, Format, Packed, View
+from gdfs.formats import plugins
+from gdfs.plugin import Blob, Container, Format, Packed, PackError, View
 from tests.support import contents, faults, opened, read, write_files
 
 
@@ -31,9 +31,12 @@ class Cipher(Format):
 @pytest.fixture
 def register(monkeypatch):
     """For the length of a test."""
-    for table in "_by_magic", "_sniffed", "FILE_MAGIC":
-        monkeypatch.setattr(registry, table, getattr(registry, table).copy())
-    return registry.register
+
+    def register(kind):
+        plugin = SimpleNamespace(magic=kind.magic, load=lambda: kind)
+        monkeypatch.setattr(plugins, "installed", lambda: [plugin])
+
+    return register
 
 
 SECRET = {"letter": b"CIPHHELLO", "key": b"\x20"}  # which swaps the letters' case

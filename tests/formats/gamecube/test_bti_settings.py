@@ -114,7 +114,7 @@ def test_settings_that_are_refused(cells, cause):
 
 def made(name, pixels):
     saved = Blob.of(png_of(pixels))
-    return next(filter(None, (kind.from_view(name, saved, Context()) for kind in registry.FORMATS)), None)
+    return next(filter(None, (kind.from_view(name, saved, Context()) for kind in registry.formats())), None)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""More of the registry's formats, by kind."""
