@@ -237,7 +237,7 @@ class Game:
 def _changes(old: Snapshot, new: Snapshot, has_source_changed: bool) -> Iterator[Parts]:
     if not has_source_changed:
         yield from changed_paths(old.root, new.root)
-    elif old.stacked.edits or new.stacked.edits:
+    elif old.stack.edits or new.stack.edits:
         yield ()
     before, after = old.state, new.state
     for one, other in (before, after), (after, before):

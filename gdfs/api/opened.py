@@ -35,7 +35,7 @@ _OWN_FRAMES = "gdfs.", "contextlib"
 
 
 class Opened:
-    """With no mods there is no Game, and nothing of mods is imported."""
+    """A source with its mods. With none there is no Game, and nothing of mods is imported."""
 
     def __init__(self, location: Location, game: Game | None = None) -> None:
         self.location, self._game = location, game
@@ -73,7 +73,7 @@ class Opened:
             raise ValueError(f"{self.location.path} is closed")
 
     def find(self, path: Parts, need: Need) -> Node:
-        """In a batch, only so much is repacked as `need` calls for."""
+        """Return the node at `path`. In a batch, only so much is packed as `need` calls for."""
         self._check_open()
         tree, change = self.location.tree, self._batches.get(threading.get_ident())
         if not self._game:
@@ -142,7 +142,7 @@ def _spells(state: State, path: Parts) -> bool:
 
 
 def _warn(lines: Iterable[str]) -> None:
-    """From the caller's own line, since Python shows a warning once for each place."""
+    """Warn from the caller's own line, since Python shows a warning once for each place."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     inside = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES), frames)
     level = 1 + sum(1 for _ in inside)

@@ -7,9 +7,10 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import PurePath, PurePosixPath
-from typing import IO, Any, Literal, NamedTuple, overload
+from typing import IO, Any, Literal, overload
 
 from gdfs.api.files import Saving, Text
 from gdfs.api.opened import Need, Opened, StrPath
@@ -21,7 +22,10 @@ from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, Node
 
 
-class Stat(NamedTuple):
+@dataclass(frozen=True)
+class Stat:
+    """A file's size and time, named as in `os.stat`."""
+
     st_size: int
     st_mtime_ns: int
 
@@ -41,7 +45,7 @@ def open(
     merge: bool = True,
     allow_broken: bool = False,
 ) -> GamePath:
-    """A folder, a disc, a container, or anything inside one: `gdfs.open("disc.iso/archive/entry")`.
+    """Open a folder, a disc, a container, or anything inside one: `gdfs.open("disc.iso/archive/entry")`.
 
     The other arguments are the mount's options. The `mods` are of the host's file or folder that the path
     runs through. With `writable`, the last of them takes the writes.
@@ -143,7 +147,7 @@ class GamePath:
         return (GamePath(self._opened, (*self._parts, name)) for name in listing)
 
     def glob(self, pattern: str) -> Iterator[GamePath]:
-        """The matches at the time of the call, whatever is written while they are gone through."""
+        """Return the matches as they are now, whatever is written while they are gone through."""
         found = (
             self._matches(self._node("bytes"), self._parts, PurePath(pattern).parts) if self.exists() else ()
         )
@@ -163,7 +167,7 @@ class GamePath:
     def open(
         self, mode: str = "rb", *, encoding: str = "utf-8", errors: str = "strict", newline: str | None = None
     ) -> IO[Any]:
-        """What is written is saved when the file is closed, unless an exception ends its `with`."""
+        """Open the file. What is written is saved on closing, unless an exception ends its `with`."""
         kind = mode.replace("b", "", 1) if "b" in mode else mode.replace("t", "", 1)
         if kind not in ("r", "w", "a", "x", "r+", "w+", "a+", "x+"):
             raise ValueError(f"invalid mode: {mode!r}")
@@ -187,7 +191,7 @@ class GamePath:
         return self.read_bytes().decode(encoding, errors)
 
     def write_bytes(self, data: bytes | bytearray | memoryview) -> int:
-        """Saves over an entry, a view or a whole container. A new name is added."""
+        """Save over an entry, a view or a whole container. A new name is added."""
         content = Blob.of(bytes(memoryview(data)))
         with self._opened.editing(str(self)) as change:
             change.save(self._parts, content, may_add=True)
@@ -198,7 +202,7 @@ class GamePath:
         return len(data)
 
     def unlink(self, missing_ok: bool = False) -> None:
-        """Deletes a file, or a container with all that is in it."""
+        """Delete a file, or a container with all that is in it."""
         with self._opened.editing(str(self)) as change:
             if missing_ok and not self.exists():
                 return
@@ -219,7 +223,7 @@ class GamePath:
                 change.mkdir(self._parts)
 
     def rename(self, target: GamePath | StrPath) -> GamePath:
-        """Within one container, to a name that is free. Text is a path from this one's folder."""
+        """Move an entry to a free name in its container. Text is a path from this one's folder."""
         new = target if isinstance(target, GamePath) else self.parent / target
         with self._opened.editing(str(self)) as change:
             if new._opened.location.top != self._opened.location.top:
@@ -228,7 +232,7 @@ class GamePath:
         return new
 
     def batch(self) -> AbstractContextManager[None]:
-        """All the writes in it are kept or none is, and each container is repacked once."""
+        """Return a block whose writes are all kept or none, and pack each container once."""
         return self._opened.batch(str(self))
 
     def build(self, out: StrPath) -> None:

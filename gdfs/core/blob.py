@@ -64,7 +64,7 @@ class Blob:
 
     @staticmethod
     def missing(size: int) -> Blob:
-        """Stands for bytes that lie past the end of a cut-off file."""
+        """Return a blob for bytes that lie past the end of a cut-off file. Reading it fails."""
         return Blob(_MISSING, 0, size)
 
     @staticmethod
@@ -86,7 +86,7 @@ class Blob:
         return Blob(rope, 0, rope.starts[-1])
 
     def each_piece(self) -> Iterator[Blob]:
-        """The ranges that make up this blob, each of a single source."""
+        """Yield the ranges that make up this blob, each of a single source."""
         if isinstance(self.source, _Rope):
             for part in self.source.cut(self.offset, self.offset + self.size):
                 yield from part.each_piece()
@@ -118,14 +118,14 @@ class Blob:
         return Blob(source, self.offset + start, end - start)
 
     def slice_or_missing(self, start: int, end: int) -> Blob:
-        """As `slice`, but what lies past the end keeps its size and fails when it is read."""
+        """Return a slice in which what lies past the end keeps its size, and fails when it is read."""
         if end <= self.size:
             return self.slice(start, end)
         present = self.slice(min(start, self.size))
         return Blob.join([present, Blob.missing(end - start - present.size)])
 
     def overwrite(self, patches: Mapping[int, bytes | Blob]) -> Blob:
-        """A copy with each patch laid at its offset. One past the end extends it with zeros."""
+        """Return a copy with each patch laid at its offset. One past the end extends it with zeros."""
         parts = []
         position = 0
         for offset, patch in sorted(patches.items()):
@@ -161,14 +161,14 @@ class Blob:
         return layout.unpack(self.slice(at, at + layout.size).read())
 
     def words(self, at: int, count: int, order: Literal["little", "big"] = "little") -> array[int]:
-        """A table of unsigned 32-bit numbers."""
+        """Return a table of unsigned 32-bit numbers."""
         words = array("I", self.slice(at, at + 4 * count).read())
         if order != sys.byteorder:
             words.byteswap()
         return words
 
     def has_same_bytes(self, other: Blob) -> bool:
-        """Ranges that the two share are not read."""
+        """Return whether both blobs read the same. Ranges that the two share are not read."""
         if self.size != other.size:
             return False
         if self.identity == other.identity:
@@ -254,7 +254,7 @@ class _Rope(Source):
             buffer = buffer[piece.read_into(buffer, 0) :]
 
     def narrowed(self, start: int, size: int) -> Blob:
-        """A range that lies within one part points at that part's source."""
+        """Return a blob for a range. If that lies within one part, it points at that part's source."""
         if not size:
             return EMPTY
         index = bisect_right(self.starts, start) - 1

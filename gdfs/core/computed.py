@@ -77,6 +77,6 @@ class Computed(Source):
 
 
 def computed(key: Hashable, make: Callable[[], bytes], size: int | None = None) -> Blob:
-    """`key` stands for all that `make` reads. With no `size` it is made now, unless it is in the cache."""
+    """Return a blob that `make` fills, cached by `key`. Without a `size`, it is made at once."""
     source = Computed(key, make)
     return Blob(source, 0, len(source.whole()) if size is None else size)

@@ -45,7 +45,7 @@ def unreadable(error: Exception) -> OSError:
 
 
 def os_error(code: int, path: str) -> OSError:
-    """The error that the system would raise, such as FileNotFoundError for ENOENT."""
+    """Return the error that the system would raise, such as FileNotFoundError for ENOENT."""
     return OSError(code, os.strerror(code), path)
 
 
@@ -56,7 +56,7 @@ def cause_of(error: Exception) -> str:
 
 
 def describe(error: Exception) -> str:
-    """One line, with the file's name where the error has one."""
+    """Return an error as one line, with the file's name where it has one."""
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {cause_of(error)}"
     return cause_of(error)

@@ -54,7 +54,7 @@ def write_blob(file: FileIO, data: Blob, progress: Progress = no_progress) -> No
 
 
 def create_file(path: str, data: Blob, progress: Progress = no_progress, mtime: int | None = None) -> None:
-    """A new file, whole or not at all. It never writes through a link."""
+    """Write a new file, whole or not at all, and never through a link."""
     with FileIO(path, "x") as file:
         try:
             write_blob(file, data, progress)
@@ -81,7 +81,7 @@ if sys.platform == "win32":
         return os.replace(source, target)
 
     def _check_replaceable(path: Path) -> None:
-        """Before gigabytes are written in vain."""
+        """Raise if another program has the file open, before gigabytes are written in vain."""
         for pause in _PAUSES:
             if not win32.is_in_use(str(path)):
                 return
@@ -98,7 +98,7 @@ else:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A name at which to make a file or folder, which then takes `path`'s place in one step."""
+    """Yield a name at which to make a file or folder, which then replaces `path` in one step."""
     temporary = path.with_name(f".gdfs-{os.getpid()}-{path.name[:100]}.part")
     try:
         _check_replaceable(path)

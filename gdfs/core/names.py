@@ -17,7 +17,7 @@ _MAX_BYTES = 200  # of the usual 255, to leave room for a slot's number and a vi
 
 
 def decode(stored: bytes) -> str:
-    """A name up to its NUL. Both consoles' tools write Shift-JIS, of which ASCII is a part."""
+    """Return a name up to its NUL. Both consoles' tools write Shift-JIS, of which ASCII is a part."""
     return stored.partition(b"\0")[0].decode("cp932", "replace")
 
 
@@ -39,7 +39,7 @@ def is_within(path: Parts, top: Parts) -> bool:
 
 
 def is_plain(name: str) -> bool:
-    """Whether a name from a stranger stays in the folder that it is joined to, on any system."""
+    """Return whether a stranger's name stays in the folder that it is joined to, on any system."""
     return (
         name not in ("", ".", "..")
         and "\0" not in name
@@ -50,12 +50,12 @@ def is_plain(name: str) -> bool:
 
 
 def is_safe(name: str) -> bool:
-    """Whether a container that stored this name would show it as it is."""
+    """Return whether a container that stored this name would show it as it is."""
     return bool(name) and _safe(name) == name and fold(name) not in (RAW, STATE)
 
 
 def safe_names(stored: Iterable[tuple[int, str]]) -> list[str]:
-    """A distinct, safe name for each (slot, stored name) of one folder."""
+    """Return a distinct, safe name for each (slot, stored name) of one folder."""
     taken = {RAW, STATE}
     names = []
     for slot, name in stored:

@@ -50,7 +50,7 @@ class Trie(Generic[T]):
         return items[-1] if items else None
 
     def changed(self: Trie[U], removed: Iterable[U] = (), added: Iterable[U] = (), depth: int = 0) -> Trie[U]:
-        """`depth` is that of this trie's own path."""
+        """Return a copy with some items removed and others added. `depth` is this trie's own."""
         here: tuple[list[U], list[U]] = [], []
         below: dict[str, tuple[list[U], list[U]]] = defaultdict(lambda: ([], []))
         for side, items in enumerate((removed, added)):
@@ -80,7 +80,7 @@ class Trie(Generic[T]):
         return Trie(self.items + other.items, children)
 
     def lacking(self: Trie[U], other: Trie[U]) -> list[U]:
-        """The items of `other` that this one has not. It costs only what differs."""
+        """Return the items of `other` that this trie lacks, at the cost of only what differs."""
         if other is self:
             return []
         mine, children = set(self.items), self.children

@@ -43,7 +43,7 @@ def _last_error(name: str) -> OSError:
 
 
 def open_shared(path: str, flags: int) -> int:
-    """An opener for a file that can be renamed or deleted while it is open. It never truncates."""
+    """Open a file so that it can be renamed or deleted meanwhile. It is never truncated."""
     access = _READ | _WRITE if flags & (os.O_WRONLY | os.O_RDWR) else _READ
     how = _CREATE_NEW if flags & os.O_EXCL else _OPEN_EXISTING
     if (handle := _create_file(path, access, _SHARE_ALL, None, how, 0, None)) == _NO_FILE:
@@ -52,7 +52,7 @@ def open_shared(path: str, flags: int) -> int:
 
 
 def is_in_use(path: str) -> bool:
-    """Whether some program has the file open, so that no other can be renamed over it."""
+    """Return whether some program has the file open, so that no other can be renamed over it."""
     if (handle := _create_file(path, _READ | _DELETE, 0, None, _OPEN_EXISTING, 0, None)) == _NO_FILE:
         return ctypes.get_last_error() == _SHARING_VIOLATION
     _close(handle)
@@ -73,7 +73,7 @@ class Event:
     """A flag that other processes find by its name. It goes when its last user closes it, or dies."""
 
     def __init__(self, name: str, is_new: bool) -> None:
-        """Raises FileExistsError or FileNotFoundError, as opening a file would."""
+        """Create or open the event, raising FileExistsError or FileNotFoundError as a file would."""
         self._handle = (
             _create_event(None, True, False, name) if is_new else _open_event(_MAY_SET, False, name)
         )
@@ -92,5 +92,5 @@ class Event:
         _set_event(self._handle)
 
     def wait(self, seconds: float) -> bool:
-        """Only for its maker."""
+        """Wait until the event is set. Only the process that made it may."""
         return not _wait(self._handle, int(1000 * seconds))

@@ -155,10 +155,9 @@ def put(change: Staging, path: Parts, file: ModFile, node: Node | None = None) -
 
 def _may_have_grown(change: Staging, container: Parts) -> bool:
     """Return whether a vacant slot may be there only for another entry's sake, and so could go with it."""
-    stacked = (
-        item for item in change.snapshot.stacked.edits.at(container).items if isinstance(item, Shaping)
-    )
-    return any(shape.kind != "delete" for shape in (*stacked, *change.shapes.inside(container)))
+    items = change.snapshot.stack.edits.at(container).items
+    kinds = [item.kind for item in items if isinstance(item, Shaping)]
+    return bool({*kinds, *(record.kind for record in change.shapes.inside(container))} - {"delete"})
 
 
 def _made_on(change: Staging, path: Parts) -> str:

@@ -24,14 +24,14 @@ from gdfs.tree.node import Node, SingleFileRoot
 
 @dataclass(eq=False)
 class Snapshot:
-    """Reading a snapshot takes no lock. While it is kept, so are the mods' files that it is made of."""
+    """The modded game at one moment. It is read with no lock, and keeps the mods' files alive."""
 
     location: Location
     source: Node  # the root without edits
     root: Node
     mods: Sequence[Path]
     states: Sequence[State]
-    stacked: Stack
+    stack: Stack
     release_mismatches: Sequence[list[Parts]]  # for each mod, where it was made for another release
     force: bool
     refusal: str | None  # why a mod is not applied at all
@@ -92,7 +92,7 @@ class SnapshotMaker:
         self._last_baseline: Stack | None = None
 
     def snapshot(self, states: Sequence[State], meter: Meter | None = None) -> Snapshot:
-        """With a `meter`, slow steps are spread over the cores."""
+        """Return the game with mods in these states. With a `meter`, slow steps use every core."""
         last, source = self._last, self._source
         if last and all(map(_packs_alike, last.states, states)):
             self._last = replace(last, states=states)
@@ -103,7 +103,7 @@ class SnapshotMaker:
         mismatches = [release.mismatches(source, new, *old) for new, old in zip(states, earlier, strict=True)]
         refusals = list(map(self._refusal, self._mods, states, mismatches))
         fitting = [State() if refusal else state for state, refusal in zip(states, refusals, strict=True)]
-        stack = Stack(source, fitting, last.stacked if last else None)
+        stack = Stack(source, fitting, last.stack if last else None)
         apply = partial(self._overlay.apply_lazily, stack.edits)
         applied = self.encoder.on_every_core(apply, meter) if meter else apply()
         if stack.diagnostics:
@@ -114,7 +114,7 @@ class SnapshotMaker:
             root=applied.node,
             mods=self._mods,
             states=states,
-            stacked=stack,
+            stack=stack,
             release_mismatches=mismatches,
             force=self._force,
             refusal=next(filter(None, refusals), None),
@@ -143,7 +143,7 @@ class SnapshotMaker:
     def baseline(self, state: State) -> Node:
         """Return the root of the same, for a state with few edits. It has a memory of its own."""
         assert self._last
-        states = [*self._last.stacked.states[:-1], state]
+        states = [*self._last.stack.states[:-1], state]
         self._last_baseline = Stack(self._source, states, self._last_baseline)
         return self._baseline_overlay.apply_lazily(self._last_baseline.edits).node
 

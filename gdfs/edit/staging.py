@@ -58,7 +58,7 @@ class Staging:
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """Around a step: if it raises, the state is as it was before."""
+        """Put the state back as it was if the block raises."""
         self._checkpoint = self.state
         try:
             yield
@@ -197,7 +197,7 @@ class Staging:
     def adopt(self, path: Parts) -> None:
         """Give the edits that have followed a move to `path` the names that they have there."""
         state, moves = self.state, {}
-        for item in self.snapshot.stacked.followers:
+        for item in self.snapshot.stack.followers:
             if isinstance(item, Shaping) and item.declared and self.covers(path, item.target):
                 gone = [record for record in state.shapes if shaping_of(record, item.layer) == item.declared]
                 origin = item.origin and (*item.path, *item.origin)
@@ -210,7 +210,7 @@ class Staging:
 
     def _stamped(self, record: Record) -> Record:
         """Return the record with what tells the release, and the moves, that it was made on."""
-        stack, layer = self.snapshot.stacked, self.mod.layer
+        stack, layer = self.snapshot.stack, self.mod.layer
         record = record._replace(
             is_stacked=any(stack.is_moved(path, slice(layer)) for path in (record.path, record.origin)),
             is_unmoved=record.kind == REPLACE and not stack.is_moved(record.path, slice(layer, None)),

@@ -112,7 +112,7 @@ Views = Sequence[View | ViewFolder | EntryFolder]
 
 
 class Format(ABC):
-    """A constructor checks headers and tables, reads nothing else, and raises NotThisFormat or Damaged."""
+    """A kind of file. Its constructor reads only headers and tables, and raises NotThisFormat or Damaged."""
 
     label: ClassVar[str]  # what messages call it
     id: ClassVar[str]  # with `version`, part of every cache key; by default, the class's full name
@@ -132,23 +132,23 @@ class Format(ABC):
 
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:
-        """Whether the constructor is worth trying. Every entry of every listing comes through here."""
+        """Return whether the constructor is worth trying. Every entry of every listing is asked."""
         return False
 
     def views(self, context: Context) -> Views:
-        """Shown beside a file, or inside a container. Every listing asks, so leave the work to each view."""
+        """Return the views, which every listing asks for, so leave the work to each of them."""
         return ()
 
     def facts(self) -> Facts:
-        """What `gdfs info` says of it, beyond what it says of any file."""
+        """Return what `gdfs info` says of the file, beyond what it says of any."""
         return {}
 
     def faults(self, context: Context) -> Sequence[str]:
-        """Damage that does not keep it from opening."""
+        """Return the damage that does not keep the file from opening."""
         return ()
 
     def cautions(self, context: Context) -> Sequence[str]:
-        """What `gdfs check` warns of, although it is no damage."""
+        """Return what `gdfs check` warns of, although it is no damage."""
         return ()
 
     def derived(self, context: Context) -> Mapping[str, Deriver]:
@@ -178,10 +178,10 @@ class Container(Format):
 
     @abstractmethod
     def repack(self, changes: Changes, context: Context) -> Packed:
-        """The container with these entries replaced and all else as it was, or a PackError."""
+        """Return the container with these entries replaced and all else kept, or raise PackError."""
 
     def reshape(self, wanted: Listing, context: Context) -> Packed:
-        """The container with the files and folders of `wanted`, or a PackError.
+        """Return the container with the files and folders of `wanted`, or raise PackError.
 
         `wanted` is what `entries` gave, less what is deleted. What is renamed or moved keeps its slot. What
         is added has a slot from NEW up and no bytes: `repack` of the result fills it. Both come last in
@@ -190,11 +190,11 @@ class Container(Format):
         raise PackError(f"the entries of this {self.label} cannot be added, deleted or renamed")
 
     def vacancies(self, names: Iterable[str]) -> Mapping[str, int]:
-        """Those of these lower-case names that are added just by saving them, each with the slot it takes."""
+        """Return which of these lower-case names are added just by saving them, with their slots."""
         return {}
 
     def padding_multiple(self) -> int | None:
-        """If it stores no sizes, so that padding becomes part of an entry: what it pads entries to."""
+        """Return what entries are padded to, if no sizes are stored and padding becomes theirs."""
         return None
 
 
@@ -211,7 +211,7 @@ def check_depth(depth: int) -> None:
 
 
 def timestamp(fields: Sequence[int], minutes_east: int = 0) -> int | None:
-    """Nanoseconds for (year, month, day, hour, minute, second), or None if that is no date."""
+    """Return the nanoseconds of (year, month, day, hour, minute, second), or None if it is no date."""
     year, month, day, hour, minute, second = fields
     try:
         moment = datetime(

@@ -36,7 +36,7 @@ def align(offset: int, multiple: int) -> int:
 
 
 def common_alignment(numbers: Iterable[int], at_most: int) -> int:
-    """The largest power of two that divides them all."""
+    """Return the largest power of two that divides them all."""
     bits = at_most
     for number in numbers:
         bits |= number
@@ -54,7 +54,7 @@ def big_words(words: Iterable[int]) -> bytes:
 
 
 def split_at(starts: Iterable[tuple[int, int]], size: int) -> dict[int, tuple[int, int]]:
-    """Extents for (start, slot) pairs with no sizes. Of equal starts, the last slot owns the bytes."""
+    """Return the extents of (start, slot) pairs. Of equal starts, the last slot owns the bytes."""
     ordered = sorted(starts)
     ends = [start for start, _ in ordered[1:]] + [size]
     return {slot: (start, end) for (start, slot), end in zip(ordered, ends, strict=False)}
@@ -172,7 +172,7 @@ class Shifter:
 
 
 def unsized_alignment(extents: Extents, at_most: int = 64) -> int:
-    """In a table of bare offsets, the alignment shows only in the sizes of the entries."""
+    """Return the alignment of a table of bare offsets, which shows only in its entries' sizes."""
     sizes = [end - start for start, end in sorted(extents.values()) if end > start]
     return common_alignment(sizes[:-1] or sizes, at_most)  # the last one may be unpadded
 

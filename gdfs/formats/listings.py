@@ -56,7 +56,7 @@ class Shape(NamedTuple):
 
 
 def encoded_name(name: str, limit: int = MAX_NAME, encoding: str = "cp932") -> bytes:
-    """As it is stored, without its NUL."""
+    """Return a name as it is stored, without its NUL."""
     if name in ("", ".", "..") or not set(name).isdisjoint("/\\\0"):
         raise PackError(f"{name!r} cannot be the name of a file or folder")
     encoded = name.encode(encoding, "replace")
@@ -74,7 +74,7 @@ def name_at(strings: bytes, offset: int) -> bytes:
 
 
 def reopened(kind: Callable[[Blob], _Kind], data: Blob) -> _Kind:
-    """Holds a new shape to the limits that reading has."""
+    """Open a reshaped container, so that it is held to the limits that reading has."""
     try:
         return kind(data)
     except FormatError as error:

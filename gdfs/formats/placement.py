@@ -32,7 +32,7 @@ def relocate(
     medium_size: int = 0,
     can_displace: Callable[[int], bool] = lambda slot: False,
 ) -> Layout:
-    """A changed entry stays if it fits, or else goes to the end. `starts` has every changed or moved slot.
+    """Return the new bytes, and each changed slot's start. What no longer fits goes to the end.
 
     `is_free` says whether bytes outside `extents` may be written over. Given a `medium_size`, an entry goes
     to a gap below that size before it goes to the end. One that is costly to move stays, if the entries in
@@ -130,7 +130,7 @@ class _Plan:
         ]
 
     def fill_gaps(self, movers: list[_Mover]) -> list[_Mover]:
-        """Each takes the tightest gap that holds it, the most demanding first. Gives those left over."""
+        """Put each entry in the tightest gap that holds it, and return those that are left over."""
         left_over = []
         movers = sorted(movers, key=lambda mover: (-mover.alignment, -mover.data.size))
         for alignment, alike in groupby(movers, lambda mover: mover.alignment):
@@ -168,7 +168,7 @@ class _Plan:
 
 
 def _gaps(taken: list[Run] | list[Span], start: int, end: int) -> Iterator[Span]:
-    """What sorted spans leave open between `start` and `end`."""
+    """Return what sorted spans leave open between `start` and `end`."""
     for span in [*taken, (end, end)]:
         if start < min(span[0], end):
             yield start, min(span[0], end)

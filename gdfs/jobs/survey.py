@@ -9,7 +9,7 @@ from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context
 from gdfs.tree.location import Location
-from gdfs.tree.node import Beside, File, Node
+from gdfs.tree.node import File, FolderContext, Node
 from gdfs.tree.views import ViewFile
 
 
@@ -59,7 +59,7 @@ def faults(node: Node, path: Parts = (), context: Context | None = None) -> Iter
         yield Fault(path, cause_of(error))
         return
     for name, child in children.items():
-        yield from faults(child, (*path, name), Beside(name, node))
+        yield from faults(child, (*path, name), FolderContext(name, node))
 
 
 def _own_faults(file: File, path: Parts, context: Context) -> Iterator[Fault]:

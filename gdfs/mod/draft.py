@@ -40,7 +40,7 @@ class Draft:
         self._file.truncate(size)
 
     def finished(self) -> ModFile:
-        """The bytes so far, safe on the disk. Whoever moves the draft tells this file its new place."""
+        """Return the bytes so far, once they are safe on the disk."""
         if not os.path.exists(self._disk.path(self.path)):  # `git clean` took it while it was open
             lost, (self.path, self._file) = self._file, self._disk.new_file()
             lost.seek(0)
@@ -55,7 +55,7 @@ class Draft:
         self._file.close()
 
     def discard(self) -> None:
-        """Harmless once it has been moved."""
+        """Close and delete the draft, unless it has been moved into place."""
         self.close()
         with suppress(OSError):  # the save may stand already, and the next mount clears what is left
             self._disk.remove(self.path)

@@ -38,18 +38,18 @@ Move = tuple[Parts, Parts]
 
 
 def signature(status: os.stat_result) -> str:
-    """Tells one version of a file from all others, wherever it is moved."""
+    """Return what tells one version of a file from all others, wherever it is moved."""
     return f"{status.st_ino:x}-{status.st_mtime_ns:x}-{status.st_size:x}"
 
 
 def stamp() -> str:
-    """A name that sorts by time."""
+    """Return a name that sorts by time."""
     now = time.time_ns()
     return f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(now // 10**9))}.{now % 10**9:09}"
 
 
 class ModFile(HostFile):
-    """gdfs never changes one in place, but it moves them. A reader of an older state follows."""
+    """A mod's file. gdfs moves one but never changes it, so a reader of an older state follows it."""
 
     __slots__ = ("_disk", "location")
     _watches_ctime = False
@@ -85,7 +85,7 @@ class ModFile(HostFile):
 
 
 class Disk:
-    """A mod may come from a stranger, so no link in it is ever followed."""
+    """A mod folder on the host. It may come from a stranger, so no link in it is ever followed."""
 
     def __init__(self, top: Path) -> None:
         self.top = top
@@ -102,7 +102,7 @@ class Disk:
         return self._prefix + os.sep.join(parts)
 
     def walk(self, path: Parts = ()) -> Iterator[tuple[Parts, os.stat_result]]:
-        """All at `path` and under it that is no folder, in the order of the tree."""
+        """Yield all at `path` and under it that is no folder, in the order of the tree."""
         if len(path) > MAX_PATH_DEPTH:
             raise GdfsError(f"{self.path(path)}: it is nested deeper than any entry can be")
         try:
@@ -118,7 +118,7 @@ class Disk:
                 yield from self.walk((*path, name))
 
     def places_of(self, file: ModFile) -> Iterator[str]:
-        """Where a version may be by now, the likeliest first."""
+        """Yield where a version of a file may be by now, the likeliest first."""
         yield file.path
         wanted = file.signature
         if wanted in self._index:
@@ -129,7 +129,7 @@ class Disk:
                 yield self.path(self._index[wanted])
 
     def read_json(self, path: Parts) -> Any:
-        """None if there is no such file."""
+        """Return a file's JSON, or None if there is no such file."""
         try:
             with open(self.path(path), "rb") as file:
                 return json.loads(file.read(MAX_JSON))
@@ -139,7 +139,7 @@ class Disk:
             raise GdfsError(f"{self.path(path)}: it is not JSON: {error}") from None
 
     def write(self, path: Parts, data: bytes) -> None:
-        """In one step."""
+        """Replace a file in one step."""
         draft, file = self.new_file()
         try:
             with io.BufferedWriter(file) as writer:
@@ -184,7 +184,7 @@ class Disk:
         self.reserve_room()
 
     def reserve_room(self) -> None:
-        """So that on a full disk there is room to say why a save failed, and to revert."""
+        """Set room aside, so that on a full disk gdfs can still revert, and say why a save failed."""
         with suppress(OSError), open(self.path(_RESERVE), "ab") as reserve:
             reserve.write(os.urandom(max(0, _RESERVE_SIZE - reserve.tell())))
 
@@ -226,7 +226,7 @@ class Disk:
 
 
 def is_folder(status: os.stat_result) -> bool:
-    """Windows gives a junction a folder's mode, and it is a link all the same."""
+    """Return whether it is a plain folder. Windows gives a junction, which is a link, that mode too."""
     return stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0) & _NAMES_ANOTHER
 
 

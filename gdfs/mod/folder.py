@@ -155,7 +155,7 @@ class ModFolder(Mod):
 
     @contextmanager
     def _or_else_read_again(self) -> Iterator[None]:
-        """Around a read or a commit: if it is cut short, the next refresh reads everything again."""
+        """Have the next refresh read everything again if the block is cut short."""
         try:
             yield
         except BaseException:

@@ -120,7 +120,7 @@ def hashes_of_version_1(manifest: Any, where: str) -> list[Record]:
 
 
 def notes_of_version_1(notes: Any, where: str) -> list[Record]:
-    """A name that was removed there is hidden here: it was never a delete."""
+    """Return version 1's notes. A name that it calls removed is hidden: it was never a delete."""
     try:
         hidden = [Record(HIDDEN, _path(path)) for path in notes.get("removed", ())]
         refused = [

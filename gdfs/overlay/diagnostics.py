@@ -19,7 +19,6 @@ class Overridden:
 
     edit: Item
     by: Item
-    could_merge: bool = False
 
 
 @dataclass(frozen=True)

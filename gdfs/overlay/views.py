@@ -95,7 +95,7 @@ class ViewEdits:
         return content
 
     def _take_others(self, others: Mapping[str, Blob]) -> None:
-        """Only a view that was put in a mod by hand has any: a save stores the entries that it changes."""
+        """Accept a hand-placed view's changes to other entries, unless the mod edits those itself."""
         for name in others:
             edited, own = self._task.context.read(name), self._task.file.context.read(name)
             if name in self.others or not (edited and own and edited.has_same_bytes(own)):

@@ -19,7 +19,7 @@ from gdfs.core.names import Parts
 from gdfs.formats.base import Context
 from gdfs.formats.images.compressed import SUFFIXES, PlainImage, label_of, plain_image
 from gdfs.formats.registry import Identity
-from gdfs.tree.node import Beside, Children, File, Folder, Leaf, Node, SingleFileRoot, Site
+from gdfs.tree.node import Children, File, Folder, FolderContext, Leaf, Node, SingleFileRoot, Site
 
 
 class HostNode(File):
@@ -88,7 +88,7 @@ def _plain_name(image: str) -> str:
     return f"{os.path.splitext(image)[0]}.iso"
 
 
-class _HostContext(Beside):
+class _HostContext(FolderContext):
     def __init__(self, file: HostNode) -> None:
         super().__init__(file.name, file.site.folder)
         self._file = file

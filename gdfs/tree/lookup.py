@@ -230,7 +230,7 @@ class Tree:
 
 
 def _raw_of_root(root: Node) -> Folder | None:
-    """A folder source has a `.raw` too: the folder as the game needs it."""
+    """Return the root's `.raw`. That of a folder source holds the folder as the game needs it."""
     if isinstance(root, File | SingleFileRoot):
         return raw_folder(root)
     return Folder(RAW, root.mtime, {root.name: PackedFolder(root)})

@@ -135,7 +135,7 @@ class SingleFileRoot(Folder):
         super().__init__(file.name, file.mtime, {file.name: file})
 
 
-class Beside(Context):
+class FolderContext(Context):
     """The context of a file that knows only the folder that holds it."""
 
     def __init__(self, name: str, folder: Node) -> None:
@@ -202,7 +202,7 @@ class File(Node):
     @property
     def context(self) -> Context:
         """The files beside this one, without edits. A container may name its entries by them."""
-        return Beside(self.name, self.site.folder)
+        return FolderContext(self.name, self.site.folder)
 
     @property
     def identity(self) -> Identity:
