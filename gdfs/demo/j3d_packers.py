@@ -1,6 +1,6 @@
 """Wind Waker's models and collision, written from nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from struct import pack
 from typing import NamedTuple
 
@@ -67,22 +67,23 @@ def tex1(textures: Sequence[tuple[str, bytes]]) -> bytes:
     return section("TEX1", shorts(len(textures), NONE), [headers + body, names])
 
 
-def mat3(materials: Mapping[str, int]) -> bytes:
-    """Each material is opaque and unlit, and has one stage, which lays on a texture by the first UV set."""
+def mat3(materials: Mapping[str, int], tinted: Collection[str] = ()) -> bytes:
+    """Return opaque, unlit materials that lay on one texture. Those that are `tinted` use vertex colours."""
 
-    def record(number: int) -> bytes:
+    def record(number: int, name: str) -> bytes:
         indexes = bytearray(b"\xff" * 0x14C)
         indexes[:8] = 1, 0, 0, 0, 0, 0, 0, 0
         for at in 8, 0x0C, 0x0E, 0x28, 0xBC, 0xE4, 0x146, 0x148:
             indexes[at : at + 2] = shorts(0)
         indexes[0x84:0x86] = shorts(number)
+        indexes[0x0C:0x0E] = shorts(name in tinted)
         return bytes(indexes)
 
     tables = {
         0x1C: big_words([2]),
         0x20: b"\xff" * 4,
         0x24: b"\1",
-        0x28: bytes([0, 0, 0, 0, 2, 0, 0xFF, 0xFF]),
+        0x28: bytes([0, 0, 0, 0, 2, 0, 0xFF, 0xFF, 0, 1, 0, 0, 2, 0, 0xFF, 0xFF]),
         0x34: b"\1",
         0x38: bytes([1, 4, 60, 0xFF]),
         0x48: shorts(*materials.values()),
@@ -92,12 +93,12 @@ def mat3(materials: Mapping[str, int]) -> bytes:
         0x6C: bytes([7, 0, 0, 7, 0, 0xFF, 0xFF, 0xFF]),
         0x70: bytes([0, 1, 0, 3]),
     }
-    records = {name: record(number) for number, name in enumerate(materials)}
+    records = {name: record(number, name) for number, name in enumerate(materials)}
     return named_section("MAT3", records, [tables.get(field) for field in range(0x18, 0x84, 4)])
 
 
 def mdl3(materials: Mapping[str, int], textures: Sequence[tuple[str, bytes]]) -> bytes:
-    """Only the commands that name each material's texture and its size."""
+    """Return only the commands that give each material's texture, its size and the material's colour."""
     pairs, lists = b"", b""
     for number, index in enumerate(materials.values()):
         bti = textures[index][1]
@@ -113,7 +114,8 @@ def mdl3(materials: Mapping[str, int], textures: Sequence[tuple[str, bytes]]) ->
             loads += [(0xFE, 0xFFFF00), (0x0F, 0), (0x64, 0), (0x65, 0x4380), (0xFE, 0xFFFF00), (0x0F, 0)]
             loads += [(0x98, bti[9] << 10 | 0x380)]
         loads += [(0x28, 0x73C0), (0xFE, 0x3FFFF), (0x30, across), (0x31, down)]
-        commands = pad(b"".join(pack(">BI", 0x61, register << 24 | value) for register, value in loads), 32)
+        commands = b"".join(pack(">BI", 0x61, register << 24 | value) for register, value in loads)
+        commands = pad(commands + pack(">BHHI", 0x10, 0, 0x100C, 0xFFFFFFFF), 32)
         pairs += big_words([len(pad(bytes(8 * len(materials)), 32)) - 8 * number + len(lists), len(commands)])
         lists += commands
     count = len(materials)
@@ -181,13 +183,16 @@ def dzb(groups: Mapping[str, Sequence[tuple[Sequence[Point], int]]], exits: Sequ
         b"".join(floats(*at) for at in vertices),
         *(pad(table, 4) for table in (triangles, blocks, nodes)),
     ]
-    name_at = 0x34 + sum(map(len, tables)) + 0x34 * len(groups) + len(properties)
+    # The game walks one root, whose children say what is water. The triangles are in their children.
+    root, land, last = len(groups), len(groups) + 1, len(groups) - 1
+    links = {name: (land, n + 1 if n < last else NONE, NONE, NONE, 0, n) for n, name in enumerate(groups)}
+    links |= {"room": (NONE, NONE, land, 0, 0, NONE), "land": (root, NONE, 0, NONE, 0, NONE)}
+    name_at = 0x34 + sum(map(len, tables)) + 0x34 * len(links) + len(properties)
     records = strings = b""
-    for number, name in enumerate(groups):
-        records += big_words([name_at + len(strings)]) + floats(1, 1, 1) + bytes(20)
-        records += shorts(NONE, NONE, NONE, NONE, 0, number, 0, 0xFF)
+    for name, own in links.items():
+        records += big_words([name_at + len(strings)]) + floats(1, 1, 1) + bytes(20) + shorts(*own, 0, 0xFF)
         strings += name.encode("cp932") + b"\0"
-    counts = len(vertices), len(triangles) // 10, len(groups), len(groups), len(groups), len(exits)
+    counts = len(vertices), len(triangles) // 10, len(groups), len(groups), len(links), len(exits)
     header, body = b"", b""
     for count, table in zip(counts, [*tables, records, properties], strict=True):
         header += big_words([count, 0x34 + len(body)])

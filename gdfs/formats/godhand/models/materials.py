@@ -1,6 +1,5 @@
 """Which picture of the bank each saved material stands for. A picture that the bank lacks is added to it."""
 
-import re
 from collections.abc import Collection, Iterable
 
 from gdfs.core.errors import PackError
@@ -8,6 +7,7 @@ from gdfs.formats.godhand.bank import NAME_SIZE, with_new_picture
 from gdfs.formats.godhand.models.layout import Tables, number_in, plain_name
 from gdfs.formats.godhand.models.textures import NO_PICTURE, Texture, Textures, material_name
 from gdfs.media.models import embedded
+from gdfs.media.models.matching import bare_name
 from gdfs.media.models.reading import SavedMaterial, SavedObject, SavedScene, without_copy_number
 
 
@@ -87,7 +87,7 @@ class Materials:
     def _place(self, name: str, material: SavedMaterial, picture: bytes, own: Collection[int]) -> int:
         """Return the number of a material's own picture, and add it unless an earlier save has."""
         label = without_copy_number(material.picture_name or material.name)
-        stem = plain_name(re.sub("^[0-9]{3}_", "", label))[:NAME_SIZE]
+        stem = plain_name(bare_name(label))[:NAME_SIZE]
         try:
             number, packed = with_new_picture(self.textures.data, stem, embedded.as_png(picture))
         except PackError as error:

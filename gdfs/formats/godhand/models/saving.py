@@ -1,7 +1,5 @@
 """A saved .glb as the model's new bytes. Names say which node, bone and picture each part is."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 
@@ -20,7 +18,8 @@ from gdfs.formats.godhand.models.textures import Textures
 from gdfs.formats.godhand.models.vertices import Records
 from gdfs.formats.godhand.models.weights import Weigher, at_the_origin
 from gdfs.media.models import embedded, reading
-from gdfs.media.models.reading import SavedObject, SavedScene, without_copy_number
+from gdfs.media.models.matching import bare_name, match_objects
+from gdfs.media.models.reading import SavedObject, SavedScene
 from gdfs.media.models.scene import Floats, Transform
 from gdfs.media.models.space import matrix_of
 
@@ -45,7 +44,9 @@ def with_current_pictures(textures: Textures, saved: Blob) -> Blob:
 class _Saver:
     def __init__(self, model: Tables, textures: Textures, scene: SavedScene) -> None:
         self._model, self._textures, self._losses = model, textures, scene.losses
-        self._owned, self._new = _sort(model.nodes, scene.objects)
+        self._owned, self._new = match_objects(
+            [node.label for node in model.nodes], scene.objects, _node_name
+        )
         self._materials = Materials(model, textures, scene, (saved for own in self._owned for saved in own))
         self._weigher = Weigher(model, scene)
         self._rebuilder = Rebuilder(model)
@@ -137,7 +138,7 @@ class _Saver:
         )
 
     def _free_name(self, wanted: str) -> bytes:
-        stem = _node_name(wanted).encode()
+        stem = _node_name(bare_name(wanted)).encode()
         endings = (str(number or "").encode() for number in count())
         name = next(
             name for end in endings if (name := stem[: NAME_SIZE - len(end)] + end) not in self._names
@@ -146,32 +147,8 @@ class _Saver:
         return name
 
 
-def _sort(
-    nodes: Sequence[Node], objects: Sequence[SavedObject]
-) -> tuple[list[list[SavedObject]], list[SavedObject]]:
-    """Return the objects of each node, which may have been copied or split, and the objects of none.
-
-    A number alone says nothing, since another character's parts have the same numbers.
-    """
-    copies = defaultdict(list)
-    for saved in objects:
-        copies[without_copy_number(saved.name)].append(saved)
-    owned = [copies.pop(node.label, []) for node in nodes]
-    free = defaultdict(list)
-    for node in nodes:
-        if not owned[node.number]:
-            free[node.plain_name].append(node.number)
-    for by_mesh in False, True:  # a renamed object's mesh still has the old name
-        for name, group in list(copies.items()):
-            if numbers := free.get(_node_name(group[0].mesh_name if by_mesh else name)):
-                owned[numbers.pop(0)] = copies.pop(name)
-    new = [saved for group in copies.values() for saved in group]
-    return [sorted(own, key=lambda saved: saved.name) for own in owned], new
-
-
 def _node_name(name: str) -> str:
-    """Return what a node made of an object with this name is called."""
-    return plain_name(re.sub("^[0-9]{3,4}_", "", without_copy_number(name)))[:NAME_SIZE]
+    return plain_name(name)[:NAME_SIZE]
 
 
 def _turn_outwards(saved: SavedObject, faces: Records) -> None:

@@ -1,0 +1,1 @@
+"""The parts of a DZB, and its trip to and from a .glb."""
