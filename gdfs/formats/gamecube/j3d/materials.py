@@ -1,12 +1,16 @@
 """MAT3: each material is a record of indexes into shared tables. Only what glTF can show is read."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from struct import Struct
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gdfs.formats.gamecube.j3d.sections import NONE, SHORT, WORD, Section
-from gdfs.media.models.scene import AlphaMode
+
+if TYPE_CHECKING:
+    from gdfs.media.models.scene import AlphaMode
 
 # Cull, stage count, colour, 4 channels, 8 coordinate sources, 8 textures, 16 stage orders, alpha test, blend.
 RECORD = Struct(">xB2xB3xH2x4H20x8H76x8H40x16H106xHH2x")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -9,15 +10,18 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
 from gdfs.formats.base import Context, Facts, Format, Packed, View, ViewFolder, Views
 from gdfs.formats.gamecube.j3d.animation_views import animation_views
+from gdfs.formats.gamecube.j3d.colour_views import colour_view
 from gdfs.formats.gamecube.j3d.sections import HEADER, Sections
 from gdfs.formats.gamecube.j3d.texture_views import texture_views
 from gdfs.formats.gamecube.j3d.textures import SharedPicture, Textures
 from gdfs.formats.scene_view import scene_view
+from gdfs.formats.table_views import opened_versions
 
 if TYPE_CHECKING:
     from gdfs.media.models.scene import Scene
 
 KINDS = {b"bmd3": "BMD", b"bdl4": "BDL", b"bmt3": "BMT"}
+KIND_END = 8
 GEOMETRY = ("INF1", "VTX1", "DRW1", "JNT1", "SHP1")
 
 
@@ -59,8 +63,18 @@ class J3d(Format):
     def views(self, context: Context) -> Views:
         return [ViewFolder(f"{context.name}.d", partial(self._views, context))]
 
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        from gdfs.formats.gamecube.j3d.merging import merged
+
+        if any(version.read(0, KIND_END) != self.data.read(0, KIND_END) for version in versions):
+            return None
+        opened = opened_versions(Sections, versions)
+        return merged(self.sections, opened) if opened else None
+
     def _views(self, context: Context) -> list[View]:
         views = texture_views(self.data, self.sections, self.textures) if self.textures else []
+        if self.sections.get("MAT3"):
+            views.append(colour_view(self.sections))
         if self.kind != "BMT" and all(map(self.sections.get, GEOMETRY)):
             still = scene_view("model.glb", self.data.identity, self._scene)
             views.append(still._replace(apply=self._save, part="geometry", refresh=self._refresh))

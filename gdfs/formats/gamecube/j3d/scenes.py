@@ -14,6 +14,7 @@ from gdfs.formats.gamecube.j3d.vertices import NORMAL, POSITION
 from gdfs.media.models.embedded import Original, marked
 from gdfs.media.models.points import with_twins_apart
 from gdfs.media.models.scene import Material, Mesh, Primitive, Scene, Wrap
+from gdfs.media.models.space import unscaled
 
 WRAPS: dict[int, Wrap] = {0: "clamp", 1: "repeat", 2: "mirror"}
 MAX_PIXELS = 1 << 25  # in all the pictures that its materials show
@@ -31,7 +32,7 @@ def read_scene(sections: Sections, pictures: Sequence[SharedPicture]) -> Scene:
         if len(geometry.parts[shape].triangles)
     ]
     materials = _materials(list(used), material_names(geometry, pictures), pictures)
-    return Scene(meshes, materials, geometry.skeleton.joints)
+    return Scene(meshes, materials, unscaled(geometry.skeleton.joints))
 
 
 def material_names(geometry: Geometry, pictures: Sequence[SharedPicture]) -> dict[Look, str]:

@@ -110,6 +110,10 @@ class Sections:
             self._found.setdefault(section.tag, section)
             self._end += size
 
+    @property
+    def tags(self) -> set[str]:
+        return set(self._found)
+
     def get(self, tag: str) -> Section | None:
         return self._found.get(tag)
 

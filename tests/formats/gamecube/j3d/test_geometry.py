@@ -222,10 +222,10 @@ def test_of_more_than_eight_weights_the_largest_stay():
     ],
 )
 def test_each_rule_of_scaling(scaling, compensates, x, y, z, c):
-    """x, y and z are the axes of joint b, which is at (2, 3, 4)."""
+    """x, y and z are the axes of joint b, which is at (2, 3, 4). It is shown with no scale."""
     glb = Glb(scaled(scaling, compensates))
     assert faces(glb.corners()) == faces([np.add([z, y, x], (2, 3, 4))])
-    assert np.allclose(glb.joint_matrices()["b"].T, [x, y, z, (2, 3, 4)], atol=1e-4)
+    assert np.allclose(glb.joint_matrices()["b"].T, [*np.sign([x, y, z]), (2, 3, 4)], atol=1e-4)
     assert np.allclose(glb.joint_matrices()["c"][:, 3], c, atol=1e-4)
 
 

@@ -170,7 +170,7 @@ def test_a_bmt_may_claim_more_sections_than_it_has_or_have_no_textures():
     data = SHARING[:15] + b"\2" + SHARING[16:]
     assert opened(data).identity.format.faults(Context()) == []
     assert assert_saves(data, "000_plain.png", checks(8, 8))[15] == 2
-    assert views(j3d("bmt3", [sections(BDL)["MAT3"]])) == {}
+    assert list(views(j3d("bmt3", [sections(BDL)["MAT3"]]))) == ["materials.csv"]
 
 
 def mdl3(commands):
