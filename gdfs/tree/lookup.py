@@ -5,9 +5,9 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from itertools import pairwise
+from typing import NamedTuple
 
 from gdfs.core import names
 from gdfs.core.cache import Cache
@@ -156,8 +156,7 @@ def without_raw(path: Parts) -> Parts:
     return path[: path.index(RAW)] if RAW in path else path
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(NamedTuple):
     """The options for showing nodes. It has no root of its own, because a mount's root changes."""
 
     views: bool = True

@@ -10,9 +10,6 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
 from gdfs.core.limits import MAX_ENTRIES
 from gdfs.formats.base import NEW, Context, Entry, Opener, Views, check_count
-from gdfs.formats.godhand.messages import Messages
-from gdfs.formats.godhand.room_tables import Doors
-from gdfs.formats.godhand.scenery import scenery_views
 from gdfs.formats.godhand.slots import OpenSlotTable
 from gdfs.formats.layout import little_words
 
@@ -25,8 +22,7 @@ _GAME_TAGS = """
 """
 GAME_TAGS = frozenset(_GAME_TAGS.split())
 
-_KNOWN_BY_TAG: dict[str, Opener] = {"jmp": Doors, "msd": Messages}  # they have no magic
-_OPENER_TAG = re.compile("|".join(_KNOWN_BY_TAG).encode(), re.IGNORECASE)
+_OPENER_TAG = re.compile(rb"jmp|msd", re.IGNORECASE)  # these have no magic
 _USABLE_TAG = re.compile(rb"([A-Za-z0-9_]{1,4}) *(\0.*)?", re.DOTALL)
 _WORD_TAG = re.compile(rb"(I|[A-Za-z][A-Za-z0-9]{1,3})[\0 ]*")  # what a number is unlikely to spell
 
@@ -95,7 +91,11 @@ class TaggedDat(OpenSlotTable):
         entries = super().entries(context)
         if not _OPENER_TAG.search(self._tags):  # as in most DATs, which are listed faster for it
             return entries
-        return [entry._replace(opener=_KNOWN_BY_TAG.get(_suffix(self.tag(entry.slot)))) for entry in entries]
+        from gdfs.formats.godhand.messages import Messages
+        from gdfs.formats.godhand.room_tables import Doors
+
+        openers: dict[str, Opener] = {"jmp": Doors, "msd": Messages}
+        return [entry._replace(opener=openers.get(_suffix(self.tag(entry.slot)))) for entry in entries]
 
     def entry_name(self, slot: int) -> str:
         return _entry_name(slot, self._tags[4 * slot : 4 * slot + 4])
@@ -122,7 +122,11 @@ class TaggedDat(OpenSlotTable):
         return {self.offsets_at - COUNT.size: little_words([len(offsets), *offsets]) + b"".join(tags)}
 
     def views(self, context: Context) -> Views:
-        return scenery_views(self, context) if b"SCR" in self._tags else ()
+        if b"SCR" not in self._tags:
+            return ()
+        from gdfs.formats.godhand.scenery import scenery_views
+
+        return scenery_views(self, context)
 
 
 def _suffix(tag: bytes) -> str:

@@ -10,13 +10,10 @@ from gdfs.core.errors import NotThisFormat, PackError
 from gdfs.formats.base import Branch, Changes, Container, Context, Entry, Listing, Packed
 from gdfs.formats.layout import Extents, Layout, Run, align, check_whole, shared_runs
 from gdfs.formats.placement import relocate
-from gdfs.formats.ps2.iso.directory_writer import write_tree
 from gdfs.formats.ps2.iso.records import SECTOR, Record, Role, Span
-from gdfs.formats.ps2.iso.sectors import Sectors
 from gdfs.formats.ps2.iso.shape import ROOT, Shape
 from gdfs.formats.ps2.iso.trees import Trees
 from gdfs.formats.ps2.iso.udf import ANCHOR_SECTOR, is_anchor
-from gdfs.formats.ps2.iso.udf_writer import write_udf
 from gdfs.formats.ps2.iso.volume import DESCRIPTORS_AT, PRIMARY
 
 MEDIA = {4_700_372_992: "a DVD", 8_543_666_176: "a dual-layer DVD"}
@@ -139,6 +136,10 @@ class Iso(Container):
 
     def reshape(self, wanted: Listing, context: Context) -> Packed:
         """Rewrite the tables. One that outgrows its sectors goes to the end, and no file moves."""
+        from gdfs.formats.ps2.iso.directory_writer import write_tree
+        from gdfs.formats.ps2.iso.sectors import Sectors
+        from gdfs.formats.ps2.iso.udf_writer import write_udf
+
         check_whole(self.data, self._extents)
         trees = self.trees
         has_long_names = trees.shown.is_joliet or trees.shown.has_rock_ridge
