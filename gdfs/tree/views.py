@@ -76,7 +76,8 @@ class EntriesView(File):
 
     def __init__(self, folder: EntryFolder, source: File) -> None:
         site = source.site._replace(depth=min(source.site.depth, MAX_DEPTH - 1))
-        super().__init__(folder.name, source.mtime, source.data, site, identity=Identity(folder.container))
+        opener, identity = type(folder.container), Identity(folder.container)  # so that it stays a folder
+        super().__init__(folder.name, source.mtime, source.data, site, opener=opener, identity=identity)
         self.source, self.add = source, folder.add
 
 
