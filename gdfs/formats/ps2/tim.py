@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from struct import Struct
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,9 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, PackError
 from gdfs.formats.base import Context, Facts, Packed, View, ViewFolder, Views
 from gdfs.formats.layout import align
+from gdfs.formats.parts import winners
 from gdfs.formats.picture import Picture
+from gdfs.formats.table_views import opened_versions
 
 if TYPE_CHECKING:
     from gdfs.media.pictures.raster import Numbers, Raster
@@ -157,6 +160,23 @@ class Tim(Picture):
         if self._count < 2:
             return [first]
         return [first._replace(part=0), ViewFolder(f"{context.name}.d", self._views_of_each)]
+
+    def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
+        """In a file of several pictures, take each whole from the last mod that changes it."""
+        header = self.data.read(0, self.header_at)
+        if self._count < 2 or any(version.read(0, len(header)) != header for version in versions):
+            return None
+        if not (files := opened_versions(lambda data: Tim(data)._stored(), [self.data, *versions])):
+            return None
+        original, *changed = files
+        chosen, clashes = winners(original, changed, "picture {:03}".format)
+        pictures = original | {number: changed[index][number] for number, index in chosen.items()}
+        return Packed(Blob.of(header + b"".join(pictures.values())), clashes)
+
+    def _stored(self) -> dict[int, bytes]:
+        """Return the bytes of each picture, by its number. The last has whatever follows it."""
+        edges = [*(picture.header_at for picture in self._pictures()), self.data.size]
+        return {number: self.data.slice(*extent).read() for number, extent in enumerate(pairwise(edges))}
 
     def png_name(self, name: str) -> str:
         return f"{name}.png"
