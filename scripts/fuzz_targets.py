@@ -14,14 +14,18 @@ from struct import pack, unpack_from
 from typing import NamedTuple
 from zlib import crc32
 
+import numpy as np
+
 import gdfs
 from gdfs.core.blob import Blob
 from gdfs.core.errors import FormatError, GdfsError, PackError, Unreadable
 from gdfs.demo import ps2_packers as ps2
 from gdfs.formats import registry
-from gdfs.formats.base import Container
+from gdfs.formats.base import Container, Context
+from gdfs.formats.gamecube.bti import Bti
 from gdfs.formats.images.compressed import plain_image
 from gdfs.formats.images.foreign import ForeignImage
+from gdfs.formats.ps2.adx import Adx
 from gdfs.game import Game
 from gdfs.jobs import status
 from gdfs.tree.location import locate
@@ -31,6 +35,8 @@ from tests.formats.images import specimens as images
 from tests.formats.shapes import Reshaping, by_path
 from tests.formats.test_laws import EVERYTHING, entries, read_all_there_is, refusing, savable_views
 from tests.formats.test_reshaping import SPECIMENS, able, change_something
+from tests.media.pictures.colour_spaces import LINEAR, LINEAR_GREY, gamma, light, png_with, profile
+from tests.media.sound.waves import smpl, wav_of
 from tests.support import edited, faults, opened, pixels_of, png_of, write_files
 
 # What gdfs imports late is imported now, while imports are being instrumented.
@@ -123,6 +129,43 @@ def saving(
             assert node.source.holding(packed.data, 0).identity.format, "gdfs cannot open what it saved"
 
     return Target(save, [bytes([n]) + unwrap(node.data.read()) for n, node in enumerate(views)])
+
+
+_MERGING = {"Bank", "Banner", "Bti", "Dol", "Executable", "J3d", "Rel", "Tim"}
+_MERGED = [data for data in EVERYTHING.values() if type(opened(data).identity.format).__name__ in _MERGING]
+
+
+def merging_files(data: bytes) -> None:
+    """The first byte picks a picture or an executable, and the rest is a mod's version of it."""
+    original = opened(_MERGED[data[0] % len(_MERGED) if data else 0]).identity.format
+    middle = original.data.size // 2
+    versions = [original.data.overwrite({middle: b"\xa5"}), Blob.of(data[1:])]
+    for order in versions, versions[::-1]:
+        with refusing(PackError, Unreadable):
+            if packed := original.merge(order, Context("file")):
+                read_all_there_is(packed.data.read())
+
+
+def adding(data: bytes) -> None:
+    """Make a new BTI, a new picture in a bank and a new ADX of the same bytes."""
+    saved = Blob.of(with_checksums(data) if data.startswith(b"\x89PNG") else data)
+    (bank,) = opened(EVERYTHING["bank"]).identity.format.views(Context("file"))
+    for make in (
+        lambda: Bti.from_view("new.bti.png", saved, Context())[1],
+        lambda: Adx.from_view("new.adx.wav", saved, Context())[1],
+        lambda: bank.add("003_new.png", saved),
+    ):
+        with refusing(PackError):
+            assert opened(make().data).identity.format, "gdfs cannot open what it made"
+
+
+_RAMP = np.arange(8 * 8 * 3, dtype=np.uint8).reshape(8, 8, 3)
+ADDED = [
+    wav_of(_RAMP.reshape(-1, 2), 8000, smpl((3, 50))),
+    png_with(_RAMP, gamma(1)),
+    png_with(light(_RAMP, 16), profile(LINEAR)),
+    png_with(_RAMP[..., :1], profile(LINEAR_GREY)),
+]
 
 
 def with_checksums(png: bytes) -> bytes:
@@ -227,6 +270,8 @@ TARGETS = _parsers() | {
     "csv": saving(".csv"),
     "json": saving(".json"),
     "wav": saving(".wav"),
+    "adding": Target(adding, ADDED),
+    "merging_files": Target(merging_files, [bytes([n]) + data for n, data in enumerate(_MERGED)]),
     "glb": saving(".glb", glb_chunks, glb_of),
     "ledger": Target(partial(mod_records, ["edits.jsonl", "local/notes.jsonl"]), [LEDGER, NOTES]),
     "zip": Target(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -127,6 +128,7 @@ class Banner(Picture):
 
 
 def _encoded(text: str, encoding: str, size: int) -> bytes:
+    text = unicodedata.normalize("NFC", text)
     try:
         stored = text.encode(encoding)
     except UnicodeEncodeError as error:

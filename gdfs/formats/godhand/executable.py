@@ -17,8 +17,9 @@ from gdfs.core.errors import PackError
 from gdfs.core.limits import MIB
 from gdfs.formats.base import Context, Facts, Packed, View, Views
 from gdfs.formats.ps2.elf import INSTRUCTION_SIZE, Elf
+from gdfs.media.tables import json_file
 from gdfs.media.tables.columns import Integer
-from gdfs.media.tables.table import excerpt, read_text, title_key
+from gdfs.media.tables.table import excerpt, title_key
 
 
 class Buffers(NamedTuple):
@@ -113,12 +114,9 @@ def _is_allowed(size: int, retail: int) -> bool:
 
 def _parse(saved: Blob) -> dict[str, int]:
     """Return the sizes that a saved view gives. It may leave one out."""
-    try:
-        pairs = json.loads(read_text(saved), object_pairs_hook=tuple)
-    except (ValueError, RecursionError) as error:
-        raise PackError(f"it is not JSON: {error}") from None
+    pairs = json_file.load(saved, read_number=str)
     keys = " and ".join(Buffers._fields)
-    if not isinstance(pairs, tuple):
+    if not isinstance(pairs, json_file.Pairs):
         raise PackError(f"it must be an object with the keys {keys}")
     sizes: dict[str, int] = {}
     for typed, value in pairs:

@@ -43,6 +43,7 @@ def test_the_titles_are_a_table_with_a_bom():
 def test_only_the_text_that_changed_is_written():
     junk = [b"Isle\0junk", *TEXTS[1:]]
     assert retitled(banner(junk), "Île") == banner([*junk[:2], b"\xcele", *junk[3:]])
+    assert retitled(BANNER, "I\N{COMBINING CIRCUMFLEX ACCENT}le") == banner(titled(b"\xcele"))
     assert retitled(EUROPEAN, "Insel", "GERMAN") == banner(TEXTS, titled(b"Insel"), *[TEXTS] * 4)
 
 
