@@ -6,6 +6,7 @@ becomes ordinary edits of those.
 
 import errno
 from collections.abc import Mapping
+from functools import partial
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError, os_error
@@ -22,7 +23,7 @@ from gdfs.overlay.edits import Shaping
 from gdfs.overlay.encode_cache import content_hash
 from gdfs.overlay.nodes import EditedFile
 from gdfs.overlay.views import changes_nothing, has_bytes, overlap
-from gdfs.tree.context import resolved
+from gdfs.tree.context import TreeContext, entry_at, resolved
 from gdfs.tree.lookup import context_of, file_at, home_of, is_slot, lookup, spelled, trail, without_raw
 from gdfs.tree.node import File, Node
 from gdfs.tree.views import ViewFile
@@ -86,8 +87,10 @@ def side_edits_of(change: Staging, entry: Parts, file: Node | None, new: Blob) -
     root = change.applied().root
     *_, folder, file = trail(root, entry)
     assert isinstance(file, File) and file.identity.format
+    context = context_of(file, folder, root, entry[:-1])
+    context.unedited = TreeContext(entry, partial(entry_at, change.baseline(entry)))
     with as_pack_error():
-        others = file.identity.format.side_edits(new, context_of(file, folder, root, entry[:-1]))
+        others = file.identity.format.side_edits(new, context)
     return {name: data for name, data in others.items() if folded((*entry[:-1], name)) not in change.saved}
 
 

@@ -1,5 +1,6 @@
 """Rows and columns, whatever file they are written in."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from typing import cast
 
@@ -15,15 +16,21 @@ SavedRows = Mapping[int, Row]  # in order, by the number that an error gives eac
 
 FIRST_ROW = 2  # as a spreadsheet numbers the row below the header
 _MAX_LISTED = 5
+_MISREAD_BOM = BOM_UTF8.decode("latin-1")
 
 
 def read_text(saved: Blob) -> str:
     if saved.size > MAX_SAVED_TABLE:
         raise PackError(f"it is larger than the limit of {MAX_SAVED_TABLE // MIB} MiB for a table")
     try:
-        return saved.read().decode("utf-8-sig")
+        text = saved.read().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise PackError(f"it is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+    if text.lstrip('"').startswith(_MISREAD_BOM):
+        raise PackError(
+            "it was opened in another encoding, which garbles its letters; open it again as UTF-8"
+        )
+    return text
 
 
 def check_row_count(count: int) -> None:

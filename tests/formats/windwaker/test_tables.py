@@ -323,18 +323,61 @@ def test_a_round_trip_through_libreoffice(tmp_path):
         (ps2.dat([("jmp", tables.DOORS)]), "000.jmp.csv"),
         (ps2.dat([("msd", tables.MESSAGES)]), "000.msd.csv"),
     ]
-    names = write_files(
-        tmp_path / "shown", {f"{n}.csv": read(*view) for n, view in enumerate(views)}
-    ).iterdir()
-    run(
-        *("soffice", "--headless", f"-env:UserInstallation=file://{tmp_path}/profile"),
-        "--infilter=CSV:44,34,76,1,,0,false,true",  # which takes all that it can for a date or a number
-        *("--convert-to", "csv:Text - txt - csv (StarCalc):59,34,76", "--outdir", tmp_path / "saved", *names),
-        timeout=200,
-    )
+    shown = write_files(tmp_path / "shown", {f"{n}.csv": read(*view) for n, view in enumerate(views)})
+    # This filter takes all that it can for a date or a number.
+    saved = in_libreoffice(tmp_path, list(shown.iterdir()), "--infilter=CSV:44,34,76,1,,0,false,true")
     assert len(views) > 25
     for n, (data, view) in enumerate(views):
-        assert edited(data, {view: (tmp_path / "saved" / f"{n}.csv").read_bytes()}) == data, (n, view)
+        assert edited(data, {view: saved[str(n)]}) == data, (n, view)
+
+
+def in_libreoffice(top, names, *options):
+    """Return each file as LibreOffice saves it: a UTF-8 CSV with semicolons, and cells as they are shown."""
+    run(
+        *("soffice", "--headless", f"-env:UserInstallation=file://{top}/profile", *options),
+        *("--convert-to", "csv:Text - txt - csv (StarCalc):59,34,76", "--outdir", top / "saved", *names),
+        timeout=200,
+    )
+    return {name.stem: (top / "saved" / f"{name.stem}.csv").read_bytes() for name in names}
+
+
+SHEET = """<?xml version="1.0"?>
+<office:document xmlns="{0}office:1.0" xmlns:office="{0}office:1.0"
+ xmlns:t="{0}table:1.0" xmlns:x="{0}text:1.0" xmlns:s="{0}style:1.0" xmlns:n="{0}datastyle:1.0"
+ office:mimetype="application/vnd.oasis.opendocument.spreadsheet">
+<automatic-styles><n:number-style s:name="n" n:language="{1}" n:country="{2}">
+<n:number n:decimal-places="3" n:min-integer-digits="1" n:grouping="true"/></n:number-style>
+<s:style s:name="c" s:family="table-cell" s:data-style-name="n"/></automatic-styles>
+<body><spreadsheet><t:table><t:table-row>{3}</t:table-row><t:table-row>{4}</t:table-row></t:table>
+</spreadsheet></body></office:document>"""
+
+
+@pytest.mark.heavy
+def test_libreoffices_thousands_marks_in_each_language(tmp_path):
+    titles, _ = csv.reader(read(ROOM, "ACTR.bin.csv").decode().splitlines())
+    text = '<t:table-cell office:value-type="string"><x:p>{}</x:p></t:table-cell>'.format
+    number = '<t:table-cell t:style-name="c" office:value-type="float" office:value="{}"/>'.format
+    values = 2000, 1250.5, -1.125, 1e6, 0, 16384, 1, 65535
+    rows = "".join(map(text, titles)), text("Bk") + "".join(map(number, values))
+    shown = {"en-US": "1,250.500", "de-DE": "1.250,500", "fr-FR": "250,500", "de-CH": "250.500"}
+    sheets = {
+        f"{name}.fods": (SHEET.format("urn:oasis:names:tc:opendocument:xmlns:", *name.split("-"), *rows))
+        for name in shown
+    }
+    folder = write_files(tmp_path / "sheets", {name: sheet.encode() for name, sheet in sheets.items()})
+    for name, saved in in_libreoffice(tmp_path, list(folder.iterdir())).items():
+        assert shown[name] in saved.decode()
+        assert read(edited(ROOM, {"ACTR.bin.csv": saved}), "ACTR.bin") == pack(">8sI3f4H", b"Bk", *values)
+
+
+@pytest.mark.heavy
+def test_text_that_libreoffice_opened_in_a_code_page_is_refused(tmp_path):
+    data = bmg([(b"Caf\xe9", message_fields(1))])
+    names = list(write_files(tmp_path / "shown", {"text.csv": read(data, "file.csv")}).iterdir())
+    (saved,) = in_libreoffice(tmp_path, names, "--infilter=CSV:44,34,1").values()
+    assert "CafÃ©" in saved.decode()
+    with pytest.raises(PackError, match="open it again as UTF-8"):
+        edited(data, {"file.csv": saved})
 
 
 def csv_names(data):
