@@ -63,7 +63,7 @@ def merge_bytes(original: Blob, versions: Sequence[Blob], unit: int) -> Packed |
 
 
 def clash_warning(cause: str) -> str:
-    return f"{cause}, so the later wins, and none of the earlier's changes to this file are used"
+    return f"{cause}, so the later wins, and no earlier mod's changes to this file are used"
 
 
 def first_clash(original: Blob, one: Blob, other: Blob, unit: int) -> int | None:

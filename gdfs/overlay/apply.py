@@ -137,6 +137,7 @@ class Overlay:
         then = self._file(replace(task.keeping(late.__contains__), file=flat, memo=Memo(), is_merged=True))
         if isinstance(node := then.node if then.node is not flat else before, EditedFile):
             node.saved_views = {**before.saved_views, **node.saved_views}
+            node.has_raw = before.has_raw
         return Applied(node, [*first.diagnostics, *then.diagnostics], {**first.others, **then.others})
 
     def _edited(self, task: Task) -> Applied:

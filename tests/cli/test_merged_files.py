@@ -17,7 +17,7 @@ from tests.formats.specimens.executables import CODE, DATA, dol
 from tests.formats.specimens.sounds import tone
 from tests.formats.test_executables import DOL, ELF, FREE, NUMBERS, REL, SECTIONS, TEXT, loaded
 from tests.formats.test_plain import patched
-from tests.support import pixels_of, png_of, read
+from tests.support import edited, pixels_of, png_of, read
 
 PLAIN, BTI, TIM = bytes(range(1, 201)), PICTURES["BTI, RGBA32"], PICTURES["TIM2, 32 bits"]
 ADX = tunes.adx(tone(200), 48_000, coding=Coding(is_encrypted=False))
@@ -108,9 +108,11 @@ def test_an_overlap_names_the_offset_and_both_mods(stack, path, old, offsets, pl
 def test_dols_that_add_sections_combine_by_address(stack):
     one = dol({0: (CODE, patched(TEXT, {0: b"hook"})), 1: (FREE, b"a" * 32), 7: (DATA, NUMBERS)})
     two = dol(SECTIONS | {0: (CODE, patched(TEXT, {8: b"jump"})), 1: (FREE + 32, b"b" * 64)})
-    built, clashes = stack.built(stack.mod("one", {"code.dol": one}), stack.mod("two", {"code.dol": two}))
+    stack.game.write_bytes(edited(DISC, {"sys/main.dol": DOL}))
+    stack.folder = "sys/"
+    built, clashes = stack.built(stack.mod("one", {"main.dol": one}), stack.mod("two", {"main.dol": two}))
     assert clashes == []
-    assert loaded(built("code.dol")) == {
+    assert loaded(built("main.dol")) == {
         CODE: ("code", patched(TEXT, {0: b"hook", 8: b"jump"})),
         FREE: ("code", b"a" * 32),
         FREE + 32: ("code", b"b" * 64),
@@ -161,14 +163,14 @@ def test_different_parts_of_one_file_combine(stack):
 
 
 def test_different_cells_of_the_settings_combine(stack):
-    tables = ["logo.bti.csv"]
+    tables = ["logo.bti.csv", "model.bdl.d/formats.csv"]
     one, two = (
         stack.mod(column, {path: with_cells(shown_in_game(path), **{column: "mirror"}) for path in tables})
         for column in ("wrap_s", "wrap_t")
     )
     built, clashes = stack.built(one, two)
     assert clashes == []
-    assert [built(path).count(b"mirror,mirror") for path in tables] == [1] * len(tables)
+    assert [built(path).count(b"mirror,mirror") for path in tables] == [1, 1]
 
 
 def test_a_raised_buffer_combines_with_a_code_mod(cli, tmp_path):
@@ -188,3 +190,24 @@ def test_a_banks_png_is_encoded_in_the_new_format_whichever_is_saved_first(stack
     built, _ = stack.built(stack.mod("one", {f"q.tm3.d/{name}": data for name, data in saves[::order]}))
     assert np.array_equal(pixels_of(built("q.tm3.d/000_skin.png")), pixels)
     assert built("q.tm3.d/formats.csv").splitlines()[1] == b"000_skin.png,256 colours"
+
+
+def test_adding_to_a_bank_keeps_the_mods_other_edits_of_it(stack):
+    red, formats = flat((255, 0, 0, 255)), b"picture,pixel_format\n000_skin.png,256"
+    stack.mod("one", {"q.tm3.d/000_skin.png": png_of(red), "q.tm3.d/formats.csv": formats})
+    stack.mod("one", {"q.tm3.d/001_hat.png": png_of(flat(MAGENTA))}, "add")
+    built, _ = stack.built(stack.mod("one", {"q.tm3.d/001_hat.png": png_of(red)}))
+    assert built("q.tm3.d/formats.csv").splitlines()[1:] == [
+        b"000_skin.png,256 colours",
+        b"001_hat.png,16 colours",
+    ]
+    for name in "000_skin", "001_hat":
+        assert np.array_equal(pixels_of(built(f"q.tm3.d/{name}.png")), red)
+
+
+def test_a_clash_names_every_mod_whose_changes_it_leaves_out(stack):
+    changes = {"first": {5: b"a"}, "second": {50: b"b"}, "third": {5: b"c"}}
+    mods = [stack.mod(name, {"a.arc/plain.bin": patched(PLAIN, new)}) for name, new in changes.items()]
+    built, (clash,) = stack.built(*mods)
+    assert built("a.arc/plain.bin") == patched(PLAIN, changes["third"])
+    assert all(name in clash for name in changes), clash
