@@ -12,6 +12,7 @@ from tests.blender import BLENDERS, run_blender
 from tests.formats.gamecube.j3d import test_geometry, test_saving
 from tests.formats.gamecube.j3d.drawing import Drawing
 from tests.formats.godhand.modelling import Glb, Subject
+from tests.formats.godhand.test_new_characters import player
 from tests.formats.specimens import models as specimens
 from tests.formats.windwaker.test_collision import ISLAND
 from tests.formats.windwaker.test_collision_saving import with_random_properties
@@ -25,6 +26,7 @@ SOURCES = {
     "fighter": (figure.files()["loose/em01.dat"], IN_A_DAT),
     "tinted": (specimens.figure_dat(), IN_A_DAT),
     "hero": (models.hero(Random(1), motions=0), IN_A_DAT),
+    "player": (player(), IN_A_DAT),
     "yard": (figure.files()["loose/r101.dat"], "003.scp/002.scr.d/model.glb"),
     "tilted": (specimens.room_dat(), "000.scr.d/model.glb"),
     "star": (j3d_models.hero(), BESIDE),
@@ -107,11 +109,19 @@ save("fighter hat.glb")
 load("fighter.glb", merge_vertices=True)["000_head"].modifiers.new("smooth", "SUBSURF")
 save("fighter modified.glb", export_apply=True)
 
-for frame in 0, 7:
-    load("animated.glb")
-    bpy.context.scene.frame_set(frame)
-    save(f"fighter posed {frame}.glb")
-    save(f"fighter posed {frame} without actions.glb", export_animations=False)
+body = load("player.glb", merge_vertices=True)["000_body"]
+body.vertex_groups.clear()
+subdivide(body)
+activate(body, body.find_armature())
+bpy.ops.object.parent_set(type="ARMATURE_AUTO")
+save("player weighted.glb")
+
+armature = load("animated.glb")["000_head"].find_armature()
+bpy.context.scene.frame_set(15)
+assert armature.location.length > 0.1
+save("fighter posed at a frame.glb", export_current_frame=True)
+armature.animation_data_clear()
+save("fighter posed for good.glb", export_animations=False)
 
 things = load("properties.glb", merge_vertices=True)
 bpy.ops.mesh.primitive_plane_add(size=50, location=(0, 0, 20))
@@ -223,7 +233,17 @@ def test_a_modifier_that_is_applied_on_export_is_saved_with_its_weights(exports)
     assert (after.corners(after.parts("000_head")[0], "JOINTS_0")[..., 0] == 2).all()
 
 
-@pytest.mark.parametrize("edit", ["0", "7", "0 without actions", "7 without actions"])
+def test_automatic_weights_leave_nothing_on_the_camera(exports):
+    def bones(glb):
+        names = np.array([glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][0]["joints"]])
+        (part,) = glb.parts()
+        return set(names[glb.corners(part, "JOINTS_0")[glb.corners(part, "WEIGHTS_0") > 0]])
+
+    assert bones(Glb(exports.file("player", "weighted"))) & {"bone27", "bone28"}
+    assert not bones(exports.glb("player", "weighted")) & {"bone27", "bone28"}
+
+
+@pytest.mark.parametrize("edit", ["at a frame", "for good"])
 def test_a_posed_figure_is_saved_at_rest(exports, edit):
     assert exports.saved("fighter", f"posed {edit}")[0] == SOURCES["fighter"][0]
 

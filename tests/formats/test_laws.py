@@ -179,7 +179,7 @@ def test_every_format_that_saves_views_is_under_their_laws():
         for node in savable_views(EVERYTHING[name]).values()
     }
     pictures, tables = "Tim Bti MenuPicture J3d", "Records ActorTable ItemTable Dialogue EventSequence"
-    assert kinds >= {*pictures.split(), *tables.split(), "Model", "Adx", "Banner", "Executable"}
+    assert kinds >= {*pictures.split(), *tables.split(), "Model", "Collision", "Adx", "Banner", "Executable"}
 
 
 @pytest.mark.parametrize("name", WITH_VIEWS)

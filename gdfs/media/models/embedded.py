@@ -13,7 +13,7 @@ from gdfs.core.computed import computed
 from gdfs.core.errors import PackError
 from gdfs.media.models import glb
 from gdfs.media.models.accessors import Accessors, as_gltf, name_of
-from gdfs.media.models.losses import Losses
+from gdfs.media.models.losses import Loss, Losses
 from gdfs.media.models.reading import SavedMaterial, without_copy_number
 from gdfs.media.pictures.painted import read_png
 
@@ -23,6 +23,12 @@ _AFTER_HEADER = 33
 _SIZE = slice(16, 24)
 _JPEG = b"\xff\xd8"
 MAX_JPEG_SIDE = 4096
+
+_REPAINTED = Loss(
+    "{} is not packed from a .glb",
+    "pictures are not packed from a .glb",
+    "save what you painted over the PNG itself",
+)
 
 
 class Original(NamedTuple):
@@ -73,11 +79,7 @@ def note_repainted(material: SavedMaterial, original: Original, losses: Losses) 
     """Warn if a picture was changed in the .glb, since that change is not saved."""
     picture = material.picture
     if picture is not None and not is_marked(picture) and not looks_the_same(picture, original.png):
-        losses.of(
-            original.path,
-            " is not packed from a .glb; edit that file instead",
-            "pictures are not packed from a .glb; edit their files instead",
-        )
+        losses.note(_REPAINTED, original.path)
 
 
 def refreshed(saved: Blob, originals: Hashable, find: Finder) -> Blob:

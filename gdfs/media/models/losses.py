@@ -1,6 +1,7 @@
 """The warnings of one save of a .glb. What happens to many objects is said once, with a count."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gdfs.media.models.points import extent
 from gdfs.media.models.scene import Floats
@@ -9,16 +10,41 @@ MOST_NAMED = 3
 LARGEST_RESIZING = 20  # times, either way; a mistake of units gives 39 or 100
 
 
+class Loss(NamedTuple):
+    """A kind of warning."""
+
+    singular: str  # a template for a name and any details
+    plural: str  # follows a count
+    advice: str
+
+
+DELETED = Loss(
+    "{} is not in the file, so it is left with nothing to draw",
+    "objects are not in the file, so they are left with nothing to draw",
+    "if that is not meant, export every object",
+)
+INHERITED_WEIGHTS = Loss(
+    "{}: vertices with no weights follow the bones of the nearest stored vertex",
+    "objects have vertices with no weights, which follow the bones of the nearest stored vertex",
+    "weight them to choose",
+)
+TOO_MANY_WEIGHTS = Loss(
+    "{}: a vertex keeps only its {} heaviest weights",
+    "objects have vertices that keep only their heaviest weights",
+    "use Limit Total to choose them",
+)
+
+
 class Losses:
     def __init__(self) -> None:
-        self._groups: dict[str, dict[str, str]] = {}
+        self._found: dict[str | Loss, dict[str, tuple[object, ...]]] = {}
 
     def add(self, warning: str) -> None:
-        self._groups[warning] = {"": warning}
+        """Note a warning about the whole file."""
+        self._found[warning] = {}
 
-    def of(self, name: str, singular: str, plural: str) -> None:
-        """Note a loss. `singular` follows the name if it is the only one, and `plural` follows a count."""
-        self._groups.setdefault(plural, {})[name] = name + singular
+    def note(self, loss: Loss, name: str, *details: object) -> None:
+        self._found.setdefault(loss, {})[name] = details
 
     def check_size(self, before: Sequence[Floats], after: Sequence[Floats]) -> None:
         """Note a model that has come back in other units, from the points of its parts."""
@@ -28,12 +54,14 @@ class Losses:
             self.add(f"it is {change} the size that it was; check its scale and the units of the export")
 
     def lines(self) -> list[str]:
-        return [
-            f"{len(group)} {plural} ({some_of(list(group))})"
-            if len(group) > 1
-            else next(iter(group.values()))
-            for plural, group in self._groups.items()
-        ]
+        return [loss if isinstance(loss, str) else _line(loss, cases) for loss, cases in self._found.items()]
+
+
+def _line(loss: Loss, cases: dict[str, tuple[object, ...]]) -> str:
+    if len(cases) > 1:
+        return f"{len(cases)} {loss.plural} ({some_of(list(cases))}); {loss.advice}"
+    ((name, details),) = cases.items()
+    return f"{loss.singular.format(name, *details)}; {loss.advice}"
 
 
 def some_of(names: Sequence[str]) -> str:

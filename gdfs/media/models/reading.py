@@ -11,7 +11,7 @@ import numpy as np
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.models.accessors import Accessors, as_gltf, local_matrix, name_of
-from gdfs.media.models.losses import Losses
+from gdfs.media.models.losses import Loss, Losses
 from gdfs.media.models.scene import Floats, Integers, Primitive
 from gdfs.media.models.space import inverse, unit
 
@@ -26,6 +26,22 @@ _HARMLESS_EXTENSIONS = (
     "EXT_texture_",
     "KHR_materials_",
     "KHR_lights_",
+)
+
+_OWN_TRANSFORM = Loss(
+    "{} is skinned, so glTF ignores its own transform",
+    "objects are skinned, so glTF ignores their own transforms",
+    "apply transforms before the export",
+)
+_LINES = Loss(
+    "{}: points and lines are not saved",
+    "objects have points or lines, which are not saved",
+    "make them into faces",
+)
+_SHAPE_KEYS = Loss(
+    "{}: shape keys are saved only as they are now mixed",
+    "objects have shape keys, which are saved only as they are now mixed",
+    "keep your .blend to mix them again",
 )
 
 
@@ -96,7 +112,7 @@ class _Reader:
             if not extension.startswith(_HARMLESS_EXTENSIONS):
                 raise PackError(f"it needs the extension {extension}; export it without compression")
         if self._document.get("animations"):
-            self._losses.add("its animations are not saved")
+            self._losses.add("its animations are not saved; export them over an animation's own .glb")
         objects = [saved for node in self._shown_nodes() if (saved := self._object(node)).primitives]
         return SavedScene(objects, self._joints, self._materials, self._armature(), self._losses)
 
@@ -150,12 +166,11 @@ class _Reader:
         if "skin" in node and any("JOINTS_0" in part["attributes"] for part in mesh["primitives"]):
             joints, matrix = self._skin(node["skin"])
             if not np.allclose(local_matrix(node), np.eye(4), atol=1e-5):
-                self._losses.of(
-                    name,
-                    " is skinned, so glTF ignores its own transform; apply it first",
-                    "objects are skinned, so glTF ignores their own transforms; apply them first",
-                )
-        parts = [part for stored in mesh["primitives"] if (part := self._primitive(name, stored, joints))]
+                self._losses.note(_OWN_TRANSFORM, name)
+        mix = node.get("weights", mesh.get("weights", ()))
+        parts = [
+            part for stored in mesh["primitives"] if (part := self._primitive(name, stored, joints, mix))
+        ]
         return SavedObject(
             name,
             name_of(mesh),
@@ -179,7 +194,7 @@ class _Reader:
             moves = np.array([self._placed[joint][0] for joint in joints]) @ binds
             is_rigid = np.allclose(moves, moves[0], atol=1e-4)
             if not is_rigid:
-                self._losses.add("its pose is not saved")
+                self._losses.add("its pose is not saved; to keep that shape, apply the Armature modifier")
             matrix = moves[0] if is_rigid and not np.allclose(moves, np.eye(4), atol=1e-4) else np.eye(4)
             for joint, bind in zip(joints, binds, strict=True):
                 if joint not in self._joints:
@@ -188,25 +203,23 @@ class _Reader:
             self._skins[index] = np.array(joints, int), matrix
         return self._skins[index]
 
-    def _primitive(self, name: str, stored: Any, skin: Integers | None) -> Primitive | None:
+    def _primitive(
+        self, name: str, stored: Any, skin: Integers | None, mix: Sequence[float]
+    ) -> Primitive | None:
         file, attributes, mode = self._file, stored["attributes"], stored.get("mode", TRIANGLES)
         self._primitives += 1
         if self._primitives > MAX_PARTS:
             raise PackError(f"{name} takes it past the limit of {MAX_PARTS:,} primitives")
         if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in attributes:
-            self._losses.of(
-                name, ": points and lines are not saved", "objects have points or lines, which are not saved"
-            )
+            self._losses.note(_LINES, name)
             return None
         if stored.get("targets"):
-            self._losses.of(
-                name, ": shape keys are not saved", "objects have shape keys, which are not saved"
-            )
+            self._losses.note(_SHAPE_KEYS, name)
 
         def optional(attribute: str, *widths: int) -> Floats | None:
-            return file.floats(attributes[attribute], *widths) if attribute in attributes else None
+            return self._mixed(stored, mix, attribute, *widths) if attribute in attributes else None
 
-        positions = file.floats(attributes["POSITION"], 3)
+        positions = self._mixed(stored, mix, "POSITION", 3)
         count = len(positions)
         order = file.indices(stored["indices"], 1, count)[:, 0] if "indices" in stored else np.arange(count)
         self._triangles += len(order) // 3 if mode == TRIANGLES else len(order[2:])
@@ -236,6 +249,14 @@ class _Reader:
         if any(len(array) != count for array in arrays if array is not None):
             raise ValueError(f"the attributes of {name} differ in length")
         return part if len(part.triangles) else None
+
+    def _mixed(self, stored: Any, mix: Sequence[float], attribute: str, *widths: int) -> Floats:
+        """Return an attribute of a primitive, with its shape keys at the strengths of `mix`."""
+        values = self._file.floats(stored["attributes"][attribute], *widths)
+        for strength, target in zip(mix, stored.get("targets", ()), strict=False):
+            if strength and attribute in target:
+                values += float(strength) * self._file.floats(target[attribute], *widths)
+        return values
 
     def _colours(self, attributes: Any) -> list[Floats]:
         """Return the sets of vertex colours, with only the channels that the exporter is right about."""

@@ -5,12 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from gdfs.core.errors import PackError
+from gdfs.media.models.losses import Loss
 from gdfs.media.models.points import extent
 from gdfs.media.models.reading import SavedScene, without_copy_number
 from gdfs.media.models.scene import Floats, Integers
 
 NO_JOINT = -1
 _NOT_JOINTS = ("neutral_bone", "root", "skeleton")  # the first is where Blender puts a vertex with no weights
+
+_MOVED = Loss(
+    "{} stays where it was, since the skeleton cannot be changed",
+    "bones stay where they were, since the skeleton cannot be changed",
+    "fit the mesh to the bones as they were",
+)
 
 
 class Rig:
@@ -34,11 +41,7 @@ class Rig:
         tolerance = 1e-3 * max(1, extent(self.positions) / 10)
         for name, distance in self.displacements().items():
             if distance > tolerance:
-                self._scene.losses.of(
-                    name,
-                    " stays where it was, since the skeleton cannot be changed",
-                    "bones stay where they were, since the skeleton cannot be changed",
-                )
+                self._scene.losses.note(_MOVED, name)
 
     def influences(self, name: str, nodes: Integers, weights: Floats) -> tuple[Integers, Floats]:
         """Return an object's weights by stored joint. Those of a vertex that has none are all 0."""

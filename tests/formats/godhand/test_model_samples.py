@@ -88,9 +88,9 @@ def test_an_edit_in_blender_is_saved(figure, version):
     assert len(glb.corners(cube)) == 12
     assert glb.corners(cube).min((0, 1)).tolist() == [-0.125, 1.625, -0.125]
     assert (glb.corners(cube, "JOINTS_0")[..., 0] == 5).all()
-    assert [warning for warning in saved.warnings if "3.4" not in warning] == [
+    assert [warning.partition(";")[0] for warning in saved.warnings if "3.4" not in warning] == [
         "its animations are not saved",
-        "Cube: it has no material, so it takes tex001; give it a picture",
+        "Cube has no picture, so it takes tex001",
         "Cube has no weights, and is bound to the nearest bone, bone05",
     ]
     assert len(saved.warnings) == 3 + (version == "34")
@@ -104,6 +104,26 @@ def test_a_move_changes_only_the_bytes_of_that_position(name):
     after = model.save(glb).data
     changed = np.flatnonzero(np.frombuffer(after, "u1") != np.frombuffer(model.data, "u1"))
     assert 0 <= np.ptp(changed) < 4
+
+
+def fault(name):
+    return (SHARED / "samples/faults" / name).read_bytes()
+
+
+def test_new_materials_in_blender_5_keep_the_vertex_colours():
+    glb = Subject(fault("tinted.dat")).save(fault("tinted_new_material.glb")).glb()
+    colours = np.concatenate([glb.get(part["attributes"]["COLOR_0"]) for part in glb.parts()])
+    assert np.allclose(colours.mean(0)[:3], (0.70, 0.79, 1), atol=0.06)
+
+
+def test_a_head_that_blender_mirrored_faces_the_way_its_normals_do():
+    fighter = Subject(fault("fighter.dat"))
+    saved = fighter.save(fault("fighter_mirrored.glb"))
+    glb = saved.glb()
+    for part in glb.parts("000_head"):
+        a, b, c = glb.corners(part).swapaxes(0, 1)
+        assert ((np.cross(b - a, c - a) * glb.corners(part, "NORMAL").sum(1)).sum(1) > -1e-9).all()
+    assert saved.buffers()[0] != fighter.buffers()[0] and saved.buffers()[1:] == fighter.buffers()[1:]
 
 
 @pytest.mark.heavy

@@ -34,6 +34,10 @@ def glb(figure):
     return figure.glb()
 
 
+def causes(saved):
+    return [warning.partition(";")[0] for warning in saved.warnings]
+
+
 def grid(across, down):
     points = np.array([(x / 50, y / 50, 0) for y in range(down + 1) for x in range(across + 1)])
     squares = np.array([y * (across + 1) + x for y in range(down) for x in range(across)])
@@ -232,7 +236,7 @@ def test_the_three_heaviest_weights_are_kept(figure, glb):
     saved = figure.save(glb)
     assert saved.buffers()[0][0][-8:] == bytes([0, 4, 8, 16, 34, 33, 33, 0])
     assert saved.warnings == [
-        "000_head: a vertex keeps only its 3 heaviest weights, which is the game's limit"
+        "000_head: a vertex keeps only its 3 heaviest weights; use Limit Total to choose them"
     ]
 
 
@@ -266,7 +270,22 @@ def test_a_new_object_is_weighted_or_else_bound(figure, glb):
     (mirrored,) = after.corners(after.parts("004_knee_gua")[0])
     assert np.allclose(mirrored.min(0), (0, 0.5, 0))
     assert np.sign(np.cross(*(mirrored[1:] - mirrored[0]))).tolist() == [-1, 1, 1]
-    assert saved.warnings == ["knee guard has no weights, and is bound to the nearest bone, bone02"]
+    assert causes(saved) == ["knee guard has no weights, and is bound to the nearest bone, bone02"]
+
+
+def test_shape_keys_are_saved_as_they_are_mixed(figure, glb):
+    (part,) = glb.parts("000_head")
+    wanted, points = np.add(glb.corners(part), (0.25, 0, 0)), glb.get(part["attributes"]["POSITION"])
+    part["targets"] = [{"POSITION": glb.put(0 * points + step)} for step in ((1, 0, 0), (0, 1, 0))]
+    glb.json["meshes"][0]["weights"] = [0.25, 0]
+    after = figure.save(glb).glb()
+    assert np.allclose(after.corners(after.parts("000_head")[0]), wanted, atol=1e-6)
+
+
+def test_a_model_at_100_times_its_size_is_warned_of(figure, glb):
+    for part in glb.parts():
+        glb.change(part, "POSITION", lambda rows: rows * 100)
+    assert causes(figure.save(glb)) == ["it is 100 times the size that it was"]
 
 
 def test_a_copy_joins_its_node_and_a_renamed_object_keeps_it(figure, glb):
@@ -275,7 +294,7 @@ def test_a_copy_joins_its_node_and_a_renamed_object_keeps_it(figure, glb):
     saved = figure.save(glb)
     assert [len(buffers) for buffers in saved.buffers()] == [1, 4]
     assert saved.buffers()[1][3][-7:-1] == bytes([4, 8, 0, 33, 67, 0])
-    assert saved.warnings == [
+    assert causes(saved) == [
         "001_legs.001: vertices with no weights follow the bones of the nearest stored vertex"
     ]
 
@@ -336,7 +355,7 @@ def test_a_picture_changed_in_the_glb_is_warned_of_and_one_changed_in_the_bank_i
     glb.json["images"][1]["bufferView"] = glb.add_view(red)
     assert repainted.save(glb).warnings == []
     assert figure.save(glb).warnings == [
-        "000.tm3.d/001_cut.png is not packed from a .glb; edit that file instead"
+        "000.tm3.d/001_cut.png is not packed from a .glb; save what you painted over the PNG itself"
     ]
 
 

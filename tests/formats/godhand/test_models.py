@@ -4,6 +4,7 @@ import sys
 from random import Random
 from struct import pack
 
+import numpy as np
 import pytest
 
 from gdfs.core.blob import Blob
@@ -18,9 +19,10 @@ from gdfs.formats.godhand.motions import posing
 from scripts.bench import models as bench
 from tests.formats.godhand.modelling import Among, Glb, Subject, entries_of
 from tests.formats.specimens import models as specimens
+from tests.formats.specimens.tables import DOORS, ENEMIES, OBJECTS
 from tests.formats.test_laws import corrupt
 from tests.media.gltf_validator import validate
-from tests.support import contents, faults, read, run
+from tests.support import contents, edited, faults, read, run
 
 INVENTED = b"scr\0" + b"an invented model: hero\n" * 8
 FIGURE = entries_of(specimens.figure_dat())
@@ -28,6 +30,7 @@ PROP = packers.md(
     [((0, 0, 0), -1)],
     [Piece("sign", [packers.figure_buffer([sheet((0, 1, 0), (1, 0, 0), (0, -1, 0))], 9)], (5, 0, 0))],
 )
+MARKED_ROOM = ps2.dat([("scp", specimens.room_dat()), ("ems", ENEMIES), ("oms", OBJECTS), ("jmp", DOORS)])
 
 
 def views_of(data):
@@ -121,6 +124,31 @@ def test_the_bank_is_the_nearest_before_it_or_else_after():
     assert pictures(triple, single, model, triple) == 1  # and an index past its end
     assert pictures(model, b"other", triple, single) == 3
     assert pictures(model) == pictures(b"TM3\0 damaged", model) == 0
+
+
+@pytest.mark.parametrize("tags", ["tm3 tm3 md md", "md md tm3 tm3", "tm3 md tm3 md", "md tm3 md tm3"])
+def test_an_enemys_kth_model_takes_its_kth_bank(tags):
+    banks = iter([specimens.bank(), ps2.bank({"one": ps2.blank_tim(8, 8, 4, is_swizzled=False)})])
+    data = ps2.dat([(tag, specimens.figure() if tag == "md" else next(banks)) for tag in tags.split()])
+    views = [f"{slot:03}.md.d/model.glb" for slot, tag in enumerate(tags.split()) if tag == "md"]
+    assert [Glb(read(data, view)).json["images"][0]["name"] for view in views] == ["000_solid", "000_one"]
+
+
+def test_a_room_has_a_named_marker_for_each_enemy_object_and_door():
+    glb = Glb(read(MARKED_ROOM, "000.scp/room.glb"))
+    markers = [node for node in glb.json["nodes"] if "mesh" not in node]
+    assert {marker["name"][:7] for marker in markers} == {"001.ems", "002.oms", "003.jmp"}
+    assert glb.node("002.oms row 2: ol1c gate0001")["translation"] == [1, 2, 3]
+    elvis = glb.world()["001.ems row 2: Elvis"]
+    assert np.allclose(elvis[:3, 2:].T, [(np.sin(3), 0, np.cos(3)), (1.5, 0, -4)], atol=1e-6)
+    table = read(MARKED_ROOM, "001.ems.csv").replace(b"Elvis,1.5", b"Elvis,7")
+    moved = Glb(read(edited(MARKED_ROOM, {"001.ems.csv": table}), "000.scp/room.glb"))
+    assert moved.node("001.ems row 2: Elvis")["translation"] == [7, 0, -4]
+
+
+@pytest.mark.heavy
+def test_markers_are_valid_gltf():
+    assert validate(read(MARKED_ROOM, "000.scp/room.glb"))["issues"]["numWarnings"] == 0
 
 
 def test_a_room_has_each_model_with_its_own_bank_and_skips_the_damaged():

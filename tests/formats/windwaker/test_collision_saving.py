@@ -137,7 +137,9 @@ def test_a_new_object_is_a_new_group_with_the_flags_of_the_nearest():
     saved, warnings = save(glb, data)
     (ramp,) = walk(saved) - walk(data)
     assert ramp == (((-100, 50, 0), (0, 50, 100), (0, 0, 0)), PLAIN, "坂", 7, 0, 0)
-    assert warnings == ["坂.001 has no material, so it is plain ground; give it one, named for what it is"]
+    assert [warning.partition(";")[0] for warning in warnings] == [
+        "坂.001 has no material, so it is plain ground"
+    ]
     assert save(glb, saved)[0] == saved
 
 
@@ -177,7 +179,9 @@ def test_words_that_mean_nothing_are_warned_of_once(glb):
     ]
     give_material(glb, "001_shore", "exit")
     (warning,) = save(glb)[1]
-    assert warning.startswith("2 words in materials' names are ignored")
+    assert warning.startswith(
+        "2 words in materials' names name no property, so they are ignored (watr, exit)"
+    )
 
 
 def test_other_units_are_warned_of(glb):

@@ -70,7 +70,9 @@ def test_strips_and_fans_are_read_under_a_parents_matrix(mode, triangles):
 
 
 def test_lines_are_warned_of():
-    assert read_square({"mode": 1}).losses.lines() == ["node0: points and lines are not saved"]
+    assert read_square({"mode": 1}).losses.lines() == [
+        "node0: points and lines are not saved; make them into faces"
+    ]
 
 
 def test_a_materials_uv_set_and_transform_are_applied():

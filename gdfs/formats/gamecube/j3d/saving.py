@@ -18,7 +18,7 @@ from gdfs.formats.gamecube.j3d.sections import Sections
 from gdfs.formats.gamecube.j3d.textures import SharedPicture
 from gdfs.formats.gamecube.j3d.vertices import MATRIX, NORMAL, POSITION
 from gdfs.media.models import embedded, reading
-from gdfs.media.models.losses import some_of
+from gdfs.media.models.losses import DELETED, INHERITED_WEIGHTS, TOO_MANY_WEIGHTS, Loss, some_of
 from gdfs.media.models.normals import is_inside_out
 from gdfs.media.models.points import POSITION_NOISE, number_rows
 from gdfs.media.models.reading import SavedObject, SavedScene, without_copy_number
@@ -27,6 +27,12 @@ from gdfs.media.models.scene import Floats, Integers, Primitive
 from gdfs.media.models.space import merge_repeats, transformed, unit
 
 MAX_COORDINATE = 1e18  # whose square is still a 32-bit float
+
+_UNSHOWN_COLOURS = Loss(
+    "{}: its vertex colours are not saved, since its material shows none",
+    "objects have vertex colours that are not saved, since their materials show none",
+    "paint the texture instead",
+)
 
 
 def save(sections: Sections, pictures: Sequence[SharedPicture], saved: Blob) -> Packed:
@@ -87,11 +93,7 @@ class _Saver:
             if (fitted := fitter.fit(joined)) is not geometry.parts[shape]:
                 changed[shape] = fitted
                 if not corners:
-                    self._losses.of(
-                        geometry.label(shape),
-                        " is not in the file, so it is left with nothing to draw",
-                        "objects are not in the file, so they are left with nothing to draw",
-                    )
+                    self._losses.note(DELETED, geometry.label(shape))
         if changed and not self._scene.objects:
             raise PackError("it has no triangles at all")
         self._rig.note_moved_joints()
@@ -145,11 +147,7 @@ class _Saver:
         if not geometry.colour_sets(shape) and any(
             (values[part.triangles] < 0.99).any() for values in colours
         ):
-            self._losses.of(
-                saved.name,
-                ": its vertex colours are not saved, since its material shows none",
-                "objects have vertex colours that are not saved, since their materials show none",
-            )
+            self._losses.note(_UNSHOWN_COLOURS, saved.name)
         triangles = part.triangles
         if part.normals is not None:
             if NORMAL in vertices:
@@ -174,11 +172,7 @@ class _Saver:
         elif (parent := self._joint_named(saved.parent_name)) != NO_JOINT:
             numbers[:] = self._geometry.bindings.number(Binding((parent,)))
         if has_a_choice and np.isnan(numbers[part.triangles]).any():
-            self._losses.of(
-                saved.name,
-                ": vertices with no weights follow the bones of the nearest stored vertex",
-                "objects have vertices with no weights, which follow the bones of the nearest stored vertex",
-            )
+            self._losses.note(INHERITED_WEIGHTS, saved.name)
         return numbers
 
     def _weighted(self, name: str, joints: Integers, weights: Floats) -> Integers:
@@ -186,11 +180,7 @@ class _Saver:
         heaviest = np.lexsort((joints, -weights))[:, :MAX_WEIGHTS]
         joints, kept = np.take_along_axis(joints, heaviest, 1), np.take_along_axis(weights, heaviest, 1)
         if (kept.sum(1) < 0.995 * weights.sum(1)).any():
-            self._losses.of(
-                name,
-                f": a vertex keeps only its {MAX_WEIGHTS} heaviest weights",
-                f"objects have vertices that keep only their {MAX_WEIGHTS} heaviest weights",
-            )
+            self._losses.note(TOO_MANY_WEIGHTS, name, MAX_WEIGHTS)
         shares = (kept / kept.sum(1, keepdims=True)).round(DECIMALS)
         firsts, choice = number_rows(np.hstack([joints, shares]))
         rows = zip(joints[firsts].tolist(), shares[firsts].tolist(), strict=True)

@@ -7,8 +7,20 @@ from gdfs.formats.godhand.bank import NAME_SIZE, with_new_picture
 from gdfs.formats.godhand.models.layout import Tables, number_in, plain_name
 from gdfs.formats.godhand.models.textures import NO_PICTURE, Texture, Textures, material_name
 from gdfs.media.models import embedded
+from gdfs.media.models.losses import Loss
 from gdfs.media.models.matching import bare_name
 from gdfs.media.models.reading import SavedMaterial, SavedObject, SavedScene, without_copy_number
+
+_NO_PICTURE = Loss(
+    "{} has no picture, so it takes {}",
+    "objects have no picture, so they take one of the model's",
+    "use a material of the model, or one with an image",
+)
+_QUANTISED = Loss(
+    "the new picture {} is cut down to 256 colours",
+    "new pictures are cut down to 256 colours",
+    "use no more to keep them exact",
+)
 
 
 class Materials:
@@ -31,21 +43,9 @@ class Materials:
                 self._numbers[index] = self._number(saved.name, index, own)
             number = None if index is None else self._numbers[index]
             if number is None:
-                lack = (
-                    "it has no material"
-                    if index is None
-                    else f'its material "{self._name(index)}" has no picture'
-                )
-                self._scene.losses.of(
-                    saved.name,
-                    f": {lack}, so it takes {material_name(fallback)}; give it a picture",
-                    "objects have no picture, so they take one of the model's; give each a picture",
-                )
+                self._scene.losses.note(_NO_PICTURE, saved.name, material_name(fallback))
             found.append(fallback if number is None else number)
         return found
-
-    def _name(self, index: int) -> str:
-        return self._scene.materials[index].name
 
     def _number(self, name: str, index: int, own: Collection[int]) -> int | None:
         material = self._scene.materials[index]
@@ -87,7 +87,7 @@ class Materials:
     def _place(self, name: str, material: SavedMaterial, picture: bytes, own: Collection[int]) -> int:
         """Return the number of a material's own picture, and add it unless an earlier save has."""
         label = without_copy_number(material.picture_name or material.name)
-        stem = plain_name(bare_name(label))[:NAME_SIZE]
+        stem = plain_name(bare_name(label).partition(".")[0])[:NAME_SIZE]
         try:
             number, packed = with_new_picture(self.textures.data, stem, embedded.as_png(picture))
         except PackError as error:
@@ -102,10 +102,6 @@ class Materials:
                 self._note_repainted(material, texture)
                 return earlier
         self.textures = grown
-        for warning in packed.warnings:
-            self._scene.losses.of(
-                f"{number:03}_{stem}.png",
-                f": {warning}",
-                "new pictures lose colours, since each can have only 256",
-            )
+        if packed.warnings:
+            self._scene.losses.note(_QUANTISED, f"{number:03}_{stem}.png")
         return number

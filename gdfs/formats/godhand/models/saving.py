@@ -18,6 +18,7 @@ from gdfs.formats.godhand.models.textures import Textures
 from gdfs.formats.godhand.models.vertices import Records
 from gdfs.formats.godhand.models.weights import Weigher, at_the_origin
 from gdfs.media.models import embedded, reading
+from gdfs.media.models.losses import DELETED, Loss
 from gdfs.media.models.matching import bare_name, match_objects
 from gdfs.media.models.reading import SavedObject, SavedScene
 from gdfs.media.models.scene import Floats, Transform
@@ -25,6 +26,17 @@ from gdfs.media.models.space import matrix_of
 
 MAX_GAME_NODES = 255
 NAME_SIZE = 8
+
+_NO_AREA = Loss(
+    "{} is not saved, since none of its triangles has any area",
+    "objects are not saved, since none of their triangles has any area",
+    "check the scale",
+)
+_UNSKINNED = Loss(
+    "{}: its weights are not saved, since the model has none",
+    "objects have weights that are not saved, since the model has none",
+    "replace a skinned model instead",
+)
 
 
 def save(model: Tables, textures: Textures, saved: Blob) -> Packed:
@@ -87,11 +99,7 @@ class _Saver:
         if buffers == [buffer.data for buffer in stored]:
             return None
         if not objects:
-            self._losses.of(
-                node.label,
-                " is not in the file, so it is left with nothing to draw",
-                "objects are not in the file, so they are left with nothing to draw",
-            )
+            self._losses.note(DELETED, node.label)
         return buffers
 
     def _added(self, saved: SavedObject) -> NewNode:
@@ -105,11 +113,7 @@ class _Saver:
             self._weigher.bind(saved, faces, is_new=True)
         buffers = fit(saved.name, [], faces, self._style(model.nodes[0], model.is_skinned))
         if not buffers:
-            self._losses.of(
-                saved.name,
-                " is not saved, since none of its triangles has any area",
-                "objects are not saved, since none of their triangles has any area",
-            )
+            self._losses.note(_NO_AREA, saved.name)
         return NewNode(self._free_name(saved.name), origin.tolist(), buffers)
 
     def _faces(
@@ -123,11 +127,7 @@ class _Saver:
             and len(self._model.bones) > 1
             and any(part.joints is not None for part in saved.primitives)
         ):
-            self._losses.of(
-                saved.name,
-                ": its weights are not saved, since the model has none",
-                "objects have weights that are not saved, since the model has none",
-            )
+            self._losses.note(_UNSKINNED, saved.name)
         self._saved_points.append(faces["corners"]["position"])
         return faces
 

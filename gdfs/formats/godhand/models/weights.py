@@ -9,6 +9,7 @@ from gdfs.formats.godhand.models.corners import three_weights
 from gdfs.formats.godhand.models.layout import Tables, bone_name, number_in
 from gdfs.formats.godhand.models.vertices import Records
 from gdfs.formats.godhand.motions.posing import bone_positions
+from gdfs.media.models.losses import INHERITED_WEIGHTS, TOO_MANY_WEIGHTS, Loss
 from gdfs.media.models.points import nearest
 from gdfs.media.models.reading import SavedObject, SavedScene
 from gdfs.media.models.rig import NO_JOINT, Rig
@@ -16,6 +17,17 @@ from gdfs.media.models.scene import Floats, Integers, Mask
 from gdfs.media.models.space import inverse
 
 CAMERA_BONES = 27, 28  # in the player, a move's eye and its target
+
+_LOOSE_OBJECT = Loss(
+    "{} has no weights, and is bound to the nearest bone, {}",
+    "objects have no weights, and each is bound to the nearest bone",
+    "to choose, parent it to a bone or weight it",
+)
+_LOOSE_VERTICES = Loss(
+    "{}: each vertex with no weights is bound to the nearest bone",
+    "objects have vertices with no weights, each of which is bound to the nearest bone",
+    "weight them to choose",
+)
 
 
 class Weigher:
@@ -29,11 +41,7 @@ class Weigher:
         bones = self._off_the_camera(bones, positions)
         kept, lost = three_weights(bones, weights)
         if (lost > 0.005).any():
-            self._losses.of(
-                name,
-                ": a vertex keeps only its 3 heaviest weights, which is the game's limit",
-                "objects have vertices that keep only their 3 heaviest weights, which is the game's limit",
-            )
+            self._losses.note(TOO_MANY_WEIGHTS, name, 3)
         return np.where(weights.any(1, keepdims=True), kept, np.nan)
 
     def bind(self, saved: SavedObject, faces: Records, is_new: bool) -> None:
@@ -46,26 +54,14 @@ class Weigher:
         if is_loose.all() and (parent := self._bone_named(saved.parent_name)) != NO_JOINT:
             chosen = self._off_the_camera(np.full((len(points), 1), parent), points)[:, 0]
         elif not is_new:
-            self._losses.of(
-                saved.name,
-                ": vertices with no weights follow the bones of the nearest stored vertex",
-                "objects have vertices with no weights, which follow the bones of the nearest stored vertex",
-            )
+            self._losses.note(INHERITED_WEIGHTS, saved.name)
             return
         elif is_loose.all():
             chosen = self._nearest((points.min(0) + points.max(0))[None] / 2, ~self._is_camera)
-            self._losses.of(
-                saved.name,
-                f" has no weights, and is bound to the nearest bone, {bone_name(chosen[0])}",
-                "objects have no weights, and each is bound to the nearest bone",
-            )
+            self._losses.note(_LOOSE_OBJECT, saved.name, bone_name(chosen[0]))
         else:
             chosen = self._nearest(points, ~self._is_camera)
-            self._losses.of(
-                saved.name,
-                ": each vertex with no weights is bound to the nearest bone",
-                "objects have vertices with no weights, each of which is bound to the nearest bone",
-            )
+            self._losses.note(_LOOSE_VERTICES, saved.name)
         corners["weight"][is_loose] = chosen[:, None] * (1, 0, 0, 0, 0, 0) + (0, 0, 0, 100, 0, 0)
 
     def _bone_named(self, name: str) -> int:

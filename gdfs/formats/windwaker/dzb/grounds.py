@@ -8,7 +8,7 @@ from base64 import b32decode, b32encode
 from typing import NamedTuple
 
 from gdfs.core.errors import PackError
-from gdfs.media.models.losses import Losses
+from gdfs.media.models.losses import Loss, Losses
 
 PROPERTY_SIZE = 16
 PLAIN = 0x07FFE0FF_000000FF_FFFFFF00_00000000
@@ -32,6 +32,12 @@ _SURFACES = {
 }
 _WHOLE = re.compile(r"(?<![a-z0-9])x([a-z2-7]{26})(?![a-z0-9])")  # a whole property, in base 32
 _WORD = re.compile(r"([^\W\d_]+)[ _=]?([0-9]*)")
+
+_UNKNOWN_WORD = Loss(
+    '"{}" in the material "{}" names no property, so it is ignored',
+    "words in materials' names name no property, so they are ignored",
+    "use words such as grass, water or exit05",
+)
 
 
 class Field(NamedTuple):
@@ -108,11 +114,7 @@ def ground_named(name: str, losses: Losses) -> Ground:
             medium = MEDIA.get(word, medium)
             code = FIELDS["surface"].put(code, _SURFACES[word]) if word in _SURFACES else code
         else:
-            losses.of(
-                f'"{word}{digits}" in the material "{name}"',
-                " names no property, so it is ignored; use words such as grass, water or exit05",
-                "words in materials' names are ignored; use words such as grass, water or exit05",
-            )
+            losses.note(_UNKNOWN_WORD, word + digits, name)
     for word, number in numbers.items():
         if number > (limit := FIELDS[word].largest):
             raise PackError(f'the material "{name}" has {word} {number}, and the limit is {limit}')

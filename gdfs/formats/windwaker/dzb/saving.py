@@ -14,6 +14,7 @@ from gdfs.formats.windwaker.dzb.groups import shown_name
 from gdfs.formats.windwaker.dzb.header import NONE
 from gdfs.formats.windwaker.dzb.layout import Content, Owner, laid_out, read_content, with_moved_vertices
 from gdfs.media.models import pairing, reading
+from gdfs.media.models.losses import Loss
 from gdfs.media.models.matching import bare_name, match_objects
 from gdfs.media.models.pairing import Faces
 from gdfs.media.models.points import POSITION_NOISE, is_collapsed, nearest, number_rows
@@ -23,6 +24,12 @@ from gdfs.media.models.space import transformed
 
 MAX_COUNT = NONE - 1  # of triangles, vertices and groups
 MAX_COORDINATE = 1e9  # where the game's search for the ground stops
+
+_NO_MATERIAL = Loss(
+    "{} has no material, so it is plain ground",
+    "objects have no material, so they are plain ground",
+    "to choose, name a material for what it is, such as grass",
+)
 
 
 class _Piece(NamedTuple):
@@ -85,11 +92,7 @@ class _Saver:
     def _split(self, saved: SavedObject, group: int | None) -> Iterator[_Piece]:
         for part in saved.primitives:
             if not (material := self._scene.material_name(part)):
-                self._scene.losses.of(
-                    saved.name,
-                    " has no material, so it is plain ground; give it one, named for what it is",
-                    "objects have no material, so they are plain ground; give each one, named for what it is",
-                )
+                self._scene.losses.note(_NO_MATERIAL, saved.name)
             placed = transformed(part, saved.matrix)
             corners = placed.positions[placed.triangles].astype(np.float32).astype(float) + 0.0
             if not (abs(corners) < MAX_COORDINATE).all():

@@ -187,7 +187,10 @@ def test_a_deleted_object_keeps_its_shape_with_nothing_to_draw(glb):
     del glb.node(PLAIN)["mesh"]
     saved, warnings = save(glb)
     assert list(map(len, check_kept(saved).shapes)) == [0, 288]
-    assert warnings == [f"{PLAIN} is not in the file, so it is left with nothing to draw"]
+    assert warnings == [
+        f"{PLAIN} is not in the file, so it is left with nothing to draw; "
+        "if that is not meant, export every object"
+    ]
     assert save(glb, saved) == (saved, [])
     check_same(save(shown(MODEL), saved)[0], Glb(shown(MODEL)), PLAIN)
 
