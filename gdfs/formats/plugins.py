@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.core.errors import GdfsWarning
 from gdfs.formats.base import Format
@@ -23,7 +23,14 @@ if TYPE_CHECKING:
 GROUP = "gdfs.formats"
 
 _loading = threading.RLock()
-_code: dict[str, str] = {}  # by a loaded plug-in's top package: its version, and a hash of its source
+
+
+class _Origin(NamedTuple):
+    package: str  # as pip names it
+    code: str  # its version, and a hash of its source when it was imported
+
+
+_origins: dict[str, _Origin] = {}  # of the plug-ins that are loaded, by their top modules
 
 
 class Plugin:
@@ -52,8 +59,8 @@ class Plugin:
             kind = self._entry.load()
             _check(kind, self.magic)
             for module in self._entry.module, kind.__module__:
-                top = _top_package(module)
-                _code[top] = _code.get(top) or f"{self.version} {_hash_of_source(top)}"
+                if (top := _top_module(module)) not in (*_origins, "gdfs"):
+                    _origins[top] = _Origin(self.package, f"{self.version} {_hash_of_source(top)}")
             self._kind = kind
         except (Exception, SystemExit) as error:
             self.failure = f"{type(error).__name__}: {error}"
@@ -69,7 +76,7 @@ def installed() -> tuple[Plugin, ...]:
 
         try:
             package = Distribution.at(folder)
-            name, version = package.metadata["Name"].lower(), package.version
+            name, version = re.sub(r"[-_.]+", "-", package.metadata["Name"]).lower(), package.version
             entries = package.entry_points.select(group=GROUP)
         except Exception as error:
             _warn(f"{folder}: the plug-in's metadata cannot be read, so it is skipped: {error!r}")
@@ -78,9 +85,22 @@ def installed() -> tuple[Plugin, ...]:
     return tuple(plugin for name in sorted(packages) for plugin in packages[name])
 
 
-def code_of(kind: type[Format]) -> str | None:
-    """Return what changes with the code of a plug-in's format, or None for a format of no plug-in."""
-    return _code.get(_top_package(kind.__module__))
+def works(package: str) -> bool:
+    """Return whether a package is installed, and all of its formats load."""
+    loaded = [plugin.load() for plugin in installed() if plugin.package == package]
+    return bool(loaded) and all(loaded)
+
+
+def package_of(kind: type) -> str | None:
+    """Return the name of the package that a format comes from, or None if it is no plug-in's."""
+    origin = _origins.get(_top_module(kind.__module__))
+    return origin.package if origin else None
+
+
+def code_of(kind: type) -> str | None:
+    """Return a text that changes whenever a format's code does, or None if it is no plug-in's."""
+    origin = _origins.get(_top_module(kind.__module__))
+    return origin.code if origin else None
 
 
 def _metadata_folders() -> Iterator[str]:
@@ -109,7 +129,7 @@ def _check(kind: object, declared: tuple[bytes, ...]) -> None:
         raise TypeError(f"{kind.__name__}.magic is not the magic in the entry point's name")
 
 
-def _top_package(module: str) -> str:
+def _top_module(module: str) -> str:
     return module.partition(".")[0]
 
 
