@@ -69,7 +69,8 @@ def _add_from_view(change: Staging, path: Parts, saved: Blob) -> bool:
     """If the name is that of some format's view, add the file that has this view."""
     if path[-1].count(".") < 2:
         return False
-    made = (kind.from_view(path[-1], saved, _context(change, path)) for kind in registry.formats())
+    kinds = registry.formats_with_from_view()
+    made = (kind.from_view(path[-1], saved, _context(change, path)) for kind in kinds)
     if not (found := next(filter(None, made), None)):
         return False
     name, packed = found

@@ -20,8 +20,8 @@ Sign = Callable[[bytes, Blob], object]  # true of the first bytes and the whole 
 class BuiltIn:
     """A format that may not have been imported yet. Its name is `module:Class`, within this package."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, has_from_view: bool) -> None:
+        self.name, self.has_from_view = name, has_from_view
 
     @cached_property
     def kind(self) -> type[Format]:
@@ -33,16 +33,16 @@ class BuiltIn:
 class ByMagic(BuiltIn):
     """A format whose sign is its first four bytes."""
 
-    def __init__(self, name: str, *magic: bytes, is_container: bool = False) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, *magic: bytes, is_container: bool = False, has_from_view: bool = False) -> None:
+        super().__init__(name, has_from_view)
         self.magic, self.is_container = magic, is_container
 
 
 class BySign(BuiltIn):
     """A format with no magic. Every entry of every listing may be asked for its sign."""
 
-    def __init__(self, name: str, sign: Sign) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, sign: Sign, has_from_view: bool = False) -> None:
+        super().__init__(name, has_from_view)
         self.sign = sign
 
 
@@ -54,11 +54,15 @@ def _has_iso_mark(head: bytes, data: Blob) -> bool:
 
 
 def _is_chunked(head: bytes, data: Blob) -> bool:
-    return head[:3] == b"\0\0\0" and head[3:4] > b"\0" and head[4:5] >= b" "
+    return head[:3] == b"\0\0\0" and head[3:4] > b"\0" and head[4:5] >= b" "  # a small count, then a tag
+
+
+def _has_texture_header(head: bytes, data: Blob) -> bool:
+    return head[:1] <= b"\x0e" and any(head[4:6]) and head[6:7] <= b"\2"  # pixel format, height, wrapping
 
 
 def _has_tiles(head: bytes, data: Blob) -> bool:
-    return int.from_bytes(head[12:14], "little") % 0x2000 == 0x100
+    return int.from_bytes(head[12:14], "little") % 0x2000 == 0x100  # whole tiles, and the commands after them
 
 
 _IMAGE_STARTS = (*LABELS, b"WBFS", b"\0\xff\xff\xff")
@@ -68,7 +72,7 @@ ISO = BySign("ps2.iso:Iso", _has_iso_mark)
 # The first that accepts a file has it. A file with one of these formats' magic is not asked for other signs.
 FORMATS: list[BuiltIn] = [
     ByMagic("ps2.afs:Afs", b"AFS\0", is_container=True),
-    ByMagic("ps2.tim:Tim", b"TIM2", b"TIM3"),
+    ByMagic("ps2.tim:Tim", b"TIM2", b"TIM3", has_from_view=True),
     ByMagic("godhand.bank:Bank", b"TM3\0"),
     ByMagic("godhand.effects:Efm", b"EFM\0", is_container=True),
     ByMagic("godhand.effects:Emd", b"EMD\0", is_container=True),
@@ -81,7 +85,7 @@ FORMATS: list[BuiltIn] = [
     ByMagic("godhand.room_tables:Objects", b"OMS\0"),
     ByMagic("godhand.sequence:EventSequence", b"SEQ\0"),
     ByMagic("godhand.sound_bank:SoundBank", b"SES\0"),
-    ByMagic("gamecube.banner:Banner", b"BNR1", b"BNR2"),
+    ByMagic("gamecube.banner:Banner", b"BNR1", b"BNR2", has_from_view=True),
     ByMagic("gamecube.bmg:Dialogue", b"MESG"),
     ByMagic("gamecube.j3d.model:J3d", b"J3D2"),
     ByMagic("gamecube.rarc:Rarc", b"RARC", is_container=True),
@@ -93,12 +97,12 @@ FORMATS: list[BuiltIn] = [
     BySign("godhand.room:WikiMap", lambda head, data: 0 < int.from_bytes(head[16:20], "little") < data.size),
     BySign("godhand.dat:TaggedDat", lambda head, _: head[3:4] == b"\0" and head[:3] != b"\0\0\0"),
     BySign("godhand.event:Event", lambda head, _: head[7:20:4] == b"\0\0\0\0" and any(head[4:7])),
-    BySign("gamecube.bti:Bti", lambda head, _: head[:1] < b"\x0f" and head[6:7] < b"\3" and any(head[4:6])),
+    BySign("gamecube.bti:Bti", _has_texture_header, has_from_view=True),
     ISO,
-    BySign("ps2.adx:Adx", lambda head, _: head[:2] == b"\x80\0"),
-    BySign("godhand.menu_picture:MenuPicture", _has_tiles),
+    BySign("ps2.adx:Adx", lambda head, _: head[:2] == b"\x80\0", has_from_view=True),
+    BySign("godhand.menu_picture:MenuPicture", _has_tiles, has_from_view=True),
     BySign("windwaker.collision:Collision", lambda head, _: head[:41:8] == bytes(6) and any(head[40:44])),
-    BySign("gamecube.afc:Afc", lambda head, _: head[10:14] == b"\0\4\0\x10"),
+    BySign("gamecube.afc:Afc", lambda head, _: head[10:14] == b"\0\4\0\x10", has_from_view=True),
     BySign("gamecube.dol:Dol", lambda head, _: head[:4] == b"\0\0\1\0"),
     BySign("gamecube.rel:Rel", lambda head, _: head[4:15] == bytes(11) and any(head[15:16])),
 ]

@@ -1,6 +1,7 @@
 """How a file is matched to a format: by its structure, never its name.
 
-The built-in formats are tried first, so that no plug-in changes how a file opens that gdfs already knows.
+The built-in formats with the file's magic are tried first, so that no plug-in replaces one. Plug-ins come
+next, because a built-in format with no magic can mistake another game's file for its own.
 """
 
 from __future__ import annotations
@@ -40,9 +41,14 @@ PLAIN = Identity()
 
 
 def formats() -> list[type[Format]]:
-    """Import every format, and return them with the built-in ones first."""
-    loaded = (plugin.load() for plugin in plugins.installed())
-    return [*(row.kind for row in built_in.FORMATS), *filter(None, loaded)]
+    """Import every built-in format, and return them."""
+    return [row.kind for row in built_in.FORMATS]
+
+
+def formats_with_from_view() -> Iterator[type[Format]]:
+    """Yield the formats that may make a new file from a view of it."""
+    yield from (row.kind for row in built_in.FORMATS if row.has_from_view)
+    yield from filter(None, (plugin.load() for plugin in plugins.installed()))
 
 
 @cache
@@ -110,14 +116,13 @@ def _match(data: Blob, head: bytes, opener: Opener | None, skip: BuiltIn | None 
 def _candidates(head: bytes, data: Blob, skip: BuiltIn | None) -> Iterator[type[Format]]:
     """Yield the formats that a file may be of. Each is imported only once those before it have declined."""
     magic = head[:4]
-    if claimants := _BY_MAGIC.get(magic):
-        for claimant in claimants:
-            yield claimant.kind
-    else:
-        for row in _BY_SIGN:
-            if row is not skip and row.sign(head, data):
-                yield row.kind
+    claimants = _BY_MAGIC.get(magic, ())
+    for claimant in claimants:
+        yield claimant.kind
     for plugin in plugins.installed():
         kind = plugin.load() if magic in plugin.magic or not plugin.magic else None
         if kind and (magic in kind.magic if kind.magic else not claimants):
             yield kind
+    for row in () if claimants else _BY_SIGN:
+        if row is not skip and row.sign(head, data):
+            yield row.kind

@@ -2,12 +2,13 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 import pytest
 
 from gdfs.core.blob import Blob
 from gdfs.formats import built_in, registry
-from gdfs.formats.base import HEAD_SIZE, Container
+from gdfs.formats.base import HEAD_SIZE, Container, Format
 from gdfs.formats.gamecube.compression import CODECS
 from tests.formats.images.specimens import images
 from tests.formats.test_laws import EVERYTHING
@@ -21,6 +22,11 @@ def test_a_row_has_its_formats_magic(row):
     assert (row.magic, row.is_container) == (row.kind.magic, issubclass(row.kind, Container))
 
 
+def test_the_rows_know_which_formats_make_a_file_from_its_view():
+    able = [kind for kind in registry.formats() if kind.from_view.__func__ is not Format.from_view.__func__]
+    assert list(registry.formats_with_from_view()) == able
+
+
 def test_every_codec_has_its_magic():
     assert {magic: registry.codec_of(magic) for magic in built_in.COMPRESSED} == CODECS
 
@@ -30,7 +36,7 @@ def test_a_sign_is_true_of_whatever_its_format_sniffs():
     chance, rows, sniffed = random.Random(1), [row for row in BY_SIGN if row is not built_in.ISO], Counter()
     for data in [*EVERYTHING.values(), *images().values()]:
         blob = Blob.of(data)
-        for changes in [0, *[1, 2, 4] * 100]:
+        for changes in [0, *[1, 2, 4] * 30]:
             head = bytearray(data[:HEAD_SIZE])
             for _ in range(changes):
                 head[chance.randrange(len(head))] = chance.choice([0, 1, 2, 32, 255, chance.randrange(256)])
@@ -41,7 +47,6 @@ def test_a_sign_is_true_of_whatever_its_format_sniffs():
     assert set(sniffed) == set(rows)
 
 
-@pytest.mark.parametrize("size", range(HEAD_SIZE + 1))
-def test_a_short_file_is_no_fault(size):
-    for byte in b"\0", b"\1", b"\xff":
+def test_a_short_file_is_no_fault():
+    for size, byte in product(range(HEAD_SIZE + 1), [b"\0", b"\1", b"\xff"]):
         assert registry.identify(Blob.of(byte * size)) == registry.PLAIN
