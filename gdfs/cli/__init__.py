@@ -1,16 +1,18 @@
 """The `gdfs` command."""
 
+import atexit
 import errno
 import gc
 import os
 import signal
 import stat
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
-from gdfs.cli.output import complain, use_utf_8
+from gdfs.cli.output import complain, use_utf_8, warn
 from gdfs.cli.parser import build_parser
 from gdfs.core.errors import GdfsError, describe
 
@@ -19,8 +21,11 @@ _SIGNALLED = 128  # shells add a signal's number to this for the exit status
 
 def main(argv: Sequence[str] | None = None) -> int:
     use_utf_8()
+    atexit.register(gc.freeze)  # or Python would spend a tenth of a short command on collecting as it ends
     gc.set_threshold(20_000)  # a walk makes many objects and few cycles, so collecting as usual is waste
-    arguments = build_parser().parse_args(argv)
+    warnings.showwarning = lambda message, *_, **__: warn(str(message))  # such as a plug-in that fails
+    words = sys.argv[1:] if argv is None else argv
+    arguments = build_parser(*words[:1]).parse_args(words)
     module, function = arguments.handler.split(".")  # each command imports only what it needs
     try:
         with nullcontext() if arguments.handles_signals else _unwinding_on_signals():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
 
 def default_mod(location: Location) -> Path:
     """Return the mod folder that `--writable` uses. Each source has its own."""
+    import hashlib
+
     from platformdirs import user_data_path
 
     real = os.path.realpath(location.path)

@@ -14,13 +14,14 @@ _INSIDE = "in the mount"
 _FILE = "its new bytes; - for standard input"
 
 
-def build_parser() -> Program:
-    program = Program("gdfs", "Game discs, as folders you can edit.")
-    program.add_argument("--version", action=_Version, nargs=0, help="show the version and the FUSE binding")
+def build_parser(first_word: str | None = None) -> Program:
+    """Return the parser. If the command line's first word is a command, it knows that one alone."""
+    program = Program("gdfs", "Game discs, as folders you can edit.", only=first_word)
+    program.add_argument("--version", action=_Version, nargs=0, help="show the version, binding and plug-ins")
     program.set_defaults(handles_signals=False)
     for add_commands in _mounting, _browsing, _editing, _playing, _sharing, _setting_up:
         add_commands(program)
-    return program
+    return program if program.commands else build_parser()
 
 
 def _mounting(program: Program) -> None:
@@ -304,10 +305,12 @@ class _OtherCommand(argparse.Action):
 
 
 class _Version(argparse.Action):
-    """Prints the version. It loads FUSE to name the binding, which no other option needs."""
+    """Prints the version. It loads FUSE and every plug-in, to name those that work."""
 
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from gdfs.cli.output import say
         from gdfs.core.errors import GdfsError
+        from gdfs.formats import plugins
         from gdfs.mount import binding
 
         try:
@@ -315,4 +318,7 @@ class _Version(argparse.Action):
         except GdfsError as error:
             mounts = f"cannot mount: {error}"
         print(f"gdfs {__version__} ({mounts})")
+        for plugin in plugins.installed():
+            if plugin.load():
+                say(f"plug-in: {plugin}")
         parser.exit()

@@ -63,6 +63,7 @@ def main() -> None:
     """Be a worker: make each call that comes on standard input, and write its result."""
     if hasattr(os, "nice"):
         os.nice(5)  # a mount's readers come first
+    results, sys.stdout = sys.stdout.buffer, sys.stderr  # a plug-in may print
     with suppress(EOFError):
         while True:
             call = pickle.load(sys.stdin.buffer)
@@ -70,5 +71,5 @@ def main() -> None:
                 result = call()
             except Exception:
                 result = None
-            sys.stdout.buffer.write(pickle.dumps(result))
-            sys.stdout.buffer.flush()
+            results.write(pickle.dumps(result))
+            results.flush()

@@ -33,7 +33,9 @@ class BuiltIn:
 class ByMagic(BuiltIn):
     """A format whose sign is its first four bytes."""
 
-    def __init__(self, name: str, *magic: bytes, is_container: bool = False, has_from_view: bool = False) -> None:
+    def __init__(
+        self, name: str, *magic: bytes, is_container: bool = False, has_from_view: bool = False
+    ) -> None:
         super().__init__(name, has_from_view)
         self.magic, self.is_container = magic, is_container
 

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -84,6 +85,7 @@ def _run(handler: Handler, mountpoint: Path, options: Options, on_ready: Callabl
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     gc.freeze()  # what is loaded by now stays, and need not be looked through again
+    warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
     complaints, watcher = _Complaints(), Watcher(handler)
     failures: list[str] = []
 
