@@ -44,10 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """Make `kill` and a closed terminal raise, as Ctrl-C does, so that half-written files are removed."""
-    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    endings = [
-        number for number in endings if signal.getsignal(number) is signal.SIG_DFL
-    ]  # nohup ignores one
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    endings = [number for number in known if signal.getsignal(number) is signal.SIG_DFL]  # nohup ignores one
 
     def end(number: int, frame: object) -> None:
         for ending in endings:

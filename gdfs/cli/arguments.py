@@ -35,8 +35,9 @@ def default_mod(location: Location) -> Path:
 
 def game_of(arguments: Namespace, writable: bool = False, may_create: bool = False) -> Game:
     """Open the game of a command that needs a mod. A mount point stands for its source, mods and options."""
+    arguments = through_a_mount(arguments)
     if not arguments.mods and is_gdfs_mount(resolve(arguments.source)):
-        arguments = _as_mounted(arguments)
+        raise GdfsError(f"{arguments.source}: you have mounted no mod there; give the game, and --mod DIR")
     source, mods = arguments.source, arguments.mods
     location = locate(source, Tree())
     if not mods and not default_mod(location).exists():
@@ -46,18 +47,22 @@ def game_of(arguments: Namespace, writable: bool = False, may_create: bool = Fal
     return _open(location, mods or [default_mod(location)], arguments, writable)
 
 
-def _as_mounted(arguments: Namespace) -> Namespace:
+def through_a_mount(arguments: Namespace) -> Namespace:
+    """Return the arguments with a mount's source, mods and options, if SOURCE is a mount that has mods."""
+    if arguments.mods or not is_gdfs_mount(point := resolve(arguments.source)):
+        return arguments
     from gdfs.mod import readers
 
-    if not (mount := readers.mounted_at(resolve(arguments.source))):
-        raise GdfsError(f"{arguments.source}: you have mounted no mod there; give the game, and --mod DIR")
-    return Namespace(
-        source=mount.source,
-        mods=mount.mods,
-        force=arguments.force or mount.force,
-        merge=arguments.merge and mount.merge,
-        allow_broken=arguments.allow_broken or mount.allow_broken,
-    )
+    if not (mount := readers.mounted_at(point)):
+        return arguments
+    mounted = {
+        "source": mount.source,
+        "mods": list(map(Path, mount.mods)),
+        "force": arguments.force or mount.force,
+        "merge": arguments.merge and mount.merge,
+        "allow_broken": arguments.allow_broken or mount.allow_broken,
+    }
+    return Namespace(**vars(arguments) | mounted)
 
 
 def _open(location: Location, mods: Sequence[Path], arguments: Namespace, writable: bool = False) -> Game:

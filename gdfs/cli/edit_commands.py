@@ -15,20 +15,22 @@ from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
 from gdfs.edit.transaction import Transaction
 from gdfs.jobs.commit import commit as commit_pending
+from gdfs.jobs.lines import first_few, without_repeats
+from gdfs.jobs.litter import is_file_managers
 
 
 @contextmanager
 def editing(
     arguments: Namespace, may_create: bool = True
 ) -> Iterator[tuple[Transaction, Callable[[str], Parts]]]:
-    """With the way to read a path that the user gave."""
+    """Yield a transaction, and a function from a path as typed to one in the game. Then report on it."""
     with game_of(arguments, writable=True, may_create=may_create) as game:
         with game.edit() as change:
             yield change, lambda given: path_in(game, given)
         for source, target in change.set_aside:
             verb = "reverted" if arguments.handler.endswith("revert") else "set aside"
             say(f"{verb} {'/'.join(source)}; the edit is kept at {game.last_mod.disk.path(target)}")
-    for line in change.warnings:
+    for line in without_repeats(change.warnings):
         warn(line)
 
 
@@ -66,8 +68,8 @@ def commit(arguments: Namespace) -> None:
         done, left_out = commit_pending(change, [path_of(path) for path in arguments.paths])
     for line in done or ["Nothing to commit."]:
         say(line)
-    for path in left_out:
-        warn(f"left out {'/'.join(path)}, which looks like an editor's litter; name it to commit it")
+    if litter := ["/".join(path) for path in left_out if not is_file_managers(path[-1])]:
+        warn(f"left out as backups or litter: {first_few(litter)}; name one to commit it")
 
 
 def revert(arguments: Namespace) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from gdfs import __version__
-from gdfs.cli.grammar import Program
+from gdfs.cli.help_pages import Program
 
 _SOURCE = "a disc image, a container, or a folder of game files"
 _PATH = "may run through containers: game.iso/data/hero.arc/skin.tex"
@@ -90,7 +90,7 @@ def _browsing(program: Program) -> None:
     _reading_options(sub)
 
     sub = program.command(
-        "check_command.check", "look for damage, and for what breaks the game", "game.iso", source=_SOURCE
+        "report_commands.check", "look for damage, and for what breaks the game", "game.iso", source=_SOURCE
     )
     _json_option(sub)
     _reading_options(sub)
@@ -114,7 +114,10 @@ def _editing(program: Program) -> None:
 
     _json_option(
         command(
-            "build_commands.status", "list a mod's edits, and what went wrong", "game.iso --mod my-mod", "mnt"
+            "report_commands.status",
+            "list what needs doing, and a mod's edits",
+            "game.iso --mod my-mod",
+            "mnt",
         )
     )
     command(
@@ -147,7 +150,7 @@ def _editing(program: Program) -> None:
     sub = command(
         "edit_commands.commit", "make real the new, removed and renamed names that a mount shows", "mnt"
     )
-    sub.add_argument("paths", metavar="PATH", nargs="*", help="default: all but editors' litter")
+    sub.add_argument("paths", metavar="PATH", nargs="*", help="default: all but backups and other litter")
     command(
         "edit_commands.revert",
         "undo the edits at or under a path",

@@ -18,6 +18,7 @@ class Finding(NamedTuple):
     cause: str  # with how to mend it
     is_error: bool
     key: Hashable  # equal for the same fault in another version of the file, although its cause may differ
+    rule: Rule | None = None  # the one that found it, which whoever runs the rules fills in
 
 
 class GameFile(ABC):

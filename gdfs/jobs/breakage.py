@@ -62,7 +62,7 @@ def _run(rule: Rule, file: NodeFile) -> list[Finding]:
     """Return what a rule finds before it meets damage, which another rule reports."""
     found: list[Finding] = []
     with suppress(FormatError, Unreadable):
-        found.extend(rule(file))
+        found.extend(finding._replace(rule=rule) for finding in rule(file))
     return found
 
 

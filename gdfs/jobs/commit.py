@@ -1,7 +1,7 @@
 """Making real the new, removed and renamed names that a mount shows."""
 
 import errno
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gdfs.core import names
@@ -9,56 +9,75 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError, os_error
 from gdfs.core.names import Parts
 from gdfs.edit.transaction import Transaction
-from gdfs.jobs.litter import is_litter
+from gdfs.jobs.copied_containers import Copy, Originals, Pending, holding
+from gdfs.jobs.litter import is_in_trash, is_litter
 from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
 from gdfs.overlay.views import has_bytes
 from gdfs.tree.lookup import home_of, trail
-
-__all__ = ["commit", "is_litter"]
+from gdfs.tree.node import Node
 
 
 class Committed(NamedTuple):
-    done: list[str]
+    done: list[str]  # a line for each change
     left_out: list[Parts]  # litter
 
 
 def commit(change: Transaction, tops: Sequence[Parts] = ()) -> Committed:
-    """All that is pending at `tops` and under them or, with none, all but litter."""
+    """Make real what is pending at or under `tops` or, with none, all but litter."""
     state = change.state
     hidden = {note.path for note in state.notes if note.kind == HIDDEN}
     origins = {
         note.path: note.origin for note in state.notes if note.kind == RENAMED and note.origin in hidden
     }
-    new: dict[Parts, Blob | None] = {note.path: None for note in state.notes if note.kind == FOLDER}
-    new |= {file.path: file.data for file in state.scratch}
-    if idle := [top for top in tops if not any(_is_in(path, [top]) for path in (*hidden, *new))]:
+    pending: dict[Parts, Blob | None] = {note.path: None for note in state.notes if note.kind == FOLDER}
+    pending |= {file.path: file.data for file in state.scratch}
+    if idle := [top for top in tops if not any(_is_in(path, [top]) for path in (*hidden, *pending))]:
         raise GdfsError(f"{'/'.join(idle[0]) or '.'}: nothing is pending there")
 
-    left_out = [] if tops else list(filter(is_litter, new))
+    # The trash is never packed, so what was moved there is simply deleted.
+    new = {path: data for path, data in pending.items() if not is_in_trash(path)}
+    left_out = [path for path in new if is_litter(path) and not _is_named(path, origins, tops)]
+    for path in left_out:
+        del new[path]
+        hidden.discard(origins.get(path, ()))  # that is an editor's backup, and its save is under way
+    folders = (path for path, data in new.items() if data is None and _leads_to(path, tops))
+    copies = Originals(change.root_for(()), pending).copies(folders)
     if tops:
+        tops = [*tops, *(copy.path for copy in copies)]  # a container goes whole
+        left_out = [path for path in left_out if _is_in(path, tops)]
         new = {
             path: data
             for path, data in new.items()
             if _is_in(path, tops) or _is_in(origins.get(path, path), tops)
         }
         hidden = {path for path in hidden if _is_in(path, tops)} | {origins[p] for p in new if p in origins}
-    for (
-        path
-    ) in left_out:  # an entry that was renamed to litter is an editor's backup, and its save is under way
-        del new[path]
-        hidden.discard(origins.get(path, ()))
 
     done = []
     for path in sorted(new.keys() & origins.keys()):
-        if (data := new[path]) is not None and _moved(change, origins[path], path, data):
+        data = new[path]
+        if data is not None and not holding(copies, path) and _moved(change, origins[path], path, data):
             done.append(f"moved {'/'.join(origins[path])} -> {'/'.join(path)}")
             hidden.discard(origins[path])
             del new[path]
     done += [f"deleted {'/'.join(path)}" for path in sorted(hidden) if _deleted(change, path, hidden)]
     for path, data in sorted(new.items()):  # a source comes before its views
-        if _added(change, path, data):
+        if (copy := holding(copies, path)) and (original := copy.counterpart(path)):
+            is_top = path == copy.path
+            done += _copied(change, copy, pending) if is_top else _edited(change, path, data, original)
+        elif _added(change, path, data):
             done.append(f"added {'/'.join(path)}{'/' * (data is None)}")
     return Committed(done, left_out)
+
+
+def _is_named(path: Parts, origins: Mapping[Parts, Parts], tops: Sequence[Parts]) -> bool:
+    """Return whether the user asked for this litter itself, and not just for a folder that it lies in."""
+    named = [top for top in tops if is_litter(top)]
+    return _is_in(path, named) or (path in origins and origins[path] in tops)
+
+
+def _leads_to(folder: Parts, tops: Sequence[Parts]) -> bool:
+    """Return whether committing `tops` makes this folder."""
+    return not tops or _is_in(folder, tops) or any(_is_in(top, [folder]) for top in tops)
 
 
 def _is_in(path: Parts, tops: Sequence[Parts]) -> bool:
@@ -66,13 +85,13 @@ def _is_in(path: Parts, tops: Sequence[Parts]) -> bool:
 
 
 def _is_entry(change: Transaction, path: Parts) -> bool:
-    """And not a view, or in a folder of them."""
+    """Return whether `path` is there, and is neither a view nor in a folder of them."""
     nodes = trail(change.root_for(path, is_whole=False), path)
     return len(nodes) > len(path) and names.folded(home_of(nodes[0], path)) == names.folded(path)
 
 
 def _moved(change: Transaction, old: Parts, new: Parts, data: Blob) -> bool:
-    """False if it has left its container, or is a view, so that it is a new file."""
+    """Move an entry. Return False for a view, or one that has left its container: those are new files."""
     change.make_folders(new[:-1])
     if not _is_entry(change, old) or change.container_of(old) != change.container_of(new):
         return False
@@ -85,6 +104,7 @@ def _moved(change: Transaction, old: Parts, new: Parts, data: Blob) -> bool:
 
 
 def _deleted(change: Transaction, path: Parts, hidden: set[Parts]) -> bool:
+    """Delete an entry. Return False for a view, and for what goes with a folder above it."""
     if any(path[:depth] in hidden for depth in range(len(path))):
         return False
     if _is_entry(change, path):
@@ -99,7 +119,7 @@ def _deleted(change: Transaction, path: Parts, hidden: set[Parts]) -> bool:
 
 
 def _added(change: Transaction, path: Parts, data: Blob | None) -> bool:
-    """False for what has turned out to be a view of a file that was just added."""
+    """Add a file or a folder. Return False if it turns out to be a view of a file that was just added."""
     change.make_folders(path[:-1])
     is_new = not change.find(path)
     if data is None:
@@ -111,6 +131,30 @@ def _added(change: Transaction, path: Parts, data: Blob | None) -> bool:
     _forget(change, path)
     change.save(path, data, may_add=True)
     return is_new
+
+
+def _copied(change: Transaction, copy: Copy, pending: Pending) -> list[str]:
+    """Add a container as its original is, less what was removed from the copy, and say so."""
+    change.make_folders(copy.path[:-1])
+    change.forget_pending(copy.path, FOLDER)
+    change.add(copy.path, change.file_for(copy.original.stored))
+    done = [f"added {'/'.join(copy.path)}, a copy of {copy.original.name}"]
+    for path in copy.removed(pending):
+        change.delete(path)
+        done.append(f"deleted {'/'.join(path)}")
+    return done
+
+
+def _edited(change: Transaction, path: Parts, data: Blob | None, original: Node) -> list[str]:
+    """Save a file of a copied container if it differs from the original's, and say so."""
+    if data is None:
+        change.forget_pending(path, FOLDER)
+        return []
+    _forget(change, path)
+    if has_bytes(original, data):
+        return []
+    change.save(path, data, may_add=False)
+    return [f"saved {'/'.join(path)}"]
 
 
 def _forget(change: Transaction, path: Parts) -> None:

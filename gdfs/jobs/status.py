@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
+from gdfs.formats.findings import Finding
+from gdfs.jobs.lines import Line, counted, first_few, format_warning, line_of
 from gdfs.jobs.litter import is_file_managers, is_in_trash
 from gdfs.mod.files import SET_ASIDE, Disk
-from gdfs.mod.state import DROPPED, FOLDER, HIDDEN, REFUSED, RENAMED
+from gdfs.mod.state import DROPPED, FOLDER, HIDDEN, REFUSED, RENAMED, State
 from gdfs.overlay.diagnostics import Caution, Failed, Overridden, Unmatched
 from gdfs.overlay.edits import Edit, Item
 from gdfs.tree.lookup import Tree, lookup
-
-if TYPE_CHECKING:
-    from gdfs.formats.findings import Finding
 
 # What needs doing comes first.
 HEADINGS = {
@@ -45,20 +42,6 @@ _PENDING = {
     "removed": "removed in a mount, but still packed",
     "renamed": "renamed in a mount, but packed as before",
 }
-_MAX_NAMED = 3
-_MAX_ALIKE = 2  # more warnings of one kind than this are said once
-_NUMBERED_WORD = re.compile(r"\S*\d\S*")
-
-
-class Line(NamedTuple):
-    """One thing to report: what it is about, and what is the matter with that."""
-
-    subject: str
-    cause: str = ""
-
-    def __str__(self) -> str:
-        return ": ".join(filter(None, self))
-
 
 Sections = dict[str, list[Line]]  # by the keys of HEADINGS
 
@@ -75,8 +58,7 @@ def summary(snapshot: Snapshot, findings: Sequence[Finding] = ()) -> Iterator[st
     for key, lines in sections.items():
         if lines:
             yield f"{HEADINGS[key]}:"
-        shown = counted(lines) if key in ("errors", "warnings") else map(str, lines)
-        yield from (f"  {line}" for line in shown)
+        yield from (f"  {line}" for line in (map(str, lines) if key == "clashes" else counted(lines)))
     if not any(sections[key] for key in ("edits", *_EDITS.values())):
         yield "No edits."
     if kept:
@@ -91,7 +73,7 @@ def warnings(snapshot: Snapshot, findings: Sequence[Finding] = (), with_errors: 
     found += map(str, sections["clashes"])
     for key, what in _PENDING.items():
         if sections[key]:
-            found.append(f"{what}: {_some(sorted(map(str, sections[key])))}; gdfs commit makes that real")
+            found.append(f"{what}: {first_few(sorted(map(str, sections[key])))}; gdfs commit makes that real")
     if count := len(sections["unmatched"]):
         found.append(f"files of the mod that match no entry: {count}; gdfs status lists them")
     return list(dict.fromkeys(found))
@@ -104,23 +86,11 @@ def errors(snapshot: Snapshot) -> list[Line]:
 
 def before_handing_over(snapshot: Snapshot, allow_broken: bool = False) -> list[str]:
     """Return the warnings for a game that is to be played or shared, or raise if it must not be."""
-    from gdfs.jobs import breakage
+    from gdfs.jobs import breakage  # which imports every rule, as a mount need not
 
     snapshot.check()
     breakage.refuse_broken(snapshot, allow_broken)
     return warnings(snapshot, breakage.findings(snapshot, allow_broken))
-
-
-def counted(lines: Iterable[Line]) -> Iterator[str]:
-    """Yield lines as text. Many whose causes differ only in numbers and numbered names become one."""
-    kinds = defaultdict(list)
-    for line in dict.fromkeys(lines):
-        kinds[_NUMBERED_WORD.sub("", line.cause) if line.subject and line.cause else line].append(line)
-    for alike in kinds.values():
-        if len(alike) > _MAX_ALIKE:
-            yield f"{alike[0]} (and {len(alike) - 1:,} more like it)"
-        else:
-            yield from map(str, alike)
 
 
 def _sections(snapshot: Snapshot, findings: Sequence[Finding]) -> Sections:
@@ -149,10 +119,9 @@ def _problems(snapshot: Snapshot, findings: Sequence[Finding]) -> Sections:
     sections: Sections = defaultdict(list)
     for key, line in *_diagnosed(snapshot), *_of_other_releases(snapshot), *_pending(snapshot):
         sections[key].append(line)
-    for path, cause, is_error, _ in findings:
-        sections["errors" if is_error else "warnings"].append(
-            Line("/".join(path) or snapshot.root.name, cause)
-        )
+    for finding in findings:
+        subject = "/".join(finding.path) or snapshot.root.name
+        sections["errors" if finding.is_error else "warnings"].append(line_of(finding, subject))
     return sections
 
 
@@ -160,7 +129,8 @@ def _diagnosed(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
     for diagnostic in snapshot.diagnostics:
         if isinstance(diagnostic, Caution):
             subject = "/".join(diagnostic.path) + _in_mods(snapshot, *diagnostic.layers)
-            yield "clashes" if diagnostic.layers else "warnings", Line(subject.strip(), diagnostic.cause)
+            key = "clashes" if diagnostic.layers else "warnings"
+            yield key, format_warning(subject.strip(), diagnostic.cause)
         elif isinstance(diagnostic, Failed):
             yield "errors", Line("", diagnostic.text)
         elif isinstance(diagnostic, Overridden):
@@ -193,12 +163,18 @@ def _pending(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
         renamed = {path for note in renames for path in (note.origin, note.path)}
         for file in state.scratch:
             if file.path not in renamed and not is_in_trash(file.path):
-                yield "scratch", Line("/".join(file.path))
+                yield "scratch", Line("/".join(file.path), kind=_new_folder_of(state, file.path))
         for note in notes:
             if note.kind == FOLDER:
-                yield "scratch", Line("/".join(note.path) + "/")
+                yield "scratch", Line("/".join(note.path) + "/", kind=_new_folder_of(state, note.path))
             elif note.kind == HIDDEN and note.path not in renamed:
                 yield "removed", Line("/".join(note.path))
+
+
+def _new_folder_of(state: State, path: Parts) -> Parts | None:
+    """Return the outermost scratch folder that `path` is or lies in, so that a copied tree is one line."""
+    above = (path[: depth + 1] for depth in range(len(path)))
+    return next((folder for folder in above if state.note(FOLDER, folder)), None)
 
 
 def _set_aside(mod: Path) -> list[Path]:
@@ -222,13 +198,8 @@ def _hints(snapshot: Snapshot) -> Iterator[Line]:
             key=lambda path: -len(set(own) & set(names.folded(path))),
         )
         if found:
-            listed = _some(["/".join(path) for path in found])
+            listed = first_few(["/".join(path) for path in found])
             yield Line(f"{_label(snapshot, edit)} matches no entry, but the game has {listed}")
-
-
-def _some(texts: Sequence[str]) -> str:
-    more = len(texts) - _MAX_NAMED
-    return ", ".join(texts[:_MAX_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def _arrow(old: Parts, new: Parts) -> str:

@@ -24,7 +24,7 @@ def test_names_stay_pending_until_they_are_committed(mount, wind_waker, mod, tmp
     assert all(word in warnings for word in ("created", "removed", "renamed", "gdfs commit"))
     assert (tmp_path / "out.iso").read_bytes() == wind_waker.read_bytes()
 
-    assert "left out files/new/a.txt~" in gdfs("commit", point).stderr
+    assert "litter: files/new/a.txt~" in gdfs("commit", point).stderr
     after = contents(built := (point / ".raw/WindWaker.iso").read_bytes())
     assert faults(built) == {}
     assert after.keys() - before.keys() == {

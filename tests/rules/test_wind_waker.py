@@ -4,6 +4,7 @@ import pytest
 
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import text
+from gdfs.demo.j3d_packers import dzb
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
 from tests.rules.support import NOTHING, brought_about, checked, only_error, only_warning
 
@@ -135,3 +136,20 @@ def test_links_smaller_buffers_and_sounds():
     assert brought_about(moves(0x2000), moves(0x2400, sounds=15)) == NOTHING
     assert "buffer of 9,216" in only_warning(brought_about(moves(0x2000), moves(0x2420)))
     assert "16 sounds" in only_error(brought_about(moves(0x2000), moves(0x2000, sounds=16)))
+
+
+def test_collision_that_names_a_missing_exit():
+    def stage(exit, in_room, in_stage=None):
+        def exits(count):
+            return cube.stage(ACTORS | {"SCLS": [pack(">8s4B", b"sea", 0, 1, 0, 0xFF)] * count})
+
+        ground = dzb({"floor": [([(0, 0, 0), (0, 0, 1), (1, 0, 0)], 0)]}, [exit])
+        files = {"Room0.arc": cube.rarc({"dzb": {"room.dzb": ground}, "dzr": {"room.dzr": exits(in_room)}})}
+        return files | ({"Stage.arc": cube.rarc({"dzs": {"stage.dzs": exits(in_stage)}})} if in_stage else {})
+
+    for sound in stage(1, 2, 1), stage(1, 1, 2), stage(0x3B, 1, 1), stage(0x3F, 1, 1):
+        assert checked(sound) == NOTHING
+    for old in stage(0, 1, 1), stage(1, 2, 1), stage(1, 1, 2):
+        error = only_error(brought_about(old, stage(1, 1, 1)))
+        assert error.startswith("Room0.arc/dzb/room.dzb: a surface has exit 1, but the room's SCLS.bin")
+    assert "exit 1" in only_warning(brought_about(stage(0, 1), stage(1, 1)))

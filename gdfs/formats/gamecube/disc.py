@@ -102,7 +102,7 @@ class GameCubeDisc(Container):
         for slot in changes.keys() & SYSTEM_FILES.keys():
             self._check_system_file(slot, changes[slot])
         data, starts = self._placed(self._extents, changes)
-        patches, warnings = {}, []
+        patches = {}
         for slot, start in starts.items():
             old_start, old_end = self._extents[slot]
             size = changes[slot].size if slot in changes else old_end - old_start
@@ -115,8 +115,7 @@ class GameCubeDisc(Container):
         # It may have been saved before files were added.
         if BOOT in changes and changes[BOOT].read(TABLE_PLACE_AT, 8) != self.data.read(TABLE_PLACE_AT, 8):
             patches[TABLE_PLACE_AT] = _table_place(changes[BOOT], self._table_at, self._table.size)
-            warnings.append("the place and size of the file table in boot.bin were put right")
-        return Packed(data.overwrite(patches), warnings)
+        return Packed(data.overwrite(patches))
 
     def _placed(self, extents: Extents, changes: Changes) -> Layout:
         """Lay out the changes. What does not fit goes to the end or, if the disc is full, to free space."""

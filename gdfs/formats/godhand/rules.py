@@ -145,31 +145,25 @@ def sequences_advance(file: GameFile) -> Iterator[Finding]:
 
 def sequences_fit_their_motions(dat: GameFile) -> Iterator[Finding]:
     """A motion's sequences follow it in the DAT."""
-    if not isinstance(dat.format, TaggedDat):
-        return
-    bones = max(map(_bones_of, dat.children()), default=0)
     motion: GameFile | None = None
-    for entry in dat.children():
-        if isinstance(entry.format, EventSequence):
-            yield from _missing_frames(entry, entry.format, motion) if motion else ()
-            yield from _missing_bones(entry, entry.format, bones) if bones else ()
-        else:
+    for entry in dat.children() if isinstance(dat.format, TaggedDat) else ():
+        if not isinstance(entry.format, EventSequence):
             motion = entry if isinstance(entry.format, Motion) else None
+        elif motion:
+            _, frames, *_ = motion.data.unpack(HEADER)
+            for place, frame in entry.format.frames():
+                if frame >= frames:
+                    cause = f"{place}: {motion.name} ends at frame {frames - 1}, and never reaches {frame}"
+                    yield entry.warning(f"{cause}; lower it", frame)
 
 
-def _missing_frames(file: GameFile, sequence: EventSequence, motion: GameFile) -> Iterator[Finding]:
-    _, frames, *_ = motion.data.unpack(HEADER)
-    for place, frame in sequence.frames():
-        if frame >= frames:
-            cause = f"{place}: {motion.name} ends at frame {frames - 1}, and never reaches {frame}; lower it"
-            yield file.warning(cause, ("frame", frame))
-
-
-def _missing_bones(file: GameFile, sequence: EventSequence, bones: int) -> Iterator[Finding]:
-    for place, bone in sequence.bones():
-        if bone >= bones:
-            cause = f"{place}: the model's bones end at {bones - 1}, and it has no bone {bone}; name another"
-            yield file.warning(cause, ("bone", bone))
+def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
+    bones = max(map(_bones_of, dat.children()), default=0) if isinstance(dat.format, TaggedDat) else 0
+    for entry in dat.children() if bones else ():
+        for place, bone in entry.format.bones() if isinstance(entry.format, EventSequence) else ():
+            if bone >= bones:
+                cause = f"{place}: the model's bones end at {bones - 1}, and it has no bone {bone}"
+                yield entry.warning(f"{cause}; name another", bone)
 
 
 def enemies_fit_their_list(file: GameFile) -> Iterator[Finding]:
@@ -196,6 +190,7 @@ RULES: list[Rule] = [
     models_have_their_motions_bones,
     sequences_advance,
     sequences_fit_their_motions,
+    sequences_fit_their_models,
     enemies_fit_their_list,
     nothing_needed_is_deleted,
 ]

@@ -11,12 +11,22 @@ from gdfs.formats.gamecube.bmg_lines import Line
 from gdfs.formats.gamecube.rarc import OBJECT_FOLDER, Rarc
 from gdfs.formats.listings import Shape
 from gdfs.formats.windwaker import references
+from gdfs.formats.windwaker.collision import Collision
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
 from gdfs.formats.windwaker.stage import Stage
 
 _KINDS = {"dzr": "room", "dzs": "stage"}
 _FATAL_CHUNKS = {"room": "EVNT LGHT Pale Colo EnvR RTBL", "stage": "LGTV FILI"}
 _UNLOADED_CHUNKS = {"room": "STAG MEMA MECO MULT CAMR PATH PPNT DMAP", "stage": "SHIP LBNK"}
+
+# What a surface of the collision names: its word of the property, shift and mask; the first number that is
+# no row; and the room's and the stage's chunk.
+_PROPERTY = Struct(">4I")
+_NAMED_BY_COLLISION = [
+    ("exit", 0, 13, 0x3F, 0x3B, "SCLS", "SCLS"),
+    ("camera", 2, 8, 0xFF, 0xFF, "RCAM", "CAMR"),
+    ("path", 2, 16, 0xFF, 0xFF, "RPAT", "PATH"),
+]
 
 _TEXT_BUFFER, _CHOICE_BUFFER = 0x385, 0x65
 _REGION_AT, _REGIONS_THAT_READ_PAIRS = 3, (b"E", b"J")  # in boot.bin; the US and Japan
@@ -50,10 +60,42 @@ def chunks_suit_their_loader(file: GameFile) -> Iterator[Finding]:
 
 def references_lead_to_rows(file: GameFile) -> Iterator[Finding]:
     if isinstance(stage := file.format, Stage):
-        old = file.original.format if file.original else None
-        source = old if isinstance(old, Stage) else None
+        source = _stage_in(file.original)
         yield from map(file.error, references.missing_rows(stage, source))
         yield from map(file.warning, references.path_warnings(stage, source))
+
+
+def collision_leads_to_rows(archive: GameFile) -> Iterator[Finding]:
+    """A room's collision names exits, cameras and paths by row, which the room or its stage holds."""
+    if not isinstance(archive.format, Rarc):
+        return
+    folder = archive.parent
+    stage = _stage_in(folder and folder.find("Stage.arc", "dzs", "stage.dzs"))
+    for room in folder.children() if folder and archive.is_named("stage.arc") else [archive]:
+        tables, collision = _stage_in(room.find("dzr", "room.dzr")), room.find("dzb", "room.dzb")
+        if not (tables and collision and isinstance(collision.format, Collision)):
+            continue
+        report = collision.error if stage else collision.warning
+        for what, tag, number in _rows_missing_for(collision.format, tables, stage):
+            yield report(
+                f"a surface has {what} {number}, but the room's {tag}.bin has no such row (from 0); "
+                "add the row, or change the surface",
+                (what, number),
+            )
+
+
+def _rows_missing_for(ground: Collision, room: Stage, stage: Stage | None) -> Iterator[tuple[str, str, int]]:
+    start, end, _ = ground.properties
+    properties = list(_PROPERTY.iter_unpack(ground.data.read(start, end - start)))
+    for what, word, shift, mask, limit, room_tag, stage_tag in _NAMED_BY_COLLISION:
+        tables = room.rows(room_tag), stage.rows(stage_tag) if stage else []
+        count = max(limit if rows is None else len(rows) for rows in tables)
+        numbers = {words[word] >> shift & mask for words in properties}
+        yield from ((what, room_tag, number) for number in sorted(numbers) if count <= number < limit)
+
+
+def _stage_in(file: GameFile | None) -> Stage | None:
+    return file.format if file and isinstance(file.format, Stage) else None
 
 
 def exits_lead_to_stages(file: GameFile) -> Iterator[Finding]:
@@ -125,31 +167,35 @@ def _lines(file: GameFile | None) -> list[Line]:
 
 def files_keep_their_indexes(archive: GameFile) -> Iterator[Finding]:
     """The game fetches an object's files by index. A loose archive may be one, so it gets a warning."""
-    if not (archive.original and (old := _indexes(archive.original)) and (new := _indexes(archive))):
+    is_placed = any(folder.is_named("res") for folder in archive.ancestors())
+    if not archive.original or (is_placed and not _is_an_objects(archive)):
         return
-    folders = [folder.name.lower() for folder in archive.ancestors()]
-    is_an_object = folders[:1] == [OBJECT_FOLDER.lower()] and len(folders) > 1
-    if not is_an_object and "res" in folders:
-        return
+    old, new = _indexes(archive.original), _indexes(archive)
     if shifted := [path for path in old if new.get(path, old[path]) != old[path]]:
         first, others = shifted[0], f" and {len(shifted) - 1:,} more" * (len(shifted) > 1)
         cause = f"indexes shift for {first} ({old[first]} to {new[first]}){others}"
-        if is_an_object:
+        if _is_an_objects(archive):
             yield archive.error(
                 f"{cause}, so the game fetches the wrong files; "
                 "add at most two files to a folder, and delete files but no folder"
             )
         else:
             yield archive.warning(f"{cause}, which breaks an archive of res/Object; mod it on the whole disc")
+
+
+def objects_keep_their_files(archive: GameFile) -> Iterator[Finding]:
+    if not (archive.original and _is_an_objects(archive) and (new := _indexes(archive))):
+        return
+    cause = "it is deleted, so code that asks for its index gets nothing; revert it if the game stops"
     kept = set(new.values())
-    for path, index in old.items() if is_an_object else ():
+    for path, index in _indexes(archive.original).items():
         if path not in new and index not in kept:
-            yield Finding(
-                (*archive.path, *path.split("/")),
-                "it is deleted, so code that asks for its index gets nothing; revert it if the game stops",
-                False,
-                "deleted",
-            )
+            yield archive.warning(cause)._replace(path=(*archive.path, *path.split("/")))
+
+
+def _is_an_objects(archive: GameFile) -> bool:
+    folder = archive.parent
+    return bool(folder and folder.parent and folder.is_named(OBJECT_FOLDER.lower()))
 
 
 def _indexes(archive: GameFile) -> dict[str, int]:
@@ -210,12 +256,14 @@ def _sound_count(animation: GameFile) -> int:
 RULES: list[Rule] = [
     chunks_suit_their_loader,
     references_lead_to_rows,
+    collision_leads_to_rows,
     exits_lead_to_stages,
     stages_stay,
     characters_are_read_rightly,
     messages_fit_their_buffers,
     messages_keep_their_choices,
     files_keep_their_indexes,
+    objects_keep_their_files,
     archives_fit_in_memory,
     animations_fit_their_buffers,
 ]

@@ -12,8 +12,8 @@ from gdfs.core import names
 from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import RAW, STATE, Parts, is_within
-from gdfs.jobs.commit import is_litter
 from gdfs.jobs.diff import Difference, stored
+from gdfs.jobs.litter import is_litter
 from gdfs.mod.files import NOT_EDITS
 from gdfs.tree.lookup import Tree, child, lookup, spelled, view_named
 from gdfs.tree.node import File, Node
