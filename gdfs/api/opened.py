@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Literal
 from gdfs.core.blob import Blob, BlobReader
 from gdfs.core.errors import GdfsError, GdfsWarning
 from gdfs.core.export import no_progress
-from gdfs.core.names import Parts
+from gdfs.core.names import RAW, Parts
 from gdfs.tree.location import Location, host_of, locate
 from gdfs.tree.lookup import Tree, spelled
 from gdfs.tree.node import Node
@@ -62,9 +62,11 @@ class Opened:
                 location, mods, writable=writable, force=force, merge=merge, allow_broken=allow_broken
             ),
         )
-        if refusal := game.snapshot.refusal:
+        try:
+            status.refuse_unfit(game.snapshot, writable)
+        except GdfsError:
             opened.close()
-            raise GdfsError(refusal)
+            raise
         _warn(status.warnings(game.snapshot))
         return opened
 
@@ -87,6 +89,14 @@ class Opened:
             state = change.state
         # A container may store a new name in another letter case, and a script knows only the one it gave.
         return tree.find(root, spelled(root, path) if state.shapes and _spells(state, path) else path)
+
+    def check_playable(self, path: Parts) -> None:
+        """Raise if `path` is in the `.raw` of a game that the mods are known to break."""
+        if self._game and RAW in path:
+            from gdfs.jobs.breakage import refuse_reading
+
+            change = self._batches.get(threading.get_ident())
+            refuse_reading(change.applied() if change else self._game.snapshot, path, self._game.allow_broken)
 
     def reader(self, data: Blob) -> BlobReader:
         reader = _Reader(data)
@@ -113,7 +123,10 @@ class Opened:
                 yield change
             finally:
                 del self._batches[thread]
-        _warn(change.warnings)
+        if change.warnings:
+            from gdfs.jobs.lines import without_repeats
+
+            _warn(without_repeats(change.warnings))
 
     @contextmanager
     def batch(self, label: str) -> Iterator[None]:
@@ -126,7 +139,8 @@ class Opened:
 
         self._check_open()
         change = self._batches.get(threading.get_ident())
-        job = Build(change.outcome() if change else (self._game or Game(self.location)).catch_up(), Path(out))
+        game = self._game or Game(self.location)
+        job = Build(change.outcome() if change else game.catch_up(), Path(out), game.allow_broken)
         job.write_game(no_progress)
         _warn(job.warnings)
 

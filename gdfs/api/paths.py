@@ -262,6 +262,7 @@ class GamePath:
     def _data(self) -> Blob:
         if (node := self._node("bytes")).is_folder:
             raise os_error(errno.EISDIR, str(self))
+        self._opened.check_playable(self._parts)
         return node.data
 
     def _folder(self, need: Need = "names") -> Node:

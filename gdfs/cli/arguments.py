@@ -119,8 +119,7 @@ def reading(
         raise GdfsError(f"{path}: it is not inside {arguments.above}")
     with _open(location, arguments.mods, arguments) as game:
         snapshot, parts = game.snapshot, whole.relative_to(top).parts
-        if snapshot.refusal:
-            raise GdfsError(snapshot.refusal)
+        status.refuse_unfit(snapshot)
         for line in status.warnings(snapshot) if warns else ():
             warn(line)
         try:

@@ -17,6 +17,7 @@ from gdfs.edit.transaction import Transaction
 from gdfs.jobs.commit import commit as commit_pending
 from gdfs.jobs.lines import first_few, without_repeats
 from gdfs.jobs.litter import is_file_managers
+from gdfs.jobs.status import refuse_unfit
 
 
 @contextmanager
@@ -25,10 +26,12 @@ def editing(
 ) -> Iterator[tuple[Transaction, Callable[[str], Parts]]]:
     """Yield a transaction, and a function from a path as typed to one in the game. Then report on it."""
     with game_of(arguments, writable=True, may_create=may_create) as game:
+        if not (is_revert := arguments.handler.endswith("revert")):  # which can mend an unfit mod
+            refuse_unfit(game.snapshot, is_writable=True)
         with game.edit() as change:
             yield change, lambda given: path_in(game, given)
         for source, target in change.set_aside:
-            verb = "reverted" if arguments.handler.endswith("revert") else "set aside"
+            verb = "reverted" if is_revert else "set aside"
             say(f"{verb} {'/'.join(source)}; the edit is kept at {game.last_mod.disk.path(target)}")
     for line in without_repeats(change.warnings):
         warn(line)

@@ -10,7 +10,7 @@ from pathlib import Path
 from gdfs.cli.arguments import reading, root_of
 from gdfs.cli.output import complain, progress_bar, say, say_json
 from gdfs.core.errors import GdfsError, cause_of
-from gdfs.core.names import Parts
+from gdfs.core.names import RAW, Parts
 from gdfs.jobs.extract import extract as extract_tree
 from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, Node
@@ -74,6 +74,10 @@ def cat(arguments: Namespace) -> None:
             node = target.node
             if node.is_folder and not isinstance(node, File):
                 raise GdfsError(f"{path}: it is a folder")
+            if target.snapshot and (node.is_folder or RAW in target.path):
+                from gdfs.jobs.breakage import refuse_reading
+
+                refuse_reading(target.snapshot, target.path, arguments.allow_broken)
             for chunk in _chunks(path, as_packed(node) if arguments.as_packed else node):
                 sys.stdout.buffer.write(chunk)
 

@@ -10,7 +10,7 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.mod.ledger import UNCHECKED, Record
 from gdfs.mod.state import State
-from gdfs.overlay.diagnostics import Diagnostic, Failed, Unmatched
+from gdfs.overlay.diagnostics import Diagnostic, DoesNothing, Failed, Unmatched
 from gdfs.overlay.edits import Edit
 from gdfs.overlay.encode_cache import digest
 from gdfs.tree.location import Location
@@ -76,7 +76,7 @@ def unmatched_errors(
     ]
     strays = [item for item in unmatched if not (isinstance(item, Edit) and _NO_EDIT.match(item.path[-1]))]
     if strays and len(unmatched) >= len([*state.edits, *state.shapes]):
-        yield Failed(strays[0], does_nothing(location, top))
+        yield DoesNothing(strays[0], does_nothing(location, top))
         return
     for item in unmatched:
         if not isinstance(item, Edit) or state.hashes.get((item.declared or item).path):

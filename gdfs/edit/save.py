@@ -17,7 +17,7 @@ from gdfs.edit.staging import Staging
 from gdfs.formats.base import Format, Packed
 from gdfs.mod.files import NOT_EDITS, SET_ASIDE, ModFile, stamp
 from gdfs.mod.ledger import Record
-from gdfs.mod.state import DROPPED
+from gdfs.mod.state import DROPPED, REFUSED
 from gdfs.overlay.diagnostics import as_pack_error
 from gdfs.overlay.edits import Shaping
 from gdfs.overlay.encode_cache import content_hash
@@ -47,7 +47,9 @@ def write(change: Staging, path: Parts, file: ModFile) -> None:
     node, path = change.find(path), spelled(change.snapshot.root, path)
     if node and node.is_folder and not (isinstance(node, File) and node.has_raw):
         raise os_error(errno.EISDIR, "/".join(path))
-    pending.forget_all(change, path)
+    # An editor writes its backup back after a refused save, and that must not hide why it was refused.
+    is_restored = node and change.state.note(REFUSED, path) and has_bytes(node, file.data)
+    (pending.forget if is_restored else pending.forget_all)(change, path)
     entry, packed = without_raw(path), Packed(file.data)
     if isinstance(node, ViewFile):
         node = lookup(change.root_for(path), path) or node

@@ -36,6 +36,8 @@ class Context:
 
     unedited: Context | None = None  # in `side_edits`: the same folder, without this mod's edits in it
 
+    folder_name = ""  # of the folder or container that holds the file, where that is known
+
     def __init__(self, name: str = "") -> None:
         self.name = name
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from gdfs.formats.base import Container, Facts
+from gdfs.formats.base import Container, Facts, Format
 from gdfs.formats.findings import Finding, GameFile, Rule
 from gdfs.formats.gamecube import rules as gamecube
+from gdfs.formats.gamecube.disc import GameCubeDisc
 from gdfs.formats.godhand import rules as godhand
 from gdfs.formats.ps2 import rules as ps2
+from gdfs.formats.ps2.iso.image import Iso
 from gdfs.formats.windwaker import rules as windwaker
 
 
@@ -27,6 +29,11 @@ def stays_readable(file: GameFile) -> Iterator[Finding]:
 
 
 RULES: list[Rule] = [stays_readable, *ps2.RULES, *gamecube.RULES, *godhand.RULES, *windwaker.RULES]
+
+
+def is_disc(kind: Format | None) -> bool:
+    """Return whether a file of this format is a whole game, which an emulator boots."""
+    return isinstance(kind, GameCubeDisc | Iso)
 
 
 def limits(file: GameFile) -> Facts:

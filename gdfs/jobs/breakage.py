@@ -9,8 +9,11 @@ from gdfs.core.errors import FormatError, GdfsError, Unreadable
 from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
 from gdfs.formats.findings import Finding, Rule
-from gdfs.formats.rules import RULES
+from gdfs.formats.rules import RULES, is_disc
 from gdfs.jobs.game_files import NodeFile
+from gdfs.overlay.diagnostics import DoesNothing, Failed
+from gdfs.tree.lookup import lookup, without_raw
+from gdfs.tree.node import File
 
 _known: WeakKeyDictionary[Snapshot, list[Finding]] = WeakKeyDictionary()
 
@@ -36,13 +39,24 @@ def refuse_broken(snapshot: Snapshot, allow_broken: bool = False, top: Parts = (
     """Raise GdfsError if the mods break the game at or under `top`, unless that is allowed."""
     if allow_broken:
         return
-    errors = [
-        finding
-        for finding in findings(snapshot)
-        if finding.is_error and names.is_within(names.folded(finding.path), names.folded(top))
-    ]
-    if errors:
+    if errors := [found for found in findings(snapshot) if found.is_error and _is_in(found.path, top)]:
         raise GdfsError(_refusal(errors, snapshot.root.name))
+
+
+def refuse_reading(snapshot: Snapshot, path: Parts, allow_broken: bool) -> None:
+    """Raise GdfsError if `path` gives the bytes of the whole game or of a disc, and those have an error."""
+    top = without_raw(path)
+    node = lookup(snapshot.root, top)
+    if allow_broken or (top and not (isinstance(node, File) and is_disc(node.container))):
+        return
+    for found in snapshot.diagnostics:
+        if isinstance(found, Failed) and (isinstance(found, DoesNothing) or _is_in(found.edit.path, top)):
+            raise GdfsError(found.text)
+    refuse_broken(snapshot, top=top)
+
+
+def _is_in(path: Parts, top: Parts) -> bool:
+    return names.is_within(names.folded(path), names.folded(top))
 
 
 def _refusal(errors: Sequence[Finding], root_name: str) -> str:

@@ -17,7 +17,9 @@ from gdfs.formats.images.writers import IMAGE_SUFFIXES, Converter, converter
 from gdfs.jobs import status, vcdiff
 from gdfs.tree.node import File, Node
 
-_OTHER_PATCHES = ".bps", ".ips", ".ups", ".ppf", ".aps", ".rup", ".bsdiff", ".bdf", ".zip", ".7z", ".rar"
+_XDELTA = ".xdelta", ".xdelta3", ".vcdiff"
+_OTHER_PATCHES = ".bps", ".ips", ".ups", ".ppf", ".aps", ".rup", ".bsdiff", ".bdf"
+_ARCHIVES = ".zip", ".7z", ".rar"
 
 
 class Build:
@@ -26,7 +28,7 @@ class Build:
     def __init__(self, snapshot: Snapshot, out: Path, allow_broken: bool = False) -> None:
         self._snapshot, self._location = snapshot, snapshot.location
         self._out = Path(os.path.realpath(out))
-        self._check_target(self._out)
+        check_target(snapshot, self._out)
         self.warnings = status.before_handing_over(snapshot, allow_broken)
         self._original, self._modded = snapshot.original, snapshot.node
         self._files = dict(_files(self._modded))
@@ -36,6 +38,8 @@ class Build:
         """Write a file or a folder, as the source is, in one step. OUT's suffix may ask for compression."""
         out, modded = self._out, self._modded
         is_file = isinstance(modded, File)
+        if out.suffix.lower() in (*_XDELTA, *_OTHER_PATCHES, *_ARCHIVES):
+            raise GdfsError(f"{out}: build writes the whole game; to share a mod, use gdfs zip or gdfs patch")
         if not is_file and out.suffix.lower() in IMAGE_SUFFIXES:
             raise GdfsError(
                 f"{out}: the source is a folder, and gdfs makes no disc image from one; "
@@ -48,7 +52,7 @@ class Build:
             for file, updated in self._siblings():
                 beside = out.with_name(file.name)
                 if updated is not file.stored or not self._location.overlaps(beside):
-                    self._check_target(beside)
+                    check_target(self._snapshot, beside)
                     create_file(str(finishing.enter_context(replacing(beside))), updated)
             target = finishing.enter_context(replacing(out))
             if convert:
@@ -71,7 +75,7 @@ class Build:
 
     def write_patch(self, progress: Progress) -> None:
         """Write the difference from the source as an xdelta patch."""
-        if (suffix := self._out.suffix.lower()) in (*_OTHER_PATCHES, *IMAGE_SUFFIXES):
+        if (suffix := self._out.suffix.lower()) in (*_OTHER_PATCHES, *_ARCHIVES, *IMAGE_SUFFIXES):
             raise GdfsError(
                 f"{self._out}: gdfs writes only xdelta patches, not {suffix}; call it {self._out.stem}.xdelta"
             )
@@ -94,13 +98,15 @@ class Build:
         files = self._location.source.siblings() if self._location.is_on_the_host else []
         return [(file, changed.get(names.fold(file.name), file.stored)) for file in files]
 
-    def _check_target(self, target: Path) -> None:
-        if self._location.overlaps(target):
-            raise GdfsError(f"{target}: it is part of the source, which gdfs never changes; write elsewhere")
-        if any(target.is_relative_to(top) for top in self._snapshot.mods):
-            raise GdfsError(f"{target}: it lies inside a mod folder; write elsewhere")
-        if target.exists() and not (target.is_file() or target.is_dir()):
-            raise GdfsError(f"{target}: it is neither a file nor a folder")
+
+def check_target(snapshot: Snapshot, target: Path) -> None:
+    """Raise if writing to a path could harm the game or a mod, whatever links lead there."""
+    if snapshot.location.overlaps(target):
+        raise GdfsError(f"{target}: it is part of the source, which gdfs never changes; write elsewhere")
+    if any(Path(os.path.realpath(target)).is_relative_to(top) for top in snapshot.mods):
+        raise GdfsError(f"{target}: it is a mod, or lies inside a mod folder; write elsewhere")
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise GdfsError(f"{target}: it is neither a file nor a folder")
 
 
 def _files(node: Node, path: Parts = ()) -> Iterator[tuple[Parts, Blob | None]]:
@@ -109,5 +115,14 @@ def _files(node: Node, path: Parts = ()) -> Iterator[tuple[Parts, Blob | None]]:
         yield path, node.stored if isinstance(node, File) else node.data
         return
     yield path, None
-    for name, child in node.entries().items():
+    entries = node.entries()
+    for name, child in entries.items():
+        if isinstance(child, File):  # a compressed image is copied or, once edited, written as a plain one
+            child = child.as_copied
+            name = child.raw_name
+            if name != child.name and entries.spelling(name):
+                raise GdfsError(
+                    f"{'/'.join((*path, child.name))}: with its edits it becomes {name}, "
+                    "which the folder has already; build it alone, or move one of the two"
+                )
         yield from _files(child, (*path, name))

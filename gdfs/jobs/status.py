@@ -10,13 +10,14 @@ from pathlib import Path
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
+from gdfs.edit import release
 from gdfs.edit.snapshot import Snapshot
 from gdfs.formats.findings import Finding
 from gdfs.jobs.lines import Line, counted, first_few, format_warning, line_of
 from gdfs.jobs.litter import is_file_managers, is_in_trash
 from gdfs.mod.files import SET_ASIDE, Disk
 from gdfs.mod.state import DROPPED, FOLDER, HIDDEN, REFUSED, RENAMED, State
-from gdfs.overlay.diagnostics import Caution, Failed, Overridden, Unmatched
+from gdfs.overlay.diagnostics import Caution, DoesNothing, Failed, Overridden, Unmatched
 from gdfs.overlay.edits import Edit, Item
 from gdfs.tree.lookup import Tree, lookup
 
@@ -82,6 +83,19 @@ def warnings(snapshot: Snapshot, findings: Sequence[Finding] = (), with_errors: 
 def errors(snapshot: Snapshot) -> list[Line]:
     """Return why some of the mods' edits are not applied."""
     return list(dict.fromkeys(_problems(snapshot, ())["errors"]))
+
+
+def refuse_unfit(snapshot: Snapshot, is_writable: bool = False) -> None:
+    """Raise if a mod is for another game or does nothing. One that takes the writes may be yet to begin."""
+    if snapshot.refusal:
+        raise GdfsError(snapshot.refusal)
+    for layer in range(len(snapshot.mods) - is_writable):
+        top, state = snapshot.mods[layer], snapshot.states[layer]
+        for error in release.unmatched_errors(
+            snapshot.location, top, state, layer, snapshot.early_diagnostics
+        ):
+            if isinstance(error, DoesNothing):
+                raise GdfsError(error.text)
 
 
 def before_handing_over(snapshot: Snapshot, allow_broken: bool = False) -> list[str]:
@@ -151,7 +165,11 @@ def _of_other_releases(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
     cause = "it was made for another release of the game"
     key, cause = ("warnings", cause) if snapshot.force else ("errors", f"{cause}; --force applies it anyway")
     for layer, paths in enumerate(snapshot.release_mismatches):
-        yield from ((key, Line("/".join(path) + _in_mods(snapshot, layer), cause)) for path in paths)
+        if release.is_for_another_root(snapshot.source, snapshot.states[layer], paths):
+            yield "errors", Line("", release.does_nothing(snapshot.location, snapshot.mods[layer]))
+            continue
+        for path in paths:
+            yield key, Line("/".join(path) + _in_mods(snapshot, layer), cause, kind=("release", layer))
 
 
 def _pending(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
@@ -199,7 +217,7 @@ def _hints(snapshot: Snapshot) -> Iterator[Line]:
         )
         if found:
             listed = first_few(["/".join(path) for path in found])
-            yield Line(f"{_label(snapshot, edit)} matches no entry, but the game has {listed}")
+            yield Line(f"{_label(snapshot, edit)} matches no entry, but the game has {listed}", kind="hint")
 
 
 def _arrow(old: Parts, new: Parts) -> str:

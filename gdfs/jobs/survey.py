@@ -8,6 +8,8 @@ from gdfs.core.errors import GdfsError, Unsupported, cause_of
 from gdfs.core.hostfile import HostFile
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context
+from gdfs.formats.images.compressed import plain_image
+from gdfs.tree.host import ImageNode
 from gdfs.tree.location import Location
 from gdfs.tree.node import File, FolderContext, Node
 from gdfs.tree.views import ViewFile
@@ -64,6 +66,8 @@ def faults(node: Node, path: Parts = (), context: Context | None = None) -> Iter
 
 def _own_faults(file: File, path: Parts, context: Context) -> Iterator[Fault]:
     identity = file.identity
+    if isinstance(file, ImageNode) and not identity.problem and (image := plain_image(file.host_file.data)):
+        yield from (Fault(path, cause) for cause in image.faults())
     if not file.stored.is_whole:
         yield Fault(path, "it is cut off: its bytes lie past the end of the file that holds it")
     elif identity.is_damaged and identity.problem:

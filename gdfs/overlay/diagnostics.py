@@ -44,6 +44,11 @@ class Failed:
 
 
 @dataclass(frozen=True)
+class DoesNothing(Failed):
+    """A whole mod of which nothing matches the game. `edit` is one of its files."""
+
+
+@dataclass(frozen=True)
 class Caution:
     """A warning about one path. A clash has the `layers` of the mods whose changes overlap there."""
 

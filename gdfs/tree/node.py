@@ -139,7 +139,7 @@ class FolderContext(Context):
     """The context of a file that knows only the folder that holds it."""
 
     def __init__(self, name: str, folder: Node) -> None:
-        self.name, self._folder = name, folder
+        self.name, self.folder_name, self._folder = name, folder.name, folder
 
     def names(self, folder: str = "") -> Sequence[str]:
         return () if folder else list(self._folder.entries())

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import threading
 import zlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from struct import pack
@@ -117,16 +118,27 @@ def files_logged(lines):
     raise BootFailure("".join(log[-20:]))
 
 
+def logged_by(command):
+    """Runs a command that starts Dolphin, until the program has read every file."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, errors="replace", **pipes) as process:
+        # `gdfs run` passes the signal on to Dolphin, and then unmounts. Dolphin ends at the second.
+        def end():
+            while process.poll() is None:
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.2)
+
+        watchdog = threading.Timer(TIMEOUT, end)
+        watchdog.start()
+        try:
+            return files_logged(process.stdout)
+        finally:
+            watchdog.cancel()
+            end()
+
+
 def boot(path):
     """{path under files/: (size, CRC-32)}, as the emulated console reads them."""
     with TemporaryDirectory() as user_folder:
-        command = [*dolphin_command(Path(user_folder)), path]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
-        with subprocess.Popen(command, text=True, errors="replace", **pipes) as dolphin:
-            watchdog = threading.Timer(TIMEOUT, dolphin.kill)
-            watchdog.start()
-            try:
-                return files_logged(dolphin.stdout)
-            finally:
-                watchdog.cancel()
-                dolphin.kill()
+        return logged_by([*dolphin_command(Path(user_folder)), path])

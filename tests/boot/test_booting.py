@@ -8,10 +8,10 @@ from crunch64 import yaz0
 
 from gdfs.demo import gamecube_packers as cube
 from gdfs.formats.layout import big_words
-from tests.boot import BootFailure, boot, bootable_disc, checksums, main_dol
+from tests.boot import BootFailure, boot, bootable_disc, checksums, dolphin_command, logged_by, main_dol
 from tests.formats.shapes import Reshaping
 from tests.mount.conftest import binding, log, mount  # noqa: F401
-from tests.support import contents, edited, gdfs, node_at, write_files
+from tests.support import GDFS, contents, edited, gdfs, node_at, write_files
 
 pytestmark = pytest.mark.heavy
 
@@ -70,6 +70,28 @@ def test_the_output_of_build(image, tmp_path):
     mod, out = write_files(tmp_path / "mod", SAVES), tmp_path / "out.iso"
     gdfs("build", image, out, "--mod", mod)
     check_edited(out, node_at(out.read_bytes(), "files/Room.arc").stored.read())
+
+
+def test_run_boots_a_folder_that_dolphin_extracted(image, tmp_path):
+    gdfs("extract", "--closed", "*.arc", image, folder := tmp_path / "game")
+    mod = write_files(tmp_path / "mod", SAVES)
+    gdfs("build", folder, tmp_path / "built", "--mod", mod)
+    archive = (tmp_path / "built/files/Room.arc").read_bytes()
+    assert contents(archive)["dzr/room.bin"] == MEMBER
+    found = logged_by([*GDFS, "run", folder, "--mod", mod, "--", *dolphin_command(tmp_path / "user")])
+    assert found == checksums(FILES) | checksums(EDITS | {"Room.arc": archive})
+
+
+def test_a_compressed_build(image, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/games", prepend=os.pathsep)
+    gdfs(
+        "build",
+        image,
+        tmp_path / "out.rvz",
+        "--mod",
+        write_files(tmp_path / "mod", {"files/last.bin": b"new"}),
+    )
+    assert boot(tmp_path / "out.rvz") == checksums(FILES | {"last.bin": b"new"})
 
 
 def test_a_table_that_has_outgrown_its_place(image):

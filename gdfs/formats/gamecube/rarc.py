@@ -22,7 +22,7 @@ from gdfs.formats.listings import Shape, reopened
 # File size, offset and length of the data, and the lengths of its main-RAM and ARAM parts.
 HEADER = Struct(">4xI4xIIII4x")
 COMPRESSION_FLAGS = {b"Yaz0": COMPRESSED | YAZ0, b"Yay0": COMPRESSED}
-OBJECT_FOLDER = "Object"
+OBJECT_FOLDER = "object"  # Wind Waker fetches the files of its archives by index
 
 
 class Rarc(Container):
@@ -122,15 +122,11 @@ class Rarc(Container):
             raise PackError("it has members that are in no folder, which a new table would lose")
         deleted = dict.fromkeys(before.files.keys() - after.files.keys(), EMPTY)
         emptied = reopened(Rarc, self.repack(deleted, context).data)
-        tables = NewTables(emptied._tables, before, wanted, keeps_indexes=_is_an_objects(context))
+        keeps_indexes = context.folder_name.lower() == OBJECT_FOLDER
+        tables = NewTables(emptied._tables, before, wanted, keeps_indexes=keeps_indexes)
         head, body = tables.packed(), emptied.data.slice(emptied._data_at)
         size = HEADER.size + len(head) + body.size
         header = emptied.data.slice(0, HEADER.size).overwrite(
             {4: big_words([size]), 12: big_words([len(head)])}
         )
         return Packed(reopened(Rarc, Blob.join([header, Blob.of(head), body])).data)
-
-
-def _is_an_objects(context: Context) -> bool:
-    """Return whether an archive lies in the folder whose archives' files Wind Waker fetches by index."""
-    return context.name in (beside := context.names(f"../{OBJECT_FOLDER}")) and beside == context.names()

@@ -161,6 +161,19 @@ def messages_keep_their_choices(file: GameFile) -> Iterator[Finding]:
             )
 
 
+def messages_can_be_found(file: GameFile) -> Iterator[Finding]:
+    """The game finds a message by its id, and takes the first that has it."""
+    lines = _lines(file)
+    first_rows = {line.id: line.row for line in reversed(lines)}
+    for line in lines:
+        if (first := first_rows[line.id]) != line.row:
+            cause = f"row {line.row}: the game never shows it, as row {first} has its id; give it another"
+            yield file.error(cause, ("id", line.id))
+        if line.next_id and line.next_id not in first_rows:
+            cause = f"row {line.row}: no message has its next_id, {line.next_id}; change that, or make it 0"
+            yield file.error(cause, ("next_id", line.next_id))
+
+
 def _lines(file: GameFile | None) -> list[Line]:
     return file.format.lines() if file and isinstance(file.format, Dialogue) else []
 
@@ -194,8 +207,7 @@ def objects_keep_their_files(archive: GameFile) -> Iterator[Finding]:
 
 
 def _is_an_objects(archive: GameFile) -> bool:
-    folder = archive.parent
-    return bool(folder and folder.parent and folder.is_named(OBJECT_FOLDER.lower()))
+    return bool(archive.parent and archive.parent.is_named(OBJECT_FOLDER))
 
 
 def _indexes(archive: GameFile) -> dict[str, int]:
@@ -262,6 +274,7 @@ RULES: list[Rule] = [
     characters_are_read_rightly,
     messages_fit_their_buffers,
     messages_keep_their_choices,
+    messages_can_be_found,
     files_keep_their_indexes,
     objects_keep_their_files,
     archives_fit_in_memory,
