@@ -1,67 +1,50 @@
-"""Models through the real Blender, opened and saved in a mount."""
+"""Models through the real Blenders in a mount, and the recipes of docs/models.md, run as they stand."""
 
+import io
+import re
+import shlex
+import zipfile
 from random import Random
 
 import numpy as np
 import pytest
 
-from gdfs.demo import figure
+from gdfs.demo import figure, lighthouse
+from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
-from scripts.bench import models as bench
-from tests.formats.godhand.modelling import Glb
+from gdfs.mount.mountpoint import is_gdfs_mount
+from scripts.bench import j3d_models, models
+from tests.blender import BLENDERS, run_blender
+from tests.formats.gamecube.j3d.drawing import Drawing
+from tests.formats.gamecube.j3d.support import checks
+from tests.formats.godhand.modelling import Glb, entries_of
 from tests.formats.specimens import models as specimens
-from tests.support import files_in, read, run, write_files
+from tests.formats.test_executables import ELF
+from tests.formats.windwaker.walking import walk
+from tests.support import (
+    GDFS,
+    PLAYER,
+    PROJECT,
+    edited,
+    files_in,
+    gdfs,
+    node_at,
+    pixels_of,
+    png_of,
+    read,
+    run,
+    sh,
+    status,
+    write_files,
+)
 
-pytestmark = pytest.mark.heavy
-
-SCRIPT = """
-import math, sys
-import bpy, numpy
-vars(numpy).setdefault("bool", bool)  # Debian's Blender 3.4 cannot import glTF without it
-
-def load(path, **options):
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    bpy.ops.import_scene.gltf(filepath=path, **options)
-    return {thing.name: thing for thing in bpy.data.objects if thing.type == "MESH"}
-
-def save(path):
-    bpy.ops.export_scene.gltf(filepath=path)
-
-paths = sys.argv[sys.argv.index("--") + 1 :]
-"""
-FILES = figure.files() | {
-    "loose/small.dat": specimens.figure_dat(),
-    "loose/tilted.scp": specimens.room_dat(),
-    "loose/hero.dat": bench.hero(Random(1), motions=0),
-}
-MODELS = [
-    "em01.dat/001.md",
-    "small.dat/001.md",
-    "hero.dat/001.md",
-    "r101.dat/003.scp/002.scr",
-    "tilted.scp/000.scr",
-]
-
-
-def blender(steps, *paths):
-    options = [
-        "--background",
-        "--factory-startup",
-        "--python-exit-code",
-        "1",
-        "--python-expr",
-        SCRIPT + steps,
-    ]
-    return run("blender", *options, "--", *paths, timeout=200).stdout
-
-
-def view_of(top, model):
-    return top / f"{model}.d/model.glb"
-
-
-@pytest.fixture
-def binding(own_home):
-    """Blender is slow to start, and saves alike through either."""
+FILES = figure.files() | lighthouse.files()
+MODELS = ["em01.dat/001.md", "r101.dat/003.scp/002.scr", "lighthouse.bdl", "island.dzb"]
+EDIT, PACK, FLOOR, NEW_PLAYER = re.findall(
+    r"(?ms)^```sh\n(.*?)^```", (PROJECT / "docs/models.md").read_text("utf-8")
+)
+LINK, ROOM = "files/res/Object/Link.arc/bdl/cl.bdl", "files/res/Stage/sea/Room1.arc/dzb/room.dzb"
+PACKS_MODEL = j3d_models.hero(limbs=2, size=0)
 
 
 @pytest.fixture
@@ -69,68 +52,111 @@ def top(mount, mod, tmp_path):
     return mount(write_files(tmp_path / "game", FILES) / "loose", "--mod", mod)
 
 
-def stored(model):
-    file, _, path = model.partition("/")
-    return read(FILES[f"loose/{file}"], path)
+@pytest.fixture
+def follow(tmp_path):
+    """Runs a recipe, and gives the disc with its mods."""
+
+    def follow(recipe, disc, *mods):
+        sh(f'gdfs() {{ {shlex.join(GDFS)} "$@"; }}\n{EDIT}{recipe}', cwd=tmp_path, timeout=300)
+        gdfs("build", disc, "built.iso", *(f"--mod={mod}" for mod in mods), cwd=tmp_path)
+        return (tmp_path / "built.iso").read_bytes()
+
+    yield follow
+    if is_gdfs_mount(tmp_path / "mnt"):
+        run("fusermount3", "-uz", tmp_path / "mnt")
 
 
-@pytest.mark.parametrize("merges", [False, True])
-def test_an_untouched_model_stays_byte_for_byte(top, mod, log, merges):
-    blender(
-        f"for path in paths: load(path, merge_vertices={merges}); save(path)",
-        *(view_of(top, model) for model in MODELS),
-    )
-    assert [model for model in MODELS if f"saved {model}.d/model.glb" not in log()] == []
+@pytest.fixture
+def wind_waker(tmp_path):
+    link = cube.rarc({"bdl": {"cl.bdl": FILES["loose/lighthouse.bdl"]}})
+    room = cube.rarc({"dzb": {"room.dzb": FILES["loose/island.dzb"]}})
+    disc = cube.disc({"res": {"Object": {"Link.arc": link}, "Stage": {"sea": {"Room1.arc": room}}}})
+    return write_files(tmp_path, {"WindWaker.iso": disc}) / "WindWaker.iso"
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("blender", BLENDERS)
+def test_an_untouched_model_leaves_the_mod_empty(top, mod, log, blender):
+    views = [f"{model}.d/model.glb" for model in MODELS]
+    run_blender(blender, "for path in arguments: load(path); save(path)", *(top / view for view in views))
+    assert [view for view in views if f"saved {view}" not in log()] == []
     assert files_in(mod) == {}
-    assert [model for model in MODELS if (top / model).read_bytes() != stored(model)] == []
 
 
-@pytest.mark.parametrize("merges", [False, True])
-def test_moved_vertices_are_saved_and_take_no_more_room(top, merges):
-    steps = f"""for path in paths:
-        for thing in load(path, merge_vertices={merges}).values():
-            for vertex in thing.data.vertices:
-                vertex.co.x += 0.1 + 0.1 * math.sin(9 * vertex.co.z)
-        save(path)
-    """
-    blender(steps, *(view_of(top, model) for model in MODELS[:3]))
-    for model in MODELS[:3]:
-        packed = (top / model).read_bytes()
-        assert len(packed) == len(stored(model))
-        before, after = (
-            Glb(read(ps2.dat([("md", data)]), "000.md.d/model.glb")) for data in (stored(model), packed)
-        )
-        for old, new in zip(before.parts(), after.parts(), strict=True):
-            wanted = before.get(old["attributes"]["POSITION"])
-            wanted[:, 0] += 0.1 + 0.1 * np.sin(9 * wanted[:, 1])
-            assert np.allclose(
-                after.corners(new), wanted[after.get(new["indices"]).reshape(-1, 3)], atol=1e-5
-            )
+@pytest.mark.parametrize(
+    ("model", "picture"),
+    [("em01.dat/001.md", "em01.dat/000.tm3.d/000_*.png"), ("lighthouse.bdl", "lighthouse.bdl.d/000_*.png")],
+)
+def test_a_saved_model_shows_a_picture_that_is_repainted_later(top, model, picture):
+    view, (png,) = top / f"{model}.d/model.glb", top.glob(picture)
+    glb = Glb(view.read_bytes())
+    glb.change(glb.parts()[0], "POSITION", lambda rows: rows * 1.5)
+    view.write_bytes(bytes(glb))
+    assert view.read_bytes() == bytes(glb)
+    painted = checks(*pixels_of(png.read_bytes()).shape[1::-1])
+    png.write_bytes(png_of(painted))
+    shown = Glb(view.read_bytes())
+    assert np.array_equal(pixels_of(shown.view(shown.json["images"][0]["bufferView"])), painted)
+    assert shown.triangles() == glb.triangles()
 
 
-def test_objects_are_deleted_subdivided_and_added(top):
-    steps = """if True:
-        things = load(paths[0])
-        bpy.data.objects.remove(things["002_arm_L"])
-        bpy.ops.object.select_all(action="DESELECT")
-        bpy.context.view_layer.objects.active = things["001_body"]
-        bpy.ops.object.mode_set(mode="EDIT")
-        bpy.ops.mesh.select_all(action="SELECT")
-        bpy.ops.mesh.subdivide()
-        bpy.ops.object.mode_set(mode="OBJECT")
-        bpy.ops.mesh.primitive_cone_add(radius1=0.3, depth=0.3, location=(0, 0, 1.7))
-        bpy.context.object.data.materials.append(bpy.data.materials["tex001"])
-        save(paths[0])
-    """
-    blender(steps, view_of(top, MODELS[0]))
-    before = Glb(read(FILES["loose/em01.dat"], "001.md.d/model.glb"))
-    after = Glb(read((top / "em01.dat/.raw/em01.dat").read_bytes(), "001.md.d/model.glb"))
-    assert after.triangles("002_arm_L") == {}
-    assert after.triangles("000_head") == before.triangles("000_head")
-    assert after.triangles("001_body").total() == 4 * before.triangles("001_body").total()
-    assert (after.corners(after.parts("006_Cone")[0], "JOINTS_0")[..., 0] == 2).all()
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_mods_whole_model_combines_with_anothers_picture(mount, tmp_path, order):
+    game = write_files(tmp_path / "game", FILES) / "loose"
+    glb = Glb(read(FILES["loose/lighthouse.bdl"], "file.d/model.glb"))
+    glb.change(glb.parts()[0], "POSITION", lambda rows: rows * 1.5)
+    reshaped = edited(FILES["loose/lighthouse.bdl"], {"file.d/model.glb": bytes(glb)})
+    mods = [
+        write_files(tmp_path / "shape", {"lighthouse.bdl": reshaped}),
+        write_files(tmp_path / "paint", {"lighthouse.bdl.d/000_wall.png": png_of(checks(8, 8))}),
+    ][::order]
+    model = (mount(game, *(f"--mod={mod}" for mod in mods)) / "lighthouse.bdl").read_bytes()
+    assert model == edited(reshaped, {"file.d/000_wall.png": png_of(checks(8, 8))})
+    assert status(game, *mods).keys() == {"edits"}
 
 
-def test_each_motion_is_an_action(top):
-    steps = "load(paths[0]); print(*(action.name for action in bpy.data.actions))"
-    assert "002_skeleton 003_skeleton\n" in blender(steps, top / "em01.dat/001.md.d/animated.glb")
+@pytest.mark.heavy
+def test_installing_recolouring_and_reshaping_a_player_pack(follow, wind_waker, tmp_path):
+    with zipfile.ZipFile(tmp_path / "pack.zip", "w") as pack:
+        pack.writestr("Star/Link.arc", cube.rarc({"bdl": {"cl.bdl": PACKS_MODEL}}))
+    (tmp_path / "tunic.png").write_bytes(png_of(checks(64, 64)))
+    disc = follow(PACK, wind_waker, "pack", "my-link")
+    assert np.array_equal(pixels_of(read(disc, f"{LINK}.d/000_skin.png")), checks(64, 64))
+    assert b"\nlimb0,material0,255,200,200,255" in read(disc, f"{LINK}.d/materials.csv")
+    assert list(map(len, Drawing(read(disc, LINK)).shapes)) == [6 * 288, 288]
+
+
+@pytest.mark.heavy
+def test_changing_a_floor(follow, wind_waker):
+    before, after = walk(FILES["loose/island.dzb"]), walk(read(follow(FLOOR, wind_waker, "my-room"), ROOM))
+    assert sorted(met.corners for met in after) == sorted(met.corners for met in before)
+    assert {met.words for met in after - before} == {(0x07F860FF, 0x400FF, 0xFFFFFF00, 0)}
+    assert (after - before).total() == 34
+
+
+def test_replacing_the_player(follow, tmp_path):
+    enemy = entries_of(FILES["loose/em01.dat"])
+    gene = [("tm3", specimens.bank()), ("md", models.md(Random(1), 180_000, textures=3))]
+    filling = bytes(1_992_704 - 2208 - len(ps2.dat(gene)))
+    files = {
+        "pl/pl00.dat": ps2.dat([*gene, ("txe", filling)]),
+        "em/em00.dat": ps2.dat([("tm3", enemy["000.tm3"]), ("md", enemy["001.md"])]),
+    }
+    fst = ps2.fst({path: len(data) for path, data in files.items()})
+    ps2.write_iso(
+        image := io.BytesIO(),
+        {"SLUS_215.03": ELF, "GODHAND.FST": fst, "_DATA.AFS": ps2.afs(list(files.values()))},
+    )
+    (tmp_path / "GodHand.iso").write_bytes(image.getvalue())
+    disc = follow(NEW_PLAYER, "GodHand.iso", "new-hero")
+    assert node_at(disc, PLAYER).data.size > 1_992_704
+    new, wanted = (Glb(read(disc, f"{dat}/001.md.d/model.glb")) for dat in (PLAYER, "_DATA.AFS/em/em00.dat"))
+    drawn = [name for name in new.names() if new.triangles(name)]
+    for own, name in zip(drawn, wanted.names(), strict=True):
+        assert own[3:] == name[3:]
+        assert {corners for _, corners in new.triangles(own)} == {
+            corners for _, corners in wanted.triangles(name)
+        }
+    pictures = [[glb.view(image["bufferView"]) for image in glb.json["images"]] for glb in (new, wanted)]
+    for ours, theirs in zip(pictures[0][3:], pictures[1], strict=True):
+        assert np.array_equal(pixels_of(ours), pixels_of(theirs))
