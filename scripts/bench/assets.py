@@ -17,7 +17,7 @@ from struct import unpack_from
 import numpy as np
 
 from gdfs.demo import text
-from scripts.bench import models, sounds
+from scripts.bench import j3d_models, models, sounds
 from scripts.bench.source import shrunk
 from scripts.bench.subjects import Rows, as_packed, check, emptied, gdfs, mounted, on_one_core, write_files
 
@@ -45,6 +45,22 @@ def gene(work: Path, binding: str) -> Rows:
         "a figure of Gene's size: `model.glb`, in s (0.2)": still,
         "saving it with every vertex moved, in s (1)": save,
         "its `animated.glb`, in s (3)": animated,
+    }
+
+
+def link(work: Path, binding: str) -> Rows:
+    files = {"small.bdl": j3d_models.hero(limbs=1, size=0), "cl.bdl": j3d_models.hero()}
+    with _mounted_files(work, binding, files) as top:
+        small, _ = _timed_read(top / "small.bdl.d/model.glb")
+        _timed_save(top / "small.bdl.d/model.glb", _grown(small), top / "small.bdl")
+        glb, still = _timed_read(top / "cl.bdl.d/model.glb")
+        save = _timed_save(top / "cl.bdl.d/model.glb", _grown(glb), top / "cl.bdl")
+        size, packed = (top / "cl.bdl").stat().st_size, as_packed(top / "cl.bdl", "cl.bdl.d/model.glb", work)
+    check(np.isclose(_reach(packed), GROWTH * _reach(glb), rtol=0.01), "the saved model is not in its BDL")
+    return {
+        "a model of Link's size: `model.glb`, in s": still,
+        "saving that with every vertex moved, in s (2)": save,
+        "its size then, in times the original's (1.03)": size / len(files["cl.bdl"]),
     }
 
 

@@ -43,6 +43,7 @@ TABLES = {
         Measure(walks.full_walk, DEFAULT, is_slow=True),
         Measure(others.picture),
         Measure(assets.gene, DEFAULT),
+        Measure(assets.link, DEFAULT),
         Measure(assets.adx, DEFAULT),
         Measure(assets.dialogue, DEFAULT),
     ],
