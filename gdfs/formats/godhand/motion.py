@@ -8,6 +8,7 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat
 from gdfs.core.limits import MAX_OVERLAP
 from gdfs.formats.base import Facts, Format
+from gdfs.media.animations.limits import MAX_FRAMES
 from gdfs.media.animations.paths import PATHS, Path
 
 HEADER = Struct("<4sHBB")  # magic, frames, tracks, flags
@@ -15,7 +16,6 @@ TRACK = Struct("<BBHII")  # bone, method << 4 | channel, keys, flags, offset
 MAGIC = b"mtb3"
 LOOPS = 1
 FRAMES_PER_SECOND = 30
-MAX_FRAMES = 8192
 
 WHOLE_OBJECT = 255  # as a bone
 CHANNELS = 9  # three for each of PATHS

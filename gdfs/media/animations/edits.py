@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
-from gdfs.media.animations import reading
+from gdfs.media.animations.limits import MAX_FRAMES, MAX_SAMPLES
 from gdfs.media.animations.paths import SCALE, TRANSLATION
 from gdfs.media.animations.poses import (
     Pose,
@@ -23,13 +22,13 @@ from gdfs.media.animations.poses import (
     spans,
     transposed,
 )
-from gdfs.media.animations.reading import Action
+from gdfs.media.animations.reading import Action, SavedAnimations
 from gdfs.media.animations.rig import COLLAPSED, Rig
 from gdfs.media.animations.tracks import changed_paths
+from gdfs.media.models.losses import some_of
 from gdfs.media.models.scene import Floats, Joint
 from gdfs.media.models.space import matrix_quaternion, rotation_matrix
 
-MAX_SAMPLES = 1 << 20  # joints times frames, or times the moments at which an action has keys
 _WIDEST_GAP = 1 / 20  # in seconds; keys that are further apart are no exporter's samples
 _PRECISION = 1e-6  # of a 32-bit float, after a few sums
 _SUFFIXES = re.compile(r"(_skeleton)?(\.\d{3})*$")  # which Blender adds to an action's name
@@ -39,15 +38,14 @@ class Playback(NamedTuple):
     """What a game can play."""
 
     frames_per_second: int
-    max_frames: int
     noise: Floats  # by path, the most that an untouched trip through an editor changes it
 
 
 class SavedActions:
     """The actions of a saved .glb that move a skeleton."""
 
-    def __init__(self, file: Blob, joints: Sequence[Joint], playback: Playback) -> None:
-        nodes, actions = reading.read(file)
+    def __init__(self, saved: SavedAnimations, joints: Sequence[Joint], playback: Playback) -> None:
+        nodes, actions = saved
         self._rig, self._playback = Rig(joints, nodes), playback
         self._actions = [own for action in actions if (own := self._rig.own_part(action)).samplers]
         if not self._actions:
@@ -55,10 +53,10 @@ class SavedActions:
 
     def only_action(self) -> Action:
         if len(self._actions) > 1:
-            names = ", ".join(action.name for action in self._actions[:4]) + ", ..." * (
-                len(self._actions) > 4
+            names = some_of([action.name for action in self._actions])
+            raise PackError(
+                f"it has {len(self._actions)} actions ({names}); delete all but the one to be saved"
             )
-            raise PackError(f"it has {len(self._actions)} actions ({names}); export only the one to be saved")
         return self._actions[0]
 
     def by_name(self, names: Collection[str]) -> tuple[dict[str, Action], list[str]]:
@@ -106,12 +104,12 @@ class SavedActions:
 
     def _frame_count(self, action: Action, keyed: Floats, shown: Pose) -> int:
         """Return the shown count if the action ends at most a sample early, since Blender drops that much."""
-        rate, most, _ = self._playback
+        rate = self._playback.frames_per_second
         sample = min(np.diff(keyed).max() if len(keyed) > 1 else np.inf, _WIDEST_GAP * rate)
         is_as_long = 0 <= shown.frames - 1 - keyed[-1] <= sample + 0.01
         count = shown.frames if is_as_long else round(keyed[-1]) + 1
-        if count > most:
-            raise PackError(f"the action {action.name} has {count:,} frames, and the limit is {most:,}")
+        if count > MAX_FRAMES:
+            raise PackError(f"the action {action.name} has {count:,} frames, and the limit is {MAX_FRAMES:,}")
         if max(count, len(keyed)) * len(shown.scale) > MAX_SAMPLES:
             raise PackError(f"the action {action.name} is past the limit of {MAX_SAMPLES:,} bones times keys")
         return count

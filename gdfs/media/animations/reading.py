@@ -8,13 +8,13 @@ import numpy as np
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.animations.hermite import hermite
+from gdfs.media.animations.limits import MAX_NODES
 from gdfs.media.animations.paths import PATHS
 from gdfs.media.animations.poses import NO_TURN, spans
 from gdfs.media.models.accessors import Accessors, as_gltf, local_matrix, name_of
 from gdfs.media.models.scene import Floats, Transform
 from gdfs.media.models.space import compose, rotation_matrix, unit
 
-MAX_NODES = 1 << 15
 STEP, LINEAR, CUBIC = "STEP", "LINEAR", "CUBICSPLINE"
 
 

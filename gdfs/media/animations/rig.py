@@ -11,12 +11,12 @@ from functools import reduce
 import numpy as np
 
 from gdfs.core.errors import PackError
+from gdfs.media.animations.limits import MAX_DEPTH
 from gdfs.media.animations.poses import Pose, inherited
 from gdfs.media.animations.reading import Action, Node
 from gdfs.media.models.scene import ROOT, Floats, Joint
 from gdfs.media.models.space import inverse, matrix_of, matrix_quaternion, rotation_matrix, unit
 
-MAX_DEPTH = 1024  # nodes above a joint
 COLLAPSED = 1e-3  # below this scale, an exporter cannot tell how a joint is turned, or where its children are
 _LARGEST = 1e9
 _OTHER_SKELETON = 0.1  # how far a joint may rest from its place, as a share of all the bones' lengths

@@ -96,7 +96,15 @@ def test_a_knee_that_points_backwards_is_saved_on_its_own_hinge():
 def test_a_knee_that_the_game_cannot_follow_is_warned_of():
     glb = editor.change(FIGURE.glb(VIEW), "bone19", "rotation", lambda rows: rows * (-1, 1, 1, 1))
     (warning,) = saved(FIGURE, VIEW, glb).warnings
-    assert warning.startswith("002.mot: the game cannot follow the leg of bone18, which is ")
+    assert warning.startswith("the game cannot follow a leg in 002.mot: that of bone18 is ")
+
+
+def test_many_such_knees_are_warned_of_once():
+    glb = FIGURE.glb("animated.glb")
+    for clip, knee in (0, "bone19"), (0, "bone23"), (1, "bone23"):
+        editor.change(glb, knee, "rotation", lambda rows: rows * (-1, 1, 1, 1), clip)
+    (warning,) = saved(FIGURE, "animated.glb", glb).warnings
+    assert warning.startswith("the game cannot follow 3 legs in 002.mot, 003.mot: that of bone")
 
 
 @pytest.mark.parametrize("rate", [24, 30])
@@ -153,7 +161,9 @@ def test_the_view_of_all_saves_each_action_that_changed(name):
     after = saved(FIGURE, "animated.glb", glb)
     assert after.files["002.mot"] == FIGURE.files["002.mot"]
     assert changed_tracks(after, "003.mot") == {(FOREARM, 3)}
-    assert after.warnings == ["actions that are named for no motion are not saved: Action"]
+    assert after.warnings == [
+        "the action Action is named for no motion, and not saved; use a name such as 002"
+    ]
 
 
 def _rename_actions(*names):
@@ -178,7 +188,11 @@ def _lie_down(glb):
     [
         (VIEW, lambda glb: None, r"it has 2 actions \(002, 003\)"),
         ("animated.glb", lambda glb: glb.json.pop("animations"), "it has no action"),
-        ("animated.glb", _rename_actions("a", "b"), "its action a is named for no motion; call it 002"),
+        (
+            "animated.glb",
+            _rename_actions("a", "b"),
+            "its action a is named for no motion; use a name such as 002",
+        ),
         ("animated.glb", _rename_actions("002", "002.001"), "are both 002"),
         ("animated.glb", lambda glb: glb.node("bone07").update(name="elbow"), "it has no bone bone07"),
         ("animated.glb", lambda glb: glb.node("bone08").update(name="bone07"), "2 bones named bone07"),
