@@ -2,7 +2,7 @@
 
 import io
 
-from gdfs.demo import figure, lighthouse, text, tunes
+from gdfs.demo import figure, j3d_animations, lighthouse, text, tunes
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.art import DRAWINGS, paint
@@ -23,6 +23,7 @@ def demo_files() -> dict[str, bytes]:
         **figure.files(),
         **tunes.files(),
         **lighthouse.files(),
+        **j3d_animations.files(),
         **text.files(),
     }
 

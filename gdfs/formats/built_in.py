@@ -89,6 +89,7 @@ FORMATS: list[BuiltIn] = [
     ByMagic("godhand.sound_bank:SoundBank", b"SES\0"),
     ByMagic("gamecube.banner:Banner", b"BNR1", b"BNR2", has_from_view=True),
     ByMagic("gamecube.bmg:Dialogue", b"MESG"),
+    ByMagic("gamecube.j3d.animations.file:Animation", b"J3D1"),
     ByMagic("gamecube.j3d.model:J3d", b"J3D2"),
     ByMagic("gamecube.rarc:Rarc", b"RARC", is_container=True),
     ByMagic("windwaker.item_table:ItemTable", b"ITEM", is_container=True),

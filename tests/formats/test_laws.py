@@ -178,8 +178,12 @@ def test_every_format_that_saves_views_is_under_their_laws():
         for name in WITH_VIEWS
         for node in savable_views(EVERYTHING[name]).values()
     }
-    pictures, tables = "Tim Bti MenuPicture J3d", "Records ActorTable ItemTable Dialogue EventSequence"
+    pictures, tables = (
+        "Tim Bti MenuPicture J3d",
+        "Records ActorTable ItemTable Dialogue EventSequence",
+    )
     assert kinds >= {*pictures.split(), *tables.split(), "Model", "Collision", "Adx", "Banner", "Executable"}
+    assert "Animation" in kinds
 
 
 @pytest.mark.parametrize("name", WITH_VIEWS)

@@ -159,19 +159,21 @@ class NewTables:
                 name = b"DELETED%d" % slot
                 number = NO_ID if member.size else member.number  # one that has only moved keeps its id
                 flags = member.flags & ~(COMPRESSED | YAZ0)
-                yield _Row(slot, name, Member(number, _hash(name), flags << 24, 0, 0), is_placeholder=True)
+                yield _Row(
+                    slot, name, Member(number, name_hash(name), flags << 24, 0, 0), is_placeholder=True
+                )
 
     def _row(self, item: Entry | Branch) -> _Row:
         if self._before.has_name_of(item):
             return self._old_row(item.slot)
         name = encoded_name(item.name, encoding="ascii").lower()  # the game finds no other
         if item.slot < NEW:
-            member = self._old_row(item.slot).member._replace(hashed=_hash(name))
+            member = self._old_row(item.slot).member._replace(hashed=name_hash(name))
         elif isinstance(item, Branch):
             member = _link(name)
         else:
             flags = FILE | (ARAM if name.endswith(b".rel") else MAIN_RAM)
-            member = Member(NO_ID, _hash(name), flags << 24, 0, 0)
+            member = Member(NO_ID, name_hash(name), flags << 24, 0, 0)
         return _Row(item.slot, name, member)
 
     def _old_row(self, slot: int) -> _Row:
@@ -232,10 +234,10 @@ class NewTables:
 
 
 def _link(name: bytes) -> Member:
-    return Member(NO_ID, _hash(name), FOLDER << 24, 0, NODE.size)
+    return Member(NO_ID, name_hash(name), FOLDER << 24, 0, NODE.size)
 
 
-def _hash(name: bytes) -> int:
+def name_hash(name: bytes) -> int:
     hashed = 0
     for byte in name:
         hashed = (3 * hashed + byte) & 0xFFFF

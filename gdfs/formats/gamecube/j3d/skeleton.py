@@ -1,6 +1,5 @@
 """JNT1: the joints, and where the game's three rules of scaling put them."""
 
-from collections import Counter
 from struct import Struct
 from typing import NamedTuple
 
@@ -8,12 +7,13 @@ import numpy as np
 
 from gdfs.core.errors import Damaged
 from gdfs.formats.gamecube.j3d.hierarchy import Hierarchy
+from gdfs.formats.gamecube.j3d.joint_names import joint_names
 from gdfs.formats.gamecube.j3d.sections import Sections
 from gdfs.media.models.scene import ROOT, Floats, Joint, Transform
 from gdfs.media.models.space import compose, euler_quaternion, inverse, matrix_of, rotation_matrix
 
 JOINT = Struct(">2xBx3f3h2x3f28x")  # whether it undoes its parent's scale; scale, rotation, translation
-JOINTS_AT, NAMES_AT = 0x0C, 0x14
+JOINTS_AT = 0x0C
 BOUNDS_AT = 0x24  # in a joint
 SOFTIMAGE, MAYA = 1, 2  # whose rules of scaling a model follows
 HALF_TURN = 0x8000
@@ -33,10 +33,9 @@ class Skeleton:
         self.stored: list[tuple[Transform, bool]] = []  # for each of `joints`, and whether it compensates
         self.places: dict[int, int] = {}  # in `joints`, by the index in JNT1
         poses = {ROOT: Pose(np.eye(4), np.ones(3), np.eye(4), np.eye(4))}
-        records, names = sections["JNT1"].remapped(JOINTS_AT, JOINT), sections["JNT1"].names(NAMES_AT)
+        records, names = sections["JNT1"].remapped(JOINTS_AT, JOINT), joint_names(sections)
         if not records:
             raise Damaged("it has no joints")
-        counts = Counter(names)
         strays = dict.fromkeys(index for index in range(len(records)) if index not in hierarchy.parents)
         for index, above in (hierarchy.parents | strays).items():
             if index >= len(records):
@@ -47,13 +46,7 @@ class Skeleton:
             parent = ROOT if above is None else self.places[above]
             self.places[index] = place = len(self.joints)
             rest, poses[place] = _pose(stored, poses[parent], self.scaling, compensates == 1)
-            # A saved .glb is matched by name, so no two may be the same.
-            name = (
-                names[index]
-                if names[index] and counts[names[index]] == 1
-                else f"{names[index] or 'bone'}{index:02}"
-            )
-            self.joints.append(Joint(name, parent, rest))
+            self.joints.append(Joint(names[index], parent, rest))
             self.stored.append((stored, compensates == 1))
         self.worlds = np.array(
             [poses[self.places[index]].world for index in range(len(records))]
