@@ -7,9 +7,12 @@ from gdfs.demo.figure import fighter, yard
 
 def files() -> dict[str, bytes]:
     timing = tunes.sequence(speed=[(0, 16, 1.0)], sound=[(16, 1, 0, 0, 0)])  # of the cheer
-    moves = [("mot", fighter.walk()), ("mot", fighter.cheer()), ("seq", timing)]
+    walk, cheer = ("mot", fighter.walk()), ("mot", fighter.cheer())
+    steps = tunes.sequence(sound=[(0, 2, 0, 0, 0), (16, 2, 0, 0, 0)])  # of the walk
+    body = [("tm3", fighter.bank()), ("md", fighter.model())]
     scenery = ps2.dat([("tm3", yard.bank()), *(("scr", model) for model in yard.models())])
     return {
-        "loose/em01.dat": ps2.dat([("tm3", fighter.bank()), ("md", fighter.model()), *moves]),
+        "loose/em01.dat": ps2.dat([*body, walk, cheer, ("seq", timing)]),
+        "loose/em02.dat": ps2.dat([*body, walk, ("seq", steps), cheer, ("seq", timing)]),
         "loose/r101.dat": ps2.dat([*((tag, bytes(64)) for tag in ("tsc", "tre", "tat")), ("scp", scenery)]),
     }

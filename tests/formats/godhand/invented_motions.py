@@ -1,7 +1,4 @@
-"""A figure of the player's build, and lively motions with about as many keys as the game's have.
-
-Run as a module, it measures how well and how fast they are saved.
-"""
+"""A figure of the player's build, and lively motions with about as many keys as the game's have."""
 
 import time
 from random import Random
@@ -127,10 +124,3 @@ def refit(seed, frames):
     seconds = time.process_time() - start
     errors = editor.strays(glb, figure(new).glb("002.mot.glb"), NAMES)
     return errors.ravel(), len(original) + -len(original) % 64, len(new), seconds
-
-
-if __name__ == "__main__":
-    errors, old, new, _ = zip(*(refit(seed, 14 + seed % 20 * 9 // 2) for seed in range(60)), strict=True)
-    print("mm: median, 99%, worst", (1000 * np.percentile(np.concatenate(errors), [50, 99, 100])).round(1))
-    print(f"bytes: {np.mean(old):.0f} to {np.mean(new):.0f}; {np.greater(new, old).sum()} of {len(old)} grow")
-    print(f"60 frames: {np.median([refit(seed, 60)[3] for seed in range(5)]):.2f} s")
