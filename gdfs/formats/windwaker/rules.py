@@ -85,7 +85,7 @@ def collision_leads_to_rows(archive: GameFile) -> Iterator[Finding]:
 
 
 def _rows_missing_for(ground: Collision, room: Stage, stage: Stage | None) -> Iterator[tuple[str, str, int]]:
-    start, end, _ = ground.properties
+    start, end, _ = ground.tables.properties
     properties = list(_PROPERTY.iter_unpack(ground.data.read(start, end - start)))
     for what, word, shift, mask, limit, room_tag, stage_tag in _NAMED_BY_COLLISION:
         tables = room.rows(room_tag), stage.rows(stage_tag) if stage else []

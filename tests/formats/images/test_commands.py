@@ -43,11 +43,11 @@ def test_a_mod_of_the_iso_builds_and_patches_the_plain_image(tmp_path, name):
     assert (tmp_path / "patch").stat().st_size < len(expected) / 3
 
 
-def test_it_opens_on_a_path_but_not_inside_a_folder(tmp_path):
-    image, *_ = compressed("GodHand.chd", tmp_path)
+def test_it_opens_on_a_path_and_inside_a_folder(tmp_path):
+    image, plain, _ = compressed("GodHand.chd", tmp_path)
     assert gdfs("cat", image / "SYSTEM.CNF").stdout.startswith("BOOT2")
-    assert gdfs("ls", "-R", image.parent).stdout == "GodHand.chd\n"
-    assert (api.open(image.parent) / image.name).read_bytes() == image.read_bytes()
+    assert "GodHand.chd/SYSTEM.CNF" in gdfs("ls", "-R", image.parent).stdout.split()
+    assert (api.open(image.parent) / image.name / ".raw" / plain.name).read_bytes() == plain.read_bytes()
 
 
 def test_a_damaged_block_fails_alone(tmp_path):
@@ -57,8 +57,9 @@ def test_a_damaged_block_fails_alone(tmp_path):
     assert stored.count(block) == 1
     image.write_bytes(stored.replace(block, block[::-1]))
 
-    check = gdfs("check", image, check=False)
-    assert check.returncode == 1 and f"bytes {8192 * hunk} to {8192 * hunk + 4096} " in check.stdout
+    for source in image, image.parent:
+        check = gdfs("check", source, check=False)
+        assert check.returncode == 1 and f"bytes {8192 * hunk} to {8192 * hunk + 4096} " in check.stdout
     assert "block" in refusal("cat", image / PLAYER / "000.tm3")
     assert "hero" in gdfs("cat", image / PLAYER / "001.md").stdout
 
