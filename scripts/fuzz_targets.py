@@ -28,6 +28,8 @@ from gdfs.formats.images.foreign import ForeignImage
 from gdfs.formats.ps2.adx import Adx
 from gdfs.game import Game
 from gdfs.jobs import status
+from gdfs.mod.delta import Compression, Delta, Range, Window
+from gdfs.mod.delta import packed as frame_of
 from gdfs.tree.location import locate
 from gdfs.tree.lookup import Tree
 from tests.formats import specimens
@@ -37,7 +39,7 @@ from tests.formats.test_laws import EVERYTHING, entries, read_all_there_is, refu
 from tests.formats.test_reshaping import SPECIMENS, able, change_something
 from tests.media.pictures.colour_spaces import LINEAR, LINEAR_GREY, gamma, light, png_with, profile
 from tests.media.sound.waves import smpl, wav_of
-from tests.support import edited, faults, opened, pixels_of, png_of, write_files
+from tests.support import edited, faults, opened, pixels_of, png_of, sha256, write_files
 
 # What gdfs imports late is imported now, while imports are being instrumented.
 for _package in gdfs.formats, gdfs.media, gdfs.mod:
@@ -213,6 +215,19 @@ def zipped_mod(data: bytes) -> None:
     open_with({"mod.zip": data}, "mod.zip")
 
 
+def delta_file(data: bytes) -> None:
+    open_with({"mod/a.arc/z.bin.gdfs-delta": data}, "mod")
+
+
+def deltas() -> list[bytes]:
+    """Return a delta that copies from the game, and the same with its result compressed."""
+    new, used = GAME["b.dat"] + b"new", [Range(("b.dat",), 0, len(GAME["b.dat"]))]
+    frame = Blob.of(frame_of(new, [Blob.of(GAME["b.dat"])]))
+    delta = Delta(len(new), sha256(new), [Window(used, frame)])
+    compressed = delta._replace(compression=Compression(b"Yaz0" + bytes(12), True))
+    return [delta.stored().read(), compressed.stored().read()]
+
+
 def zip_of(files: dict[str, bytes], method: int, folder: str = "") -> bytes:
     with zipfile.ZipFile(out := io.BytesIO(), "w", method) as archive:
         for path, data in files.items():
@@ -281,6 +296,7 @@ TARGETS = _parsers() | {
             zip_of(EDITS, zipfile.ZIP_DEFLATED, "my mod/"),
         ],
     ),
+    "delta": Target(delta_file, deltas()),
     "manifest": Target(
         partial(
             mod_records, ["manifest.json", "local/notes.json", "local/journal.json", "local/journal-2.json"]

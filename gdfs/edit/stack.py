@@ -16,8 +16,7 @@ from gdfs.mod.state import State
 from gdfs.overlay.diagnostics import Diagnostics, Failed, Overridden
 from gdfs.overlay.edits import THE_GAME, Edit, Edits, Item, ShapeKind, Shaping
 from gdfs.tree.lookup import lookup
-from gdfs.tree.node import File, Folder, Node
-from gdfs.tree.views import PackedFile
+from gdfs.tree.node import Folder, Node
 
 
 class Stack:
@@ -92,11 +91,8 @@ class Stack:
         self.edits = Edits().changed((), items)
 
     def _resolved(self, edit: Edit, known: dict[Edit, Blob]) -> Blob | None:
-        def read(path: Parts) -> Blob | None:
-            return node.data if isinstance(node := lookup(self._source, path), File | PackedFile) else None
-
         try:
-            return self._deltas.setdefault(edit, known.get(edit) or delta.resolve(edit.data, read))
+            return self._deltas.setdefault(edit, known.get(edit) or delta.resolve(edit.data, self._source))
         except Damaged as error:
             self.diagnostics.append(Failed(edit, f"{edit.label}{delta.SUFFIX}: {error}"))
             return None

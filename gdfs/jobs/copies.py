@@ -40,7 +40,7 @@ class Copy(NamedTuple):
 
 
 def copies(original: Blob, modded: Blob) -> Iterator[Copy]:
-    """In order, and not overlapping."""
+    """Yield the ranges of `modded` that `original` has, in order and without overlaps."""
     known = list(_shared_ranges(original, modded))
     search = _Search(original, known)
     position = 0
@@ -75,7 +75,7 @@ def _placed(data: Blob) -> Iterator[tuple[int, Blob]]:
 
 
 class _Search:
-    """Its copies start from the beginning of the bytes in hand, until `find` returns them."""
+    """Finds new bytes in the original. Within `find`, a copy's start counts from that of those bytes."""
 
     def __init__(self, original: Blob, known: list[Copy]) -> None:
         self.shift = 0  # from the modded image to the original, at the last match
@@ -137,7 +137,7 @@ class _Search:
             step = min(8 * step, 128 * 1024)
 
     def _add(self, found: list[Copy], new: bytes, copy: Copy) -> None:
-        """A match may begin before the place where it was noticed. A long one displaces short ones there."""
+        """Add a match, extended backwards as far as it holds. A long one displaces short ones there."""
         start, size, origin = copy
         floor = found[-1].end if found and size < LONG else 0
         step = 32
@@ -161,7 +161,7 @@ class _Search:
 
 
 def _shared_start(one: bytes, other: bytes) -> int:
-    """How many bytes agree before the first that differs."""
+    """Return how many bytes agree before the first that differs."""
     if one == other:
         return len(one)
     return len(one) - ((int.from_bytes(one, "big") ^ int.from_bytes(other, "big")).bit_length() + 7) // 8

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from gdfs.core.blob import ZEROS, Blob
 from gdfs.core.errors import Unreadable
 from gdfs.core.names import Parts
+from gdfs.overlay.file import alignment_within
 from gdfs.overlay.nodes import EditedFolder
-from gdfs.overlay.packing import step_within
 from gdfs.tree.host import HostFolder
 from gdfs.tree.lookup import child
 from gdfs.tree.node import Children, File, Folder, Node, Site
@@ -21,7 +21,7 @@ _STEP = 128 * 1024  # two reads of this stay in the processor's cache
 
 
 class Difference(NamedTuple):
-    """A container is one itself only where none of its entries is. A folder stands for all that it holds."""
+    """A path at which two trees differ. A container has one only where none of its entries has."""
 
     path: Parts
     old: Node | None
@@ -32,7 +32,7 @@ class Difference(NamedTuple):
         return "changed" if self.old and self.new else "added" if self.new else "removed"
 
     def spelled_out(self) -> Iterator[Difference]:
-        """A folder that came or went, as the files and empty folders in it."""
+        """Yield this or, for a folder that came or went, one for each file and empty folder in it."""
         node = self.old or self.new
         if (self.old and self.new) or not node or isinstance(node, File) or not node.entries():
             yield self
@@ -42,14 +42,14 @@ class Difference(NamedTuple):
 
 
 class Comparison:
-    """It remembers the ranges that were equal, so that going down into a container reads none again."""
+    """Compares trees. It remembers equal ranges, so that going down into a container reads none again."""
 
     def __init__(self) -> None:
         self._equal: dict[Hashable, list[range]] = defaultdict(list)
 
-    def differences(self, old: Node, new: Node, path: Parts = (), step: int = 1) -> Iterator[Difference]:
-        """`step` is what their container pads them to."""
-        if old is new or self._is_same_file(old, new, step):
+    def differences(self, old: Node, new: Node, path: Parts = (), alignment: int = 1) -> Iterator[Difference]:
+        """Yield the deepest differences. `alignment` is what the nodes' container pads them to."""
+        if old is new or (self._is_same_file(old, new, alignment) and _has_same_name_tables(old, new)):
             return
         inner_path, inner = path, (old, new)
         if (
@@ -62,7 +62,7 @@ class Comparison:
             yield Difference(path, old, new)
             return
         try:
-            found = list(self._within(*inner, inner_path, step))
+            found = list(self._within(*inner, inner_path, alignment))
         except Unreadable:
             found = [Difference(path, old, new)]
         yield from found
@@ -71,15 +71,16 @@ class Comparison:
             if not (is_rearranged or self._is_padded(old.data, new.data, old.data.size + new.data.size)):
                 yield Difference(path, old, new)
 
-    def _within(self, old: Node, new: Node, path: Parts, step: int) -> Iterator[Difference]:
-        step = max((step_within(node, step) for node in (old, new) if isinstance(node, File)), default=step)
+    def _within(self, old: Node, new: Node, path: Parts, alignment: int) -> Iterator[Difference]:
+        files = (node for node in (old, new) if isinstance(node, File))
+        alignment = max((alignment_within(file, alignment) for file in files), default=alignment)
         ours, theirs = old.entries(), new.entries()
         unpaired = dict(theirs)
         for name, node in ours.items():
             spelling = theirs.spelling(name)
             is_paired = spelling in unpaired and (spelling == name or spelling not in ours)
             if other := unpaired.pop(spelling or "") if is_paired else _view_for(name, old, new):
-                yield from self.differences(node, other, (*path, name), step)
+                yield from self.differences(node, other, (*path, name), alignment)
             else:
                 yield Difference((*path, name), node, None)
         for name, node in unpaired.items():
@@ -88,25 +89,25 @@ class Comparison:
             else:
                 yield Difference((*path, name), None, node)
 
-    def _is_same_file(self, old: Node, new: Node, step: int) -> bool:
-        """However it is compressed or padded."""
+    def _is_same_file(self, old: Node, new: Node, alignment: int) -> bool:
+        """Return whether both are files with the same content, however that is compressed or padded."""
         if any(node.is_folder for node in (old, new) if not isinstance(node, File)):
             return False
         with suppress(Unreadable):
-            if self._is_padded(stored(old), stored(new), step):
+            if self._is_padded(stored(old), stored(new), alignment):
                 return True
             is_packed = old.data is not stored(old) or new.data is not stored(new)
-            return is_packed and self._is_padded(old.data, new.data, step)
+            return is_packed and self._is_padded(old.data, new.data, alignment)
         return False
 
-    def _is_padded(self, one: Blob, other: Blob, step: int) -> bool:
-        """Whether they are equal but for fewer than `step` zeros at the end of one."""
+    def _is_padded(self, one: Blob, other: Blob, alignment: int) -> bool:
+        """Return whether they are equal but for fewer than `alignment` zeros at the end of one."""
         short, long = (one, other) if one.size <= other.size else (other, one)
         if long.size == short.size:
             return self._has_same_bytes(one, other)
         return (
             short.size > 0
-            and long.size - short.size < step
+            and long.size - short.size < alignment
             and long.slice(short.size).has_same_bytes(Blob.zeros(long.size - short.size))
             and self._has_same_bytes(short, long.slice(0, short.size))
         )
@@ -125,16 +126,17 @@ class Comparison:
 
 
 def differences(old: Node, new: Node) -> Iterator[Difference]:
-    """Paths start inside `old`, or with its name if it is a plain file."""
+    """Yield the deepest differences. Paths start inside `old`, or with its name if it is a plain file."""
     return Comparison().differences(old, new, () if old.is_folder else (old.name,))
 
 
 def stored(node: Node) -> Blob:
+    """Return a node's bytes as its container holds them."""
     return node.stored if isinstance(node, File) else node.data
 
 
 def as_built(root: Node, siblings: Mapping[str, Blob] = {}) -> Node:
-    """An edited tree read again from its bytes, and so with all that follows from its edits."""
+    """Return an edited tree, read again from its bytes, and so with all that follows from its edits."""
     if isinstance(root, File):
         beside: dict[str, Node] = {**root.site.folder.entries(), root.name: root}
         for name, data in siblings.items():
@@ -144,7 +146,7 @@ def as_built(root: Node, siblings: Mapping[str, Blob] = {}) -> Node:
 
 
 def regrouped(like: Node, nodes: Mapping[str, Node]) -> Folder:
-    """A folder of these, in which each file is read afresh, with the others as its siblings."""
+    """Return a folder of `nodes`, in which each file is read afresh, with the others as its siblings."""
     folder = Folder(like.name, like.mtime, Children())
     for name, node in nodes.items():
         if isinstance(node, File):
@@ -154,7 +156,7 @@ def regrouped(like: Node, nodes: Mapping[str, Node]) -> Folder:
 
 
 def own_files(folder: Node, path: Parts = ()) -> Iterator[tuple[Parts, File]]:
-    """In all its folders, but not in the containers among them."""
+    """Yield the files in a folder and in the folders under it, but not those inside containers."""
     for name, node in folder.entries().items():
         if isinstance(node, File):
             yield (*path, name), node
@@ -163,13 +165,13 @@ def own_files(folder: Node, path: Parts = ()) -> Iterator[tuple[Parts, File]]:
 
 
 def is_laid_out_otherwise(old: File, new: File) -> bool:
-    """Whether two versions of a container keep any entry at different offsets."""
+    """Return whether two versions of a container keep any entry at different offsets."""
     ours, theirs = _offsets(old), _offsets(new)
     return any(theirs.get(path, offset) != offset for path, offset in ours.items())
 
 
-def has_same_order(old: File, new: File) -> bool:
-    """Games know many entries by their index."""
+def has_same_order(old: Node, new: Node) -> bool:
+    """Return whether two versions of a container list their entries alike: games know many by index."""
     ours, theirs = (
         [path for path, _ in sorted(own_files(file), key=lambda found: found[1].slot)] for file in (old, new)
     )
@@ -177,7 +179,7 @@ def has_same_order(old: File, new: File) -> bool:
 
 
 def _offsets(container: File) -> dict[Parts, int]:
-    """One with edits is in many pieces, and an entry is found by the piece that it starts in."""
+    """Return each entry's offset. An edited container is in many pieces, and each entry starts in one."""
     pieces: dict[Hashable, list[tuple[Blob, int]]] = defaultdict(list)
     position = 0
     for piece in container.data.each_piece():
@@ -192,19 +194,32 @@ def _offsets(container: File) -> dict[Parts, int]:
     }
 
 
+def name_tables(node: Node | None) -> list[str]:
+    """Return the files beside a container that follow from it, and that may give its entries their names."""
+    container = node.container if isinstance(node, File) else None
+    return list(container.derived(node.context)) if container and isinstance(node, File) else []
+
+
+def _has_same_name_tables(old: Node, new: Node) -> bool:
+    if not (isinstance(old, File) and isinstance(new, File)):
+        return True
+    pairs = ((old.context.read(name), new.context.read(name)) for name in name_tables(old))
+    return all(ours.has_same_bytes(theirs) for ours, theirs in pairs if ours and theirs)
+
+
 def entries_beside(node: Node) -> EntriesView | None:
-    """The entries of a file that stays a file."""
+    """Return the folder of entries that is shown beside a file that stays a file, if it has one."""
     views = views_of(node, node.context).values() if isinstance(node, File) else ()
     return next((view for view in views if isinstance(view, EntriesView)), None)
 
 
 def _are_alike(old: Node, new: Node) -> bool:
-    """Whether their entries can be compared. An extracted container is a plain folder."""
+    """Return whether their entries can be compared. An extracted container is a plain folder."""
     kinds = {type(node.container) for node in (old, new) if isinstance(node, File)}
     return old.is_folder and new.is_folder and len(kinds) < 2
 
 
 def _view_for(name: str, holder: Node, other: Node) -> Node | None:
-    """An extract may hold views as plain files."""
+    """Return the view in `other` that a file stands for, where `holder` is an extract with views."""
     is_extract = isinstance(holder, HostFolder) and not isinstance(other, HostFolder)
     return child(other, name) if is_extract else None

@@ -13,6 +13,7 @@ from gdfs.core.limits import MIB
 
 MAX_SAMPLES = 1 << 19  # of a 1.5 GB disc, one in 3 KB
 _SAMPLE = 8  # bytes
+_MIN_IN_A_RANGE = 8
 _FILTER_BITS = 24
 _SCAN_STEP = 32 * 1024
 
@@ -20,11 +21,11 @@ Words = NDArray[np.uint64]
 
 
 class SampleIndex:
-    """Most are of `replaced`, where edits came from. Those of the rest catch a file copied over another."""
+    """Samples of an image. Most are of the `likely` ranges, and even the shortest of those has some."""
 
-    def __init__(self, image: Blob, replaced: Sequence[range]) -> None:
-        parts = [*_sample(image, replaced)]
-        if sum(map(len, replaced)) < image.size // 2:
+    def __init__(self, image: Blob, likely: Sequence[range]) -> None:
+        parts = [*_sample(image, likely)]
+        if sum(map(len, likely)) < image.size // 2:  # these catch a file that was copied over another
             parts += _sample(image, [range(image.size)])
         nothing = np.empty(0, np.uint64)
         words = np.concatenate([nothing, *(words for words, _ in parts)])
@@ -39,7 +40,7 @@ class SampleIndex:
         return Scan(self, data)
 
     def hits(self, data: bytes, base: int) -> tuple[list[int], list[int]]:
-        """Where there are samples in `data`, counting from `base`, and where each is in the image."""
+        """Return where `data` has samples, counting from `base`, and where each is in the image."""
         words = _words(data, 1)
         likely = np.flatnonzero(self._filter[_hashes(words)])
         index = np.searchsorted(self._words, words[likely]).clip(max=len(self._words) - 1)
@@ -57,7 +58,7 @@ class Scan:
         self._origins: list[int] = []
 
     def first(self, start: int, end: int) -> tuple[int, int] | None:
-        """The first sample that starts in this range, and where it is in the image."""
+        """Return the first sample that starts in this range, and where it is in the image."""
         while start < end:
             if start not in self._scanned:
                 self._scanned = range(start, start + _SCAN_STEP)
@@ -71,9 +72,10 @@ class Scan:
 
 
 def _sample(image: Blob, ranges: Sequence[range]) -> Iterator[tuple[Words, Words]]:
-    stride = max(3, sum(map(len, ranges)) // MAX_SAMPLES) | 1  # odd, so as to meet every field of a record
-    step = stride * (MIB // stride + 1)
+    widest = sum(map(len, ranges)) // MAX_SAMPLES
     for part in ranges:
+        stride = max(3, min(widest, len(part) // _MIN_IN_A_RANGE)) | 1  # odd, to meet every field of a record
+        step = stride * (MIB // stride + 1)
         for start in part[::step]:
             words = _words(image.read(start, min(step + _SAMPLE - 1, part.stop - start)), stride)
             yield words, np.arange(start, start + stride * len(words), stride, dtype=np.uint64)

@@ -19,6 +19,7 @@ MAX_COPIES = 1 << 16  # in a window
 
 
 def encode(original: Blob, modded: Blob, progress: Progress) -> Iterator[bytes]:
+    """Yield the bytes of the patch that makes `modded` from `original`."""
     yield HEADER
     for start, end, found in _windows(copies(original, modded), modded.size):
         yield from _window(modded.read(start, end - start), start, found)
@@ -97,7 +98,7 @@ class _Delta:
 
 
 def _number(value: int) -> bytes:
-    """Seven bits to a byte, the highest first."""
+    """Return an integer as VCDIFF stores it: seven bits to a byte, the highest first."""
     digits = [value & 0x7F]
     while value := value >> 7:
         digits.append(value & 0x7F | 0x80)

@@ -1,4 +1,5 @@
 import gzip
+import json
 import zlib
 from random import Random
 from struct import pack
@@ -8,8 +9,9 @@ import pytest
 from gdfs.core.blob import Blob, Source
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
+from gdfs.demo import tunes
 from gdfs.jobs.diff import differences
-from tests.support import PLAYER, ROOM, edited, opened, read, write_files
+from tests.support import PLAYER, POTS, ROOM, edited, opened, read, write_files
 
 PICTURE = f"{PLAYER}/000.tm3.d/001_sunset.tim3"
 noise = Random(0).randbytes
@@ -47,6 +49,35 @@ def test_a_mod_differs_as_its_build_does(cli, wind_waker, mod, tmp_path):
     )
     expected |= {"files/a/b.txt": "added", "files/res/Msg/menu.arc/timg/map.bti": "removed"}
     assert cli.diff(wind_waker, "--mod", mod) == cli.diff(wind_waker, tmp_path / "out.iso") == expected
+
+
+def test_it_names_rows_and_cells(cli, wind_waker, mod):
+    disc, tables = wind_waker.read_bytes(), {}
+    for view, old, new in [
+        (f"{ROOM}/ACTR.bin.csv", b"keeth,0x00000001", b"keeth,0x00000002"),
+        (f"{POTS}/table.csv", b"\n1,Green Rupee", b"\n1,Heart"),
+    ]:
+        tables[view] = read(disc, view).replace(old, new)
+    assert cli("diff", wind_waker, "--mod", write_files(mod, tables), status=1).out.splitlines() == [
+        f"changed {POTS}/001.bin",
+        '          row 3 changed: item0 "Green Rupee" -> Heart',
+        f"changed {ROOM}/ACTR.bin",
+        "          row 3 changed: params 0x00000001 -> 0x00000002",
+    ]
+    assert json.loads(cli("diff", wind_waker, "--json", "--mod", mod, status=1).out)[1]["rows"] == [
+        {
+            "view": "ACTR.bin.csv",
+            "row": "row 3",
+            "change": "changed",
+            "cells": [{"column": "params", "old": "0x00000001", "new": "0x00000002"}],
+        }
+    ]
+
+
+def test_two_loose_tables_under_other_names(cli, tmp_path):
+    tables = {f"{n}.seq": tunes.sequence(sound=[(4, n, 0, 0, 0)]) for n in (1, 2)}
+    said = cli("diff", *(write_files(tmp_path, tables) / name for name in tables), status=1).out
+    assert said == "changed 1.seq\n          sound, row 1 changed: sound 1 -> 2\n"
 
 
 @pytest.mark.parametrize("views", [[], ["--views"]])

@@ -7,6 +7,7 @@ import pytest
 
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
+from tests.cli.discs import god_hand_with
 from tests.cli.test_diff import PICTURE, flipped
 from tests.support import (
     PLAYER,
@@ -49,8 +50,7 @@ def adopt(cli, mod, tmp_path):
 @pytest.fixture
 def built(cli, mod, tmp_path):
     def built(source):
-        warnings = cli("build", source, tmp_path / "built", "--mod", mod).err.splitlines()
-        assert all("indexes shift" in line for line in warnings)
+        cli("build", source, tmp_path / "built", "--mod", mod, "--allow-broken")
         return (tmp_path / "built").read_bytes()
 
     return built
@@ -85,7 +85,7 @@ def test_changes_of_shape_come_back(cli, adopt, built, demo, mod, tmp_path, name
         cli("add", source, path, new, "--mod", theirs)
     cli("rm", source, deleted, "--mod", theirs)
     cli("mv", source, moved, moved + "2", "--mod", theirs)
-    cli("build", source, thing := tmp_path / "thing.iso", "--mod", theirs)
+    cli("build", source, thing := tmp_path / "thing.iso", "--mod", theirs, "--allow-broken")
     for _ in "once", "again":
         result = adopt(source, thing)
         assert f"moved {moved} -> {moved}2" in result.out and f"deleted {deleted}" in result.out
@@ -117,7 +117,7 @@ def test_only_what_cannot_be_edited_is_stored_whole(adopt, built, god_hand, mod)
     disc, bank = god_hand.read_bytes(), f"{PLAYER}/000.tm3"
     picture = read(disc, PICTURE)
     thing = edited(disc, {bank: ps2.bank({"other": picture}), MOTION: noise(64)})
-    assert f"{bank} is stored whole" in adopt(god_hand, thing).err
+    assert f"{bank} is stored whole" in adopt(god_hand, thing).out
     assert files_in(mod).keys() == {bank, MOTION}
     assert contents(built(god_hand)) == contents(thing)
 
@@ -132,10 +132,85 @@ def test_a_banks_header_is_not_lost_beside_its_picture(adopt, built, god_hand):
 def test_bytes_outside_all_entries(adopt, built, game, mod):
     inner = cube.rarc({"a": b"1"})
     source = game(cube.rarc({"x.arc": inner, "y": b"y"}))
-    assert "bytes between them" in adopt(source, flipped(source.read_bytes())).err
-    assert files_in(mod) == {}
-    adopt(source, thing := cube.rarc({"x.arc": flipped(inner), "y": b"y"}))
-    assert built(source) == thing
+    for thing in cube.rarc({"x.arc": flipped(inner), "y": b"y"}), flipped(source.read_bytes()):
+        assert adopt(source, thing).err == ""
+        assert built(source) == thing
+
+
+def test_a_pack_whose_empty_slots_have_other_junk(adopt, game, mod):
+    """An empty slot's tag may hold anything, and each packer writes its own."""
+    source = game(ps2.dat([("mot", noise(64)), None, ("seq", last := noise(64))]))
+    thing = bytearray(ps2.dat([("mot", new := noise(640)), None, ("seq", last)]))
+    thing[20:24] = b"junk"
+    assert adopt(source, bytes(thing)).err == ""
+    assert files_in(mod) == {"000.mot": new}
+
+
+def test_entries_in_another_order(adopt, built, game):
+    source = game(cube.disc({"x.arc": cube.rarc({"a": b"1", "b": b"2"}), "y": b"y"}))
+    result = adopt(source, cube.disc({"x.arc": (new := cube.rarc({"b": b"3", "a": b"1"})), "y": b"y"}))
+    assert "x.arc is stored whole (its entries are in another order)" in result.out and result.err == ""
+    assert node_at(built(source), "files/x.arc").stored.read() == new
+
+
+def test_a_disc_in_another_order_is_warned_of(adopt, game, mod):
+    source = game(ps2.afs([b"1", b"2"], [b"a", b"b"]))
+    assert "not their new order" in adopt(source, ps2.afs([b"3", b"1"], [b"b", b"a"])).err
+    assert files_in(mod) == {"b": b"3"}
+
+
+ARCHIVED = {"pl/a.bin": b"a" * 64, "pl/b.bin": b"b" * 64, "em/c.bin": b"c" * 64}
+
+
+@pytest.mark.parametrize("given", ["disc", "table", "folder", "both"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["pl/a.bin", "pl/z.bin", "em/c.bin"],
+        ["pl/b.bin", "pl/a.bin", "em/c.bin"],
+        ["pl/b.bin", "pl/c.bin", "foes/c.bin"],
+    ],
+)
+def test_a_rename_in_the_table_of_names_is_a_move(cli, adopt, built, game, mod, names, given):
+    source, files = game(god_hand_with(ARCHIVED)), dict(zip(names, ARCHIVED.values(), strict=True))
+    thing = god_hand_with(files)
+    halves = {name: node_at(thing, name).stored.read() for name in ("GODHAND.FST", "_DATA.AFS")}
+    if given == "table":
+        result = adopt(source, halves["GODHAND.FST"], name="GODHAND.FST")
+    else:
+        result = adopt(source, {"disc": thing, "folder": dict([*halves.items()][:1]), "both": halves}[given])
+    assert "moved" in result.out and result.err == "" and files_in(mod) == {}
+    for slot, (name, data) in enumerate(files.items()):
+        assert cli("cat", source / "_DATA.AFS" / name, "--mod", mod).out.encode() == data
+        entry = node_at(built(source), f"_DATA.AFS/{name}")
+        assert (entry.slot, entry.data.read()) == (slot, data)
+
+
+def test_a_renamed_entry_that_changes_keeps_its_index(adopt, built, game):
+    source = game(god_hand_with(ARCHIVED))
+    adopt(source, god_hand_with({"pl/z.bin": b"new", "pl/b.bin": b"b" * 64, "em/c.bin": b"c" * 64}))
+    entry = node_at(built(source), "_DATA.AFS/pl/z.bin")
+    assert (entry.slot, entry.data.read()) == (0, b"new")
+
+
+def test_an_archive_in_a_folder_is_named_by_the_games_table(adopt, game, mod):
+    source = game(god_hand_with(ARCHIVED))
+    adopt(source, {"_DATA.AFS": ps2.afs([b"new", b"b" * 64, b"c" * 64])})
+    assert files_in(mod) == {"_DATA.AFS/pl/a.bin": b"new"}
+
+
+def test_a_table_of_another_archive_is_refused(cli, game, mod, tmp_path):
+    table = write_files(tmp_path, {"GODHAND.FST": ps2.fst(dict.fromkeys("abcdef", 1))}) / "GODHAND.FST"
+    assert "import the two together" in cli.refusal(
+        "import", game(god_hand_with(ARCHIVED)), table, "--mod", mod
+    )
+
+
+def test_namesakes_are_told_apart_by_their_entries(adopt, game, mod):
+    rooms = {stage: {name: noise(40) for name in "abc"} for stage in ("sea", "cave")}
+    source = game(cube.disc({stage: {"Room1.arc": cube.rarc(room)} for stage, room in rooms.items()}))
+    adopt(source, {"Room1.arc": cube.rarc(rooms["cave"] | {"b": b"new"})})
+    assert files_in(mod) == {"files/cave/Room1.arc/b": b"new"}
 
 
 def test_a_container_none_of_whose_entries_stays(adopt, built, game):
@@ -300,12 +375,17 @@ def test_any_mod_comes_back_from_its_build(cli, adopt, demo, mod, tmp_path, seed
             [("put", path, new), ("add", other, new), ("rm", path), ("mv", path, other)]
         )
         cli(command, source, *rest, "--mod", theirs, status=None)
-    cli("build", source, thing := tmp_path / "thing.iso", "--mod", theirs)
-    assert "stored whole" not in adopt(source, thing).err
-    cli("build", source, ours := tmp_path / "ours.iso", "--mod", mod)
+    cli("build", source, thing := tmp_path / "thing.iso", "--mod", theirs, "--allow-broken")
+    assert "stored whole" not in adopt(source, thing).out
+    cli("build", source, ours := tmp_path / "ours.iso", "--mod", mod, "--allow-broken")
     assert cli.diff(source, thing)
     assert entries_of(ours) == entries_of(thing)
     assert not FOLLOWERS & files_in(mod).keys()
+    cli("zip", source, zipped := tmp_path / "theirs.zip", "--mod", theirs, "--allow-broken")
+    cli("import", source, zipped, "--mod", again := tmp_path / "again")
+    for one in zipped, again:
+        cli("build", source, ours, "--mod", one, "--allow-broken")
+        assert ours.read_bytes() == thing.read_bytes()
 
 
 def test_a_table_that_their_tool_left_stale(adopt, built, god_hand, mod):
@@ -318,7 +398,7 @@ def test_a_table_that_their_tool_left_stale(adopt, built, god_hand, mod):
 
 def test_entries_that_are_all_renamed_are_moved(adopt, built, game, mod):
     source = game(cube.rarc({"a": b"1", "b": b"2"}))
-    assert adopt(source, cube.rarc({"c": b"1", "d": {"b": b"2"}})).err.count("stored whole") == 0
+    assert adopt(source, cube.rarc({"c": b"1", "d": {"b": b"2"}})).out.count("stored whole") == 0
     assert files_in(mod) == {} and contents(built(source)) == {"c": b"1", "d/b": b"2"}
 
 

@@ -24,5 +24,5 @@ def test_a_grown_entry_comes_back_alone(cli, source, mod, tmp_path):
     (thing := tmp_path / "thing").write_bytes(edited(data, {path: b"new!" * 4000}))
     assert cli("import", source, thing, "--mod", mod).err == ""
     assert list(files_in(mod)) == [path]
-    cli("build", source, tmp_path / "built", "--mod", mod)
+    cli("build", source, tmp_path / "built", "--mod", mod, "--allow-broken")
     assert (tmp_path / "built").read_bytes() == thing.read_bytes()

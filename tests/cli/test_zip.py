@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import stat
 import zipfile
 from contextlib import suppress
@@ -14,7 +15,8 @@ from gdfs.game import Game
 from gdfs.mod import zip as zips
 from gdfs.tree.location import locate
 from gdfs.tree.lookup import Tree, lookup
-from tests.support import PLAYER, edited, read, sha256, write_files
+from tests.api.support import image, report
+from tests.support import PLAYER, ROOM, edited, files_in, read, sha256, write_files
 
 MOTION = f"{PLAYER}/003.mot"
 VERSION_2 = {".gdfs/manifest.json": b'{"version": 2}'}
@@ -44,15 +46,85 @@ def test_a_zip_builds_what_its_folder_does(cli, god_hand, mod, tmp_path):
     for again in mod, first:
         cli("zip", god_hand, second := tmp_path / "2.zip", "--mod", again)
         assert first.read_bytes() == second.read_bytes()
-    own = {".gdfs/.gitattributes", ".gdfs/edits.jsonl", ".gdfs/manifest.json"}
+    own = {".gdfs/edits.jsonl", ".gdfs/manifest.json", "README.md"}
     with zipfile.ZipFile(first) as archive:
-        assert set(archive.namelist()) == {*own, MOTION, "README.md", "MODULES/NEW.TXT"}
+        assert set(archive.namelist()) == {*own, f"{MOTION}.gdfs-delta", "MODULES/NEW.TXT.gdfs-delta"}
+        assert json.loads(archive.read(".gdfs/manifest.json")) == {"version": 3}  # which 0.2.0 refuses
         archive.extractall(unzipped := tmp_path / "unzipped")
     builds = set()
     for one in mod, first, unzipped:
         cli("build", god_hand, tmp_path / "out.iso", "--mod", one)
         builds.add((tmp_path / "out.iso").read_bytes())
     assert len(builds) == 1 and read(builds.pop(), "MODULES/NEW.TXT") == b"about"
+
+
+def test_an_unzipped_mod_can_be_edited(cli, wind_waker, mod, tmp_path):
+    table = f"{ROOM}/ACTR.bin.csv"
+    with gdfs.open(wind_waker, mods=[mod], writable=True) as disc:
+        (disc / table).write_bytes((disc / table).read_bytes().replace(b"keeth", b"kuro"))
+        (disc / "files/readme.txt").write_bytes(b"new")
+    cli("zip", wind_waker, out := tmp_path / "m.zip", "--mod", mod)
+    shutil.unpack_archive(out, unzipped := tmp_path / "unzipped")
+    for one in mod, unzipped:
+        with gdfs.open(wind_waker, mods=[one], writable=True) as disc:
+            (disc / table).write_bytes((disc / table).read_bytes().replace(b"Bk,", b"Bb,"))
+            (disc / "files/readme.txt").rename(disc / "files/moved.txt")
+    assert image(wind_waker, unzipped) == image(wind_waker, mod)
+    cli("revert", wind_waker, "files", "--mod", unzipped)
+    assert files_in(unzipped) == {}
+
+
+def test_a_mod_on_top_of_another_ships_only_its_own(cli, wind_waker, mod, tmp_path):
+    table, first = f"{ROOM}/ACTR.bin.csv", tmp_path / "first"
+    with gdfs.open(wind_waker, mods=[first], writable=True) as disc:
+        (disc / table).write_bytes((disc / table).read_bytes().replace(b"keeth", b"kuro"))
+        (disc / "files/readme.txt").rename(disc / "files/moved.txt")
+        (disc / "files/theirs.txt").write_bytes(b"theirs")
+        (disc / "files/kept.txt").write_bytes(b"kept")
+    with gdfs.open(wind_waker, mods=[first, mod], writable=True) as disc:
+        (disc / table).write_bytes(
+            (disc / table).read_bytes().replace(b"kuro", b"keeth").replace(b"Bk,", b"Bb,")
+        )
+        for name in "moved.txt", "theirs.txt":
+            (disc / "files" / name).write_bytes(b"ours")
+    cli("zip", wind_waker, out := tmp_path / "m.zip", "--mod", first, "--mod", mod)
+    assert image(wind_waker, first, out) == image(wind_waker, first, mod)
+    assert report(wind_waker, first, out).get("clashes") == report(wind_waker, first, mod).get("clashes")
+    assert len([path for path in files_of(out) if path[0] == "files"]) == 3
+
+
+def test_a_view_by_hand_that_changes_another_entry(cli, demo, mod, tmp_path):
+    source, view = demo / "loose/em01.dat", "001.md.d/002.mot.glb"
+    other = edited(source.read_bytes(), {"002.mot": read(source.read_bytes(), "003.mot")})
+    cli("zip", source, out := tmp_path / "m.zip", "--mod", write_files(mod, {view: read(other, view)}))
+    assert [path for path in files_of(out) if path[0] != ".gdfs"] == [("002.mot.gdfs-delta",)]
+    assert image(source, out) == image(source, mod) != source.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"), [("lighthouse.bmt", "lighthouse.bmt"), ("ev00.dat", ".raw/ev00.dat")]
+)
+def test_a_source_that_is_replaced_whole(cli, demo, mod, tmp_path, name, edit):
+    source = demo / "loose" / name
+    write_files(mod, {edit: (new := source.read_bytes()[:-4] + b"junk")})
+    cli("zip", source, out := tmp_path / "m.zip", "--mod", mod, "--allow-broken")
+    assert image(source, out) == new and out.stat().st_size < 1000
+
+
+def test_a_damaged_delta_is_named(cli, zipped, god_hand):
+    said = cli.refusal(
+        "build", god_hand, god_hand.with_name("o.iso"), "--mod", zipped({f"{MOTION}.gdfs-delta": b"?"})
+    )
+    assert f"{MOTION}.gdfs-delta: it is no delta" in said
+
+
+def test_a_game_behind_a_link_is_never_written_over(cli, god_hand, mod, tmp_path):
+    (source := tmp_path / "src").mkdir()
+    (source / god_hand.name).symlink_to(god_hand)
+    os.link(god_hand, tmp_path / "twin.iso")
+    write_files(mod, {f"{god_hand.name}/SYSTEM.CNF": b"new"})
+    for out in source / god_hand.name, god_hand, tmp_path / "twin.iso":
+        assert "part of the source" in cli.refusal("zip", source, out, "--mod", mod)
 
 
 def test_a_file_put_in_by_hand_tells_its_release_once_zipped(cli, god_hand, mod, tmp_path):

@@ -5,23 +5,24 @@ import pytest
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged
+from gdfs.demo import gamecube_packers as cube
 from gdfs.mod import delta
 from gdfs.mod.delta import Delta, Range, Window
-from tests.support import sha256
+from tests.support import opened, sha256
 
 OWN, OTHER = Random(1).randbytes(5000), Random(2).randbytes(3000)
-GAME = {("a.arc", "own"): Blob.of(OWN), ("a.arc", "other"): Blob.of(OTHER)}
+FILES = {"own": OWN, "other": OTHER}
 NEW = OWN[:2000] + b"changed" + OTHER + OWN[2000:]
 
 
 def delta_of(new):
-    ranges = [Range(path, 0, data.size) for path, data in GAME.items()]
-    frame = Blob.of(delta.packed(new, list(GAME.values())))
+    ranges = [Range(("a.arc", name), 0, len(data)) for name, data in FILES.items()]
+    frame = Blob.of(delta.packed(new, list(map(Blob.of, FILES.values()))))
     return Delta(len(new), sha256(new), [Window(ranges, frame)]).stored().read()
 
 
-def resolved(file, game=GAME):
-    return delta.resolve(Blob.of(file), game.get).read()
+def resolved(file, files=FILES):
+    return delta.resolve(Blob.of(file), opened(cube.rarc({"a.arc": cube.rarc(files)}))).read()
 
 
 def with_header(**fields):
@@ -52,7 +53,10 @@ def test_a_delta_laid_out_by_hand():
         ({"size": 1.5}, "no delta"),
         ({"sha256": "0" * 64}, "wrong hash"),
         ({"windows": [[1 << 20, []]]}, "cut off"),
-        ({"windows": [[9, [["a.arc/own", 0, 1]] * 16]]}, "do not fit"),
+        ({"windows": [[9, [["a.arc/own", 0, 1]] * 1025]]}, "do not fit"),
+        ({"windows": [[9, [["a.arc/own", 0, 61 << 20]]]]}, "do not fit"),
+        ({"compression": "00" * 16, "padded": False}, "no delta"),
+        ({"compression": b"Yaz0".hex(), "padded": False}, "no delta"),
         ({"windows": [[9, [["a.arc/own", 4999, 2]]]]}, "lacks what it copies from a.arc/own"),
         ({"windows": [[9, [["../../etc", 0, 1]]]]}, "lacks what it copies"),
     ],
@@ -62,9 +66,15 @@ def test_a_bad_header(fields, cause):
         resolved(with_header(**fields))
 
 
+@pytest.mark.parametrize("magic", [b"Yaz0", b"Yay0"])
+def test_a_result_can_be_compressed(magic):
+    stored = resolved(with_header(compression=(magic + bytes(12)).hex(), padded=True))
+    assert stored[:4] == magic and len(stored) % 32 == 0 and opened(stored).data.read() == NEW
+
+
 def test_another_release_is_noticed():
     with pytest.raises(Damaged, match="another release"):
-        resolved(delta_of(NEW), GAME | {("a.arc", "other"): Blob.of(bytes(3000))})
+        resolved(delta_of(NEW), FILES | {"other": bytes(3000)})
 
 
 def test_damage_gives_a_message_or_the_right_bytes():

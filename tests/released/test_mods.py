@@ -78,6 +78,9 @@ def test_a_folder_opens_whole_and_is_left_untouched(version, name, tmp_path, cap
     assert main(["zip", str(disc), str(tmp_path / "again.zip"), f"--mod={mod}"]) == 0
     assert state_of(mod) == before
     check_entries(build(disc, tmp_path / "again.zip"), pins["entries"], mod)
+    assert main(["import", str(disc), str(mod), f"--mod={tmp_path / 'imported'}"]) == 0
+    check_entries(build(disc, tmp_path / "imported"), pins["entries"], mod)
+    assert state_of(mod) == before
 
 
 @pytest.mark.parametrize(("version", "name"), STORED)

@@ -10,7 +10,7 @@ from gdfs.core.names import Parts
 from gdfs.formats.base import Changes
 from gdfs.jobs.diff import stored
 from gdfs.overlay.diagnostics import as_pack_error
-from gdfs.overlay.packing import culprits
+from gdfs.overlay.file import culprits
 from gdfs.tree.lookup import lookup
 from gdfs.tree.node import File
 
@@ -19,7 +19,7 @@ _MAX_SIZE, _MAX_RUNS = 64 * 1024, 64  # of a header, and of the places where it 
 
 
 def takes_no_edit(holder: File, entry: File) -> bool:
-    """Then the container writes it by itself."""
+    """Return whether the container refuses any change to an entry, because it writes that by itself."""
     data, last = entry.stored, entry.stored.size - 1
     if not (data.size and _takes(holder, {})):
         return False
@@ -27,7 +27,7 @@ def takes_no_edit(holder: File, entry: File) -> bool:
 
 
 def accepted_part(holder: File, path: Parts, new: Blob) -> Blob | None:
-    """A header with those of its changed fields that the container lets change."""
+    """Return a header with those of its changed fields that the container lets change."""
     entry = lookup(holder, path)
     if not (isinstance(entry, File) and entry.stored.size == new.size <= _MAX_SIZE):
         return None

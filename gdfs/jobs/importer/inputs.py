@@ -1,4 +1,4 @@
-"""What `import` is given, as the entries that it wants the game to have."""
+"""What `import` may be given: a mod of gdfs, loose files, an image or container, or a patch."""
 
 from __future__ import annotations
 
@@ -17,8 +17,14 @@ from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
 from gdfs.formats import foreign_mods
 from gdfs.formats.base import Branch, Entry, Listing
+from gdfs.game import Game
 from gdfs.jobs.diff import regrouped, stored
-from gdfs.jobs.importer.loose_files import Wanted, place_files, place_one
+from gdfs.jobs.importer import gdfs_mods
+from gdfs.jobs.importer.loose_files import place_files, place_one
+from gdfs.jobs.importer.plan import Plan
+from gdfs.jobs.importer.steps import Import
+from gdfs.jobs.importer.wanted import Wanted
+from gdfs.mod.opening import inner_folder, open_mod
 from gdfs.mod.zip import MAGIC, read_zip
 from gdfs.tree.location import Location, locate
 from gdfs.tree.lookup import Tree, child, lookup
@@ -28,28 +34,38 @@ _PATCH_MAGIC = b"\xd6\xc3\xc4"
 
 
 @contextmanager
-def wanted_by(thing: str, snapshot: Snapshot, is_complete: bool) -> Iterator[Wanted]:
-    """Its bytes can be read until the block ends."""
-    location, source = locate(thing, Tree()), snapshot.source
+def import_of(thing: str, game: Game, is_complete: bool) -> Iterator[Import]:
+    """Yield the steps that import `thing`. Their bytes can be read until the block ends."""
+    location, snapshot, source = locate(thing, Tree()), game.snapshot, game.snapshot.source
     node, whole = location.node, Path(os.path.realpath(location.source.path))
     if whole.is_relative_to(snapshot.mods[-1]) or snapshot.mods[-1].is_relative_to(whole):
         raise GdfsError(f"{thing}: it and the mod folder must not lie inside one another")
-    if node.is_folder and not isinstance(node, File):
-        yield place_files(source, node, location.path, is_complete)
-    elif location.is_on_the_host and stored(node).read(0, 4) in MAGIC:
-        yield place_files(source, _unzipped(location.path), location.path, is_complete)
-    elif location.is_on_the_host and stored(node).read(0, 3) == _PATCH_MAGIC:
+
+    def planned(wanted: Wanted) -> Import:
+        return Plan(source, wanted, game.encoder).as_import()
+
+    start = stored(node).read(0, 4) if location.is_on_the_host else b""
+    if start in MAGIC or (node.is_folder and not isinstance(node, File)):
+        state = open_mod(inner_folder(whole, source), 0, source).state if location.is_on_the_host else None
+        if state and gdfs_mods.is_gdfs_mod(state):
+            yield gdfs_mods.import_of(state, whole, source, game.encoder, game.force)
+        else:
+            files = _unzipped(location.path) if start in MAGIC else node
+            yield planned(place_files(source, files, location.path, is_complete))
+    elif start.startswith(_PATCH_MAGIC):
         with _patched(snapshot, location.path) as patched:
-            yield _one_file(snapshot, () if snapshot.is_folder else (snapshot.original.name,), patched)
+            yield planned(
+                _one_file(snapshot, () if snapshot.is_folder else (snapshot.original.name,), patched)
+            )
     else:
         foreign_mods.refuse(thing, stored(node))
-        yield _one_file(snapshot, _place_of(snapshot, location), location)
+        yield planned(_one_file(snapshot, _place_of(snapshot, location), location))
 
 
 def _place_of(snapshot: Snapshot, thing: Location) -> Parts:
-    """Images are renamed, so the source's own kind is known by its entries."""
+    """Return where one file belongs. Images get renamed, so a copy of the source is known by its entries."""
     source, node = snapshot.source, thing.node
-    if child(source, node.name, any_case=True) and (path := place_one(source, thing.path)):
+    if child(source, node.name, any_case=True) and (path := place_one(source, thing.path, node)):
         return path
     if not snapshot.is_folder:
         return (snapshot.original.name,)
@@ -61,7 +77,7 @@ def _place_of(snapshot: Snapshot, thing: Location) -> Parts:
     shared = [name for name in node.entries() if source.entries().spelling(name)]
     if is_of_its_kind and 2 * len(shared) > min(len(source.entries()), len(node.entries())):
         return ()
-    if path := place_one(source, thing.path):
+    if path := place_one(source, thing.path, node):
         return path
     if is_of_its_kind and isinstance(source, File):
         return ()
@@ -69,7 +85,7 @@ def _place_of(snapshot: Snapshot, thing: Location) -> Parts:
 
 
 def _one_file(snapshot: Snapshot, path: Parts, thing: Location) -> Wanted:
-    """It may need files beside it to name its entries: its own if it has them, or else the game's."""
+    """Return a file as wanted at `path`, with any files beside it that give its entries their names."""
     source, wanted = snapshot.source, Wanted()
     old = lookup(source, path)
     if not isinstance(old, File):
@@ -86,6 +102,7 @@ def _one_file(snapshot: Snapshot, path: Parts, thing: Location) -> Wanted:
 
 
 def _unzipped(path: Path) -> Node:
+    """Return a zip as a folder."""
     host = HostFile(str(path), os.stat(path))
     files, folders = read_zip(host)
     inside: dict[Parts, list[Parts]] = {folder: [] for folder in ((), *folders)}
@@ -105,6 +122,7 @@ def _unzipped(path: Path) -> Node:
 
 @contextmanager
 def _patched(snapshot: Snapshot, patch: Path) -> Iterator[Location]:
+    """Yield a temporary copy of the game with an xdelta patch applied."""
     original, location = snapshot.original, snapshot.location
     if not isinstance(original, File):
         raise GdfsError(f"{patch}: a patch is made for one file; give the disc image as the source")

@@ -2,56 +2,41 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
 from gdfs.core import names
-from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
-from gdfs.core.names import RAW, STATE, Parts, is_within
-from gdfs.jobs.diff import Difference, stored
+from gdfs.core.names import RAW, Parts, is_within
+from gdfs.jobs.diff import Difference, own_files, stored
+from gdfs.jobs.importer.wanted import Wanted, listed
 from gdfs.jobs.litter import is_litter
 from gdfs.mod.files import NOT_EDITS
 from gdfs.tree.lookup import Tree, child, lookup, spelled, view_named
 from gdfs.tree.node import File, Node
-from gdfs.tree.views import EntriesView, ViewFile, ViewGroup
+from gdfs.tree.views import EntriesView, ViewGroup
 
-_MAX_LISTED = 8
-
-
-@dataclass
-class Wanted:
-    """By their paths in the game."""
-
-    entries: dict[Parts, Node] = field(default_factory=dict)  # to compare with the game's; () is all of it
-    views: dict[Parts, Blob] = field(default_factory=dict)
-    reshaping: list[Difference] = field(default_factory=list)  # what a complete folder adds or lacks
-    warnings: list[str] = field(default_factory=list)
-
-    def offer(self, source: Node, path: Parts, node: Node) -> None:
-        path = spelled(source, path[: path.index(RAW)] if RAW in path else path)
-        if path in self.entries or path in self.views:
-            raise GdfsError(f"{'/'.join(path)}: two of the files belong there; import one of them")
-        if isinstance(lookup(source, path), ViewFile):
-            self.views[path] = stored(node)
-        else:
-            self.entries[path] = node
+_DOCUMENT = re.compile(r"(?i)read.?me|licen[cs]e|copying|change(log|s)|credits")  # how its name starts
 
 
-def place_one(source: Node, file: Path) -> Parts | None:
+def is_document(path: Parts) -> bool:
+    """Return whether a file is named as one that tells of a mod, and is no part of it."""
+    return bool(_DOCUMENT.match(path[-1]))
+
+
+def place_one(source: Node, file: Path, node: Node) -> Parts | None:
+    """Return the place of one file, or None if no entry has its name."""
     if found := _candidates(source, file.parent, [(file.name,)])[file.name,]:
-        return _only(str(file), found, (file.name,))
+        return _only(source, str(file), found, (file.name,), node)
     return None
 
 
 def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> Wanted:
-    """`where` is the folder's or the zip's own path, whose tail counts too."""
+    """Return the places of a folder's files. `where` is its own path, or its zip's, whose tail counts too."""
     wanted, files = Wanted(), dict(_files(folder))
-    if STATE in folder.entries():
-        wanted.warnings.append(f"{where} is a gdfs mod: only --mod reads what it adds, deletes and moves")
     inner = _start_of_the_game(source, files)
     top: Parts = ()  # the game's folder that `inner` is a copy of
     if inner is None:
@@ -68,7 +53,7 @@ def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> W
     else:
         for path, places in found.items():
             if places:
-                wanted.offer(source, _only("/".join(path), places, path), files[path])
+                wanted.offer(source, _only(source, "/".join(path), places, path, files[path]), files[path])
             else:
                 strays.append(path)
     if not (wanted.entries or wanted.views or wanted.reshaping):
@@ -81,21 +66,18 @@ def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> W
     return wanted
 
 
-def listed(paths: Sequence[Parts]) -> str:
-    more = f" and {len(paths) - _MAX_LISTED} more" if paths[_MAX_LISTED:] else ""
-    return ", ".join("/".join(path) or "." for path in paths[:_MAX_LISTED]) + more
-
-
 def _files(folder: Node, path: Parts = ()) -> Iterator[tuple[Parts, Node]]:
     for name, node in folder.entries().items():
+        if name.lower() in NOT_EDITS or is_litter((name,)):
+            continue
         if isinstance(node, File):
             yield (*path, name), node
-        elif name.lower() not in NOT_EDITS:
+        else:
             yield from _files(node, (*path, name))
 
 
 def _start_of_the_game(source: Node, files: Collection[Parts]) -> Parts | None:
-    """The folder among them that stands for the root. That is the usual case, and needs no search."""
+    """Return the folder that stands for the game's root, if there is one. That needs no search."""
     if files and all(lookup(source, path) for path in files):
         return ()
     starts = {
@@ -109,7 +91,7 @@ def _start_of_the_game(source: Node, files: Collection[Parts]) -> Parts | None:
 
 
 def _candidates(source: Node, where: Path, files: Collection[Parts]) -> dict[Parts, list[Parts]]:
-    """For each file, the places whose paths share the longest tail with its own."""
+    """Return for each file the places whose paths share the longest tail with its own."""
     by_name: dict[str, list[Parts]] = defaultdict(list)
     asked, containers = {names.fold(path[-1]) for path in files}, set()
     for path, node in Tree().walk(source, on_error=lambda path, error: None):
@@ -121,11 +103,17 @@ def _candidates(source: Node, where: Path, files: Collection[Parts]) -> dict[Par
     found = {}
     for path in files:
         own = names.folded((*where.parts, *path))
-        tails = {place: _shared_tail(place, own) for place in by_name[own[-1]]}
-        longest = max(tails.values(), default=0)
+        places = by_longest_tail(by_name[own[-1]], own)
+        longest = _shared_tail(places[0], own) if places else 0
         is_of_another = not containers.isdisjoint(own[-longest - 1 : -longest])  # which has no such entry
-        found[path] = [place for place, tail in tails.items() if tail == longest and not is_of_another]
+        found[path] = [] if is_of_another or (longest == 1 and is_document(path)) else places
     return found
+
+
+def by_longest_tail(places: Sequence[Parts], path: Parts) -> list[Parts]:
+    """Return those of `places` whose paths end most like `path`."""
+    longest = max((_shared_tail(place, path) for place in places), default=0)
+    return [place for place in places if _shared_tail(place, path) == longest]
 
 
 def _shared_tail(one: Parts, other: Parts) -> int:
@@ -134,7 +122,7 @@ def _shared_tail(one: Parts, other: Parts) -> int:
 
 
 def _anchor(found: dict[Parts, list[Parts]], is_complete: bool) -> Parts | None:
-    """The one folder of the game that has all the files, or most of those of a complete copy."""
+    """Return the one folder of the game that has all the files, or most of those of a complete copy."""
     votes = Counter(
         place[: -len(path)]
         for path, places in found.items()
@@ -148,15 +136,27 @@ def _anchor(found: dict[Parts, list[Parts]], is_complete: bool) -> Parts | None:
     return best[0][0] if best[0][1] == matched or (is_complete and 2 * best[0][1] > matched) else None
 
 
-def _only(label: str, places: list[Parts], path: Parts) -> Parts:
-    exact = [place for place in places if names.folded(place) == names.folded(path)]
-    if len(places := exact or places) > 1:
+def _only(source: Node, label: str, places: list[Parts], path: Parts, file: Node) -> Parts:
+    """Return the one of several places that a file is for, or raise if that is not certain."""
+    places = [place for place in places if names.folded(place) == names.folded(path)] or places
+    if places[1:]:
+        places = [place for place in places if _is_mostly_of(file, lookup(source, place))] or places
+    if places[1:]:
         raise GdfsError(f"{label}: it could be {listed(places)}; put it in folders named as those above it")
     return places[0]
 
 
+def _is_mostly_of(new: Node, old: Node | None) -> bool:
+    """Return whether most of a container's entries are another's, by name and by their bytes."""
+    files = dict(own_files(new))
+    theirs = ((file, old and lookup(old, path)) for path, file in files.items())
+    return 2 * sum(bool(other and other.data.has_same_bytes(file.data)) for file, other in theirs) > len(
+        files
+    )
+
+
 def _pair(source: Node, path: Parts, own: Node, is_complete: bool, wanted: Wanted) -> Iterator[Parts]:
-    """`own` is a copy of the game's folder at `path`. Gives what has no place."""
+    """Offer the files of `own`, a copy of the game's folder at `path`, and yield those that have no place."""
     folder = lookup(source, path)
     assert folder
     may_reshape = is_complete and not (RAW in path or isinstance(folder, ViewGroup | EntriesView))
@@ -181,7 +181,7 @@ def _pair(source: Node, path: Parts, own: Node, is_complete: bool, wanted: Wante
 
 
 def _add(folder: Node, path: Parts, wanted: Wanted) -> None:
-    """An extract may hold the views of what is new, which are no entries."""
+    """Note a file or folder that the game lacks. In an extract, it may be a view of a new entry."""
     node = folder.entries()[path[-1]]
     if view_named(folder, path[-1]):
         files = [(path, node)] if isinstance(node, File) else _files(node, path)

@@ -1,113 +1,98 @@
-"""The steps of an import: how each is tried out, and how it is taken."""
+"""The steps of an import, and taking them in a mod."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
-from gdfs.core import names
 from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.names import RAW, Parts
+from gdfs.edit.stack import shaping_of
 from gdfs.edit.transaction import Transaction
-from gdfs.jobs.diff import Difference
-from gdfs.overlay.edits import Edit, Item, Shaping
-from gdfs.tree.lookup import lookup, trail
+from gdfs.jobs.diff import stored
+from gdfs.mod.ledger import Record
+from gdfs.overlay.edits import Edit, Item, ShapeKind
+from gdfs.tree.lookup import without_raw
 from gdfs.tree.node import File, Node
+from gdfs.tree.views import ViewFile
+
+_VERBS = {"save": "changed", "delete": "deleted", "move": "moved", "add": "added", "mkdir": "added"}
 
 
 class Step(NamedTuple):
-    kind: Literal["save", "add", "mkdir", "delete", "move"]
+    """A save, or a change of shape, named as in the ledger. A new entry takes an add and a save."""
+
+    kind: Literal["save"] | ShapeKind
     path: Parts
     data: Blob = EMPTY
     origin: Parts = ()
+    depth: int = 0  # of a change of shape: how much of the path is its container's
 
     def __str__(self) -> str:
-        verb = {"save": "changed", "delete": "deleted", "move": "moved"}.get(self.kind, "added")
         moved_from = "/".join(self.origin) + " -> " if self.origin else ""
-        return f"{verb} {moved_from}{'/'.join(self.path) or '.'}{'/' * (self.kind == 'mkdir')}"
+        return f"{_VERBS[self.kind]} {moved_from}{'/'.join(self.path) or '.'}{'/' * (self.kind == 'mkdir')}"
 
-    def items(self, source: Node) -> Iterator[Item]:
-        """As the overlay takes it."""
-        if self.kind != "save":
-            depth = container_depth(source, self.path)
-            yield Shaping(self.kind, self.path[:depth], self.path[depth:], self.origin[depth:])
-        if self.kind in ("save", "add"):
-            yield Edit(self.path or (RAW, source.name), self.data, 0)
+    @property
+    def record(self) -> Record:
+        return Record(self.kind, self.path, self.depth, self.origin)
+
+    def item(self, source: Node) -> Item:
+        """Return the step as the overlay takes it."""
+        if self.kind == "save":
+            return Edit(self.path or (RAW, source.name), self.data, 0)
+        return shaping_of(self.record, 0)
+
+
+class Import(NamedTuple):
+    """All that an import does, and what it has to say."""
+
+    steps: Sequence[Step]
+    notes: Sequence[str] = ()  # what was left out or stored whole, with no loss to the game
+    warnings: Sequence[str] = ()
+    has_side_edits: bool = False  # whether other entries must still follow its views
+
+    def lines(self) -> Iterator[str]:
+        added = {step.path for step in self.steps if step.kind == "add"}
+        shown = (step for step in self.steps if step.kind != "save" or step.path not in added)
+        yield from sorted(map(str, shown)) or ["Nothing differs from the game."]
+        yield from self.notes
 
     def take(self, change: Transaction) -> None:
-        """The mod may have it already, from an earlier import."""
-
-        def exists(path: Parts) -> bool:
-            return bool(lookup(change.root_for(path, is_whole=False), path))
-
-        if self.kind == "mkdir":
-            change.make_folders(self.path)
-        elif self.kind == "delete":
-            if exists(self.path):
-                change.delete(self.path)
-        elif self.kind == "move":
-            if exists(self.origin) or not exists(self.path):
-                change.move(self.origin, self.path)
-        else:
-            change.save(self.path, self.data, may_add=self.kind == "add")
-
-
-def container_depth(source: Node, path: Parts) -> int:
-    nodes = enumerate(trail(source, path[:-1]))
-    return max((depth for depth, node in nodes if isinstance(node, File) and node.is_folder), default=0)
+        """Take the steps from the outermost in, and those of views last. The mod may have some already."""
+        change.has_side_edits, views = False, []
+        for (_, are_shapes), steps in groupby(sorted(self.steps, key=_level), _level):
+            if are_shapes:
+                _declare(change, [step.record for step in steps])
+                continue
+            for step in steps:
+                if isinstance(change.find(step.path), ViewFile) or not change.is_slot(step.path):
+                    views.append(step)
+                else:
+                    change.save(step.path, step.data, may_add=False)
+        change.has_side_edits = self.has_side_edits
+        for step in sorted(views, key=lambda step: _order_of(change.find(step.path))):
+            change.save(step.path, step.data, may_add=False)
 
 
-def is_numbered(holder: Node | None) -> bool:
-    """Whether its entries are named for their slots, so that one must go before another can come."""
-    return bool(isinstance(holder, File) and holder.container and holder.container.has_safe_names)
+def _level(step: Step) -> tuple[int, bool]:
+    return (len(without_raw(step.path)), False) if step.kind == "save" else (step.depth, True)
 
 
-def reshaping_steps(source: Node, differences: Sequence[Difference]) -> list[Step]:
-    """For what is added or removed, in an order in which they can be taken one by one."""
-    removed = [one for one in differences if one.old]
-    added = [inner for one in differences if one.new for inner in one.spelled_out()]
-    added.sort(key=lambda one: one.new.slot if isinstance(one.new, File) else 0)  # to get the same indexes
-    gone = {one.path for one in removed}
-    origins = _origins(source, removed, [one for one in added if gone.isdisjoint(_prefixes(one.path))])
-    moved = set(origins.values())
-    vacated = {folder for path in moved for folder in _prefixes(path)}
-
-    folders = {
-        folder: None
-        for one in added
-        for folder in _prefixes(one.path[:-1] if isinstance(one.new, File) else one.path)
-        if not (lookup(source, folder) and gone.isdisjoint(_prefixes(folder)))
-    }
-    return [
-        *(Step("delete", one.path) for one in removed if one.path not in vacated),
-        *(Step("mkdir", folder) for folder in folders),
-        *(Step("move", path, origin=origin) for path, origin in origins.items()),
-        *(Step("delete", one.path) for one in removed if one.path in vacated and one.path not in moved),
-        *(
-            Step("add", one.path, one.new.stored)
-            for one in added
-            if isinstance(one.new, File) and one.path not in origins
-        ),
-    ]
+def _order_of(node: Node | None) -> int:
+    return node.view.order if isinstance(node, ViewFile) else 0
 
 
-def _prefixes(path: Parts) -> Iterator[Parts]:
-    return (path[:depth] for depth in range(1, len(path) + 1))
+def _declare(change: Transaction, records: Sequence[Record]) -> None:
+    known = {(record.key, record.origin) for record in change.state.shapes}
+    new = [record for record in records if (record.key, record.origin) not in known]
+    for record in new:
+        if record.kind == "delete" and change.edits_of(record.path):
+            change.revert(record.path)
+    change.take_shapes(new)
 
 
-def _origins(source: Node, removed: Iterable[Difference], added: Iterable[Difference]) -> dict[Parts, Parts]:
-    """An entry that comes with the bytes of one that goes has moved, and so keeps its index."""
-    leaving: dict[tuple[Parts, int], dict[Parts, Blob]] = defaultdict(dict)  # by container and size
-    for path, old, _ in (inner for one in removed for inner in one.spelled_out()):
-        container = path[: container_depth(source, path)]
-        if old and old.data.size and not is_numbered(lookup(source, container)):
-            leaving[container, old.data.size][path] = old.data
-    origins = {}
-    for path, _, new in added:
-        if new and (rivals := leaving.get((path[: container_depth(source, path)], new.data.size))):
-            by_name = sorted(rivals, key=lambda origin: names.fold(origin[-1]) != names.fold(path[-1]))
-            if origin := next((one for one in by_name if rivals[one].has_same_bytes(new.data)), None):
-                origins[path] = origin
-                del rivals[origin]
-    return origins
+def bytes_to_save(old: Node | None, new: Node) -> Blob:
+    """Return what to store for an entry. If gdfs would compress it again, it is unpacked, for editing."""
+    is_packed = isinstance(old, File) and old.identity.codec
+    return new.data if is_packed and not new.is_folder else stored(new)
