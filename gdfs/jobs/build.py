@@ -89,8 +89,11 @@ class Build:
                     f"{self._location.path}: {file.name} must change with it, and a patch is made for one "
                     "file; give the disc image as the source"
                 )
+        from gdfs.jobs.restreaming import Restreamer  # numpy is slow to import
+
+        modded = Restreamer(self._original).image(self._modded)
         with replacing(self._out) as temporary, FileIO(temporary, "x") as patch:
-            write_all(patch, vcdiff.encode(self._original.stored, self._modded.stored, progress))
+            write_all(patch, vcdiff.encode(self._original.stored, modded, progress))
 
     def _siblings(self) -> list[tuple[File, Blob]]:
         """Return the files that the source needs beside it, and their bytes as the edits leave them."""

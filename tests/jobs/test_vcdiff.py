@@ -9,7 +9,7 @@ from gdfs.core.blob import Blob, Source
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.jobs import vcdiff
-from tests.support import gdfs, read, run, write_files
+from tests.support import contents, gdfs, read, run, write_files
 
 KIB = 1024
 
@@ -31,6 +31,10 @@ def flipped(data, at):
 
 def applied(patch, original):
     return run("xdelta3", "-d", "-c", "-s", original, patch, text=False, errors=None).stdout
+
+
+def files_of(image):
+    return {path: data for path, data in contents(image).items() if path.startswith("files/")}
 
 
 def allowance(original, modded):
@@ -56,12 +60,15 @@ def patch(tmp_path):
 
 @pytest.fixture
 def assert_small(tmp_path):
-    def check(image, edits):
+    def check(image, edits, is_exact=True):
         source = write_files(tmp_path, {"game.iso": image}) / "game.iso"
         mod = write_files(tmp_path / "mod", edits)
         gdfs("build", source, tmp_path / "built", "--mod", mod)
         gdfs("patch", source, tmp_path / "patch", "--mod", mod)
-        assert applied(tmp_path / "patch", source) == (tmp_path / "built").read_bytes() != image
+        patched, built = applied(tmp_path / "patch", source), (tmp_path / "built").read_bytes()
+        assert (
+            patched == built != image if is_exact else files_of(patched) == files_of(built) != files_of(image)
+        )
         size = (tmp_path / "patch").stat().st_size
         assert size <= allowance(source, tmp_path / "built")
         return size
@@ -87,7 +94,7 @@ def test_a_member_of_a_yaz0_archive(assert_small, kind, extra):
     archive = cube.compressed(cube.rarc({"a.bin": bytes(64), "b.bin": kind(160 * KIB)}))
     image = cube.disc({"room.arc": archive, "z.bin": noise(100 * KIB, 3)})
     edit = noise(1 + extra, 4).ljust(64, b"\0")
-    assert assert_small(image, {"files/room.arc/a.bin": edit}) < 0.8 * len(archive)
+    assert assert_small(image, {"files/room.arc/a.bin": edit}, is_exact=False) < 2500
 
 
 def test_a_byte_changed_among_a_yaz0_archives_literals(assert_small):

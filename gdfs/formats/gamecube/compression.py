@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
@@ -41,6 +41,16 @@ class Codec(NamedTuple):
         # Always by way of Yaz0, as crunch64's Yay0 panics at half a million items.
         packed = self.from_yaz0(crunch("Yaz0", "compress", content.read(), content.size), like)
         return Blob.of(packed + bytes(-len(packed) % PADDING if self._is_padded(like) else 0))
+
+    def pack_like(self, content: Blob, like: Blob, copies: Iterable[tuple[int, int, int]]) -> Blob:
+        """Return a stream that repeats much of `like`, given the ranges that their contents share."""
+        from gdfs.formats.gamecube.splicing import spliced
+
+        packed = self.pack(content, like)
+        if self.label != "Yaz0":  # with the flags in a table apart, the other tables repeat by themselves
+            return packed
+        stream = Blob.of(spliced(packed.read(), content.read(), like.read(), copies))
+        return stream.padded(PADDING) if self._is_padded(like) else stream
 
     def _is_padded(self, stored: Blob) -> bool:
         """One in 32 ends there by chance, but needs its last byte."""
