@@ -39,6 +39,7 @@ def _say_changes(old: Node, new: Node, as_json: bool) -> bool:
 
 def import_(arguments: Namespace) -> None:
     from gdfs.jobs.importer.inputs import import_of
+    from gdfs.jobs.lines import without_repeats
 
     with (
         game_of(arguments, writable=True, may_create=True) as game,
@@ -50,7 +51,7 @@ def import_(arguments: Namespace) -> None:
             say(line)
         for source, target in change.set_aside:
             say(f"set aside {'/'.join(source)}; the edit is kept at {game.last_mod.disk.path(target)}")
-    for line in *job.warnings, *change.warnings:
+    for line in *job.warnings, *without_repeats(change.warnings):
         warn(line)
 
 

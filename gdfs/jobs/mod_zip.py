@@ -13,6 +13,7 @@ from gdfs.core.limits import MAX_ZIP_FILES, MAX_ZIP_MEMBER, MAX_ZIP_SIZE
 from gdfs.core.names import RAW, Parts
 from gdfs.game import Game
 from gdfs.jobs import status
+from gdfs.jobs.build import check_target
 from gdfs.jobs.delta_encoder import DeltaEncoder
 from gdfs.jobs.importer.loose_files import is_document
 from gdfs.jobs.importer.wanted import listed
@@ -32,11 +33,8 @@ class Zipping:
         snapshot = game.snapshot
         self._out, self._top = Path(os.path.realpath(out)), snapshot.mods[-1]
         self._source, self._encoder = snapshot.source, DeltaEncoder(snapshot.source, game.encoder)
-        if snapshot.location.overlaps(self._out):
-            raise GdfsError(f"{out}: it is part of the source, which gdfs never changes; write elsewhere")
-        if any(self._out.is_relative_to(top) for top in snapshot.mods):
-            raise GdfsError(f"{out}: it is a mod, or lies inside one; write elsewhere")
-        if out.exists() and not out.is_file():
+        check_target(snapshot, self._out)
+        if out.is_dir():
             raise GdfsError(f"{out}: it exists, and is not a file")
         self.warnings = status.before_handing_over(snapshot, game.allow_broken)
         self._edits = edits = PackedEdits(game)

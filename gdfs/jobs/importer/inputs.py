@@ -18,6 +18,7 @@ from gdfs.edit.snapshot import Snapshot
 from gdfs.formats import foreign_mods
 from gdfs.formats.base import Branch, Entry, Listing
 from gdfs.game import Game
+from gdfs.jobs import status
 from gdfs.jobs.diff import regrouped, stored
 from gdfs.jobs.importer import gdfs_mods
 from gdfs.jobs.importer.loose_files import place_files, place_one
@@ -36,6 +37,7 @@ _PATCH_MAGIC = b"\xd6\xc3\xc4"
 @contextmanager
 def import_of(thing: str, game: Game, is_complete: bool) -> Iterator[Import]:
     """Yield the steps that import `thing`. Their bytes can be read until the block ends."""
+    status.refuse_unfit(game.snapshot, is_writable=True)
     location, snapshot, source = locate(thing, Tree()), game.snapshot, game.snapshot.source
     node, whole = location.node, Path(os.path.realpath(location.source.path))
     if whole.is_relative_to(snapshot.mods[-1]) or snapshot.mods[-1].is_relative_to(whole):

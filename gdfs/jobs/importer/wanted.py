@@ -9,11 +9,10 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.jobs.diff import Difference, stored
+from gdfs.jobs.lines import first_few
 from gdfs.tree.lookup import lookup, spelled, without_raw
 from gdfs.tree.node import Node
 from gdfs.tree.views import ViewFile
-
-_MAX_LISTED = 8
 
 
 @dataclass
@@ -38,5 +37,4 @@ class Wanted:
 
 def listed(paths: Sequence[Parts]) -> str:
     """Return the first few paths, and a count of the rest, for a message."""
-    more = f" and {len(paths) - _MAX_LISTED} more" if paths[_MAX_LISTED:] else ""
-    return ", ".join("/".join(path) or "." for path in paths[:_MAX_LISTED]) + more
+    return first_few(["/".join(path) or "." for path in paths])
