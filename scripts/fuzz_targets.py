@@ -32,9 +32,13 @@ from gdfs.mod.delta import Compression, Delta, Range, Window
 from gdfs.mod.delta import packed as frame_of
 from gdfs.tree.location import locate
 from gdfs.tree.lookup import Tree
+from scripts.bench import j3d_models
 from tests.formats import specimens
+from tests.formats.gamecube.j3d import test_colours
+from tests.formats.godhand.modelling import Glb
 from tests.formats.images import specimens as images
 from tests.formats.shapes import Reshaping, by_path
+from tests.formats.specimens import j3d as j3d_specimens
 from tests.formats.test_laws import EVERYTHING, entries, read_all_there_is, refusing, savable_views
 from tests.formats.test_reshaping import SPECIMENS, able, change_something
 from tests.media.pictures.colour_spaces import LINEAR, LINEAR_GREY, gamma, light, png_with, profile
@@ -146,6 +150,40 @@ def merging_files(data: bytes) -> None:
         with refusing(PackError, Unreadable):
             if packed := original.merge(order, Context("file")):
                 read_all_there_is(packed.data.read())
+
+
+def _remodellings(model: bytes) -> list[tuple[str, Blob]]:
+    """Return edits of a model's views: moved vertices, a triangle less, and other colours."""
+    edits = []
+    for path, node in savable_views(model).items():
+        if path.endswith("materials.csv"):
+            edits.append((path, Blob.of(node.data.read().replace(b",255", b",9", 5))))
+        elif path.endswith("model.glb"):
+            glb = Glb(node.data.read())
+            for attribute, edit in ("POSITION", lambda rows: rows * 2), ("indices", lambda rows: rows[3:]):
+                glb.change(glb.parts()[0], attribute, edit)
+                edits.append((path, Blob.of(bytes(glb))))
+    return edits
+
+
+_MODELS = [*j3d_specimens.documents().values(), j3d_models.hero(limbs=2, size=0), test_colours.model()]
+_REMODELLINGS = list(map(_remodellings, _MODELS))
+
+
+def remodelling(data: bytes) -> None:
+    """The first byte picks a model, whose edits are saved over the rest. That is also merged with it."""
+    number, model = data[0] % len(_MODELS) if data else 0, data[1:]
+    with refusing(Unreadable):
+        views = savable_views(model)
+        for path, saved in _REMODELLINGS[number]:
+            with refusing(PackError):
+                if path in views:
+                    read_all_there_is(views[path].view.apply(saved).data.read())
+        sound = opened(_MODELS[number]).identity.format
+        for base, version in (sound, model), (opened(model).identity.format, _MODELS[number]):
+            with refusing(PackError):
+                if base and (packed := base.merge([base.data, Blob.of(version)], Context("file"))):
+                    read_all_there_is(packed.data.read())
 
 
 def adding(data: bytes) -> None:
@@ -287,6 +325,7 @@ TARGETS = _parsers() | {
     "wav": saving(".wav"),
     "adding": Target(adding, ADDED),
     "merging_files": Target(merging_files, [bytes([n]) + data for n, data in enumerate(_MERGED)]),
+    "remodelling": Target(remodelling, [bytes([n]) + data for n, data in enumerate(_MODELS)]),
     "glb": saving(".glb", glb_chunks, glb_of),
     "ledger": Target(partial(mod_records, ["edits.jsonl", "local/notes.jsonl"]), [LEDGER, NOTES]),
     "zip": Target(
