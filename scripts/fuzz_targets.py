@@ -26,6 +26,9 @@ from gdfs.formats.gamecube.bti import Bti
 from gdfs.formats.images.compressed import plain_image
 from gdfs.formats.images.foreign import ForeignImage
 from gdfs.formats.ps2.adx import Adx
+from gdfs.formats.table_differences import table_differences
+from gdfs.formats.windwaker.references import missing_rows, path_warnings
+from gdfs.formats.windwaker.stage import Stage
 from gdfs.game import Game
 from gdfs.jobs import status
 from gdfs.mod.delta import Compression, Delta, Range, Window
@@ -39,11 +42,12 @@ from tests.formats.godhand.modelling import Glb
 from tests.formats.images import specimens as images
 from tests.formats.shapes import Reshaping, by_path
 from tests.formats.specimens import j3d as j3d_specimens
+from tests.formats.specimens import tables
 from tests.formats.test_laws import EVERYTHING, entries, read_all_there_is, refusing, savable_views
 from tests.formats.test_reshaping import SPECIMENS, able, change_something
 from tests.media.pictures.colour_spaces import LINEAR, LINEAR_GREY, gamma, light, png_with, profile
 from tests.media.sound.waves import smpl, wav_of
-from tests.support import edited, faults, opened, pixels_of, png_of, sha256, write_files
+from tests.support import edited, faults, node_at, opened, pixels_of, png_of, sha256, write_files
 
 # What gdfs imports late is imported now, while imports are being instrumented.
 for _package in gdfs.formats, gdfs.media, gdfs.mod:
@@ -186,6 +190,28 @@ def remodelling(data: bytes) -> None:
                     read_all_there_is(packed.data.read())
 
 
+def table_entries(specimens_by_tag: list[tuple[str, bytes]]) -> Target:
+    """The first byte picks a table in a DAT, and the rest is a mod's version: read, merged and compared."""
+
+    def run(data: bytes) -> None:
+        tag, old = specimens_by_tag[data[0] % len(specimens_by_tag) if data else 0]
+        rooms = [ps2.dat([(tag, version), ("txe", b"after")]) for version in (old, data[1:])]
+        any_file(rooms[1])
+        original, changed = (node_at(room, f"000.{tag}").identity.format for room in rooms)
+        versions = [original.data.overwrite({len(old) - 8: b"\1"}), Blob.of(data[1:])]
+        for order in versions, versions[::-1]:
+            with refusing(Unreadable):
+                if packed := original.merge(order, Context("file")):
+                    type(original)(packed.data)
+        if changed:
+            list(map(str, table_differences(original, changed, Context("file"))))
+        if isinstance(changed, Stage):
+            missing_rows(changed, original)
+            path_warnings(changed, original)
+
+    return Target(run, [bytes([n]) + data for n, (_, data) in enumerate(specimens_by_tag)])
+
+
 def adding(data: bytes) -> None:
     """Make a new BTI, a new picture in a bank and a new ADX of the same bytes."""
     saved = Blob.of(with_checksums(data) if data.startswith(b"\x89PNG") else data)
@@ -324,6 +350,8 @@ TARGETS = _parsers() | {
     "json": saving(".json"),
     "wav": saving(".wav"),
     "adding": Target(adding, ADDED),
+    "room_tables": table_entries(tables.IN_A_ROOM),
+    "references": table_entries([("txe", tables.LINKED_STAGE)]),
     "merging_files": Target(merging_files, [bytes([n]) + data for n, data in enumerate(_MERGED)]),
     "remodelling": Target(remodelling, [bytes([n]) + data for n, data in enumerate(_MODELS)]),
     "glb": saving(".glb", glb_chunks, glb_of),

@@ -180,7 +180,7 @@ def test_every_format_that_saves_views_is_under_their_laws():
     }
     pictures, tables = (
         "Tim Bti MenuPicture J3d",
-        "Records ActorTable ItemTable Dialogue EventSequence",
+        "Records ActorTable ItemTable Dialogue EventSequence Enemies Objects Areas Doors Messages",
     )
     assert kinds >= {*pictures.split(), *tables.split(), "Model", "Collision", "Adx", "Banner", "Executable"}
     assert "Animation" in kinds

@@ -33,6 +33,22 @@ DOORS = (
 _TWO_MESSAGES = pack("<11H", 0x47, 0x62, 0x35, 0x95, 0x8001, 3, 0xA001, 0xB602, 14, 14, 0x8001)
 MESSAGES = pack("<5I", 2, 20, 0, 30, 0) + _TWO_MESSAGES
 MESSAGES_WITH_MORE = pack("<5I", 2, 20, 0, 30, 42) + _TWO_MESSAGES + b"more"
+IN_A_ROOM = [
+    ("ems", ENEMIES),
+    ("oms", OBJECTS),
+    ("sca", AREAS),
+    ("jmp", DOORS),
+    ("msd", MESSAGES),
+    ("msd", MESSAGES_WITH_MORE),
+]
+LINKED_STAGE = cube.stage(
+    {
+        "MECO": [b"\0\1", b"\1\0"],
+        "MEMA": [pack(">I", 4096), pack(">I", 8192)],
+        "RPAT": [pack(">2H4xI", 2, 1, 0), pack(">2H4xI", 1, 0xFFFF, 32)],
+        "RPPN": [pack(">4x3f", x, 0, 0) for x in range(3)],
+    }
+)
 
 
 def documents():
@@ -44,6 +60,7 @@ def documents():
         "SCA": AREAS,
         "JMP": ps2.dat([("jmp", DOORS)]),
         "MSD": ps2.dat([("msd", MESSAGES), ("msd", MESSAGES_WITH_MORE)]),
+        "stage, with references": LINKED_STAGE,
         "dialogue": text.files()["loose/island.bmg"],
         "dialogue, Japanese": text.bmg(
             [("表のソファ".encode("cp932"), text.message_fields(1)), (None, text.message_fields(0))],
