@@ -21,7 +21,7 @@ _NEGATIVE_ZERO = 0x80000000
 
 
 class RecordTable(Format):
-    """A subclass says where the records lie, and what surrounds them."""
+    """A table of records. A subclass says where they lie in the file, and what surrounds them."""
 
     layout: Layout
     records: Blob

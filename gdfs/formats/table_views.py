@@ -16,6 +16,8 @@ Opened = TypeVar("Opened")
 
 
 class Table(NamedTuple):
+    """What a format supplies so that its rows can be shown in a view, and saved back."""
+
     source: Blob  # with the columns' titles, the key of the rendered view in the cache
     columns: Sequence[Column]
     rows: Callable[[], Iterable[Row]]

@@ -1,6 +1,7 @@
 """What must hold for every format that is a table: pairwise merges, and naming the cells that differ."""
 
 from itertools import permutations
+from struct import pack
 
 import pytest
 
@@ -140,6 +141,11 @@ def test_a_sequences_rows_are_named_by_their_list():
 def test_a_chest_is_compared_once_and_by_its_item():
     old, new = (cube.stage({"TRES": [ACTOR_ROWS[0][:28] + bytes([item, 0, 0, 0])]}) for item in (0, 0x2F))
     assert list(map(str, differences(old, new, "TRES.bin"))) == ["row 2 changed: item Heart -> Hookshot"]
+
+
+def test_a_cell_past_the_limit_is_not_compared():
+    rooms = (ps2.dat([("msd", pack("<3I", 1, 12, 0) + b"\1\0" * size)]) for size in (1, 30_000))
+    assert differences(*rooms, "000.msd") == []
 
 
 def test_what_is_no_table_has_no_rows_that_differ():

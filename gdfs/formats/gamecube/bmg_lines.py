@@ -10,6 +10,8 @@ _LEAD_BYTES = range(0x80, 0xA0)  # the engine takes these, and no others, to sta
 
 
 class Line(NamedTuple):
+    """One message, as the text engine reads it."""
+
     row: int  # of the CSV
     id: int
     next_id: int  # 0 if no message follows

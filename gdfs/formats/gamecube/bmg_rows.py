@@ -34,6 +34,8 @@ class Dialect(ABC):
 
 
 class OtherGame(Dialect):
+    """The dialect of an unknown game, whose fields and control codes are shown in hex."""
+
     def __init__(self, size: int) -> None:
         self.columns = [RowNumber("row"), TEXT, *[Bytes("fields", size)] * bool(size)]
 

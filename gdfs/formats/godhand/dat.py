@@ -52,7 +52,7 @@ class TaggedDat(OpenSlotTable):
         self._check()
 
     def _check(self) -> None:
-        """With no magic to go by, it takes some evidence to call a file a DAT, or a damaged one."""
+        """Raise NotThisFormat or Damaged. A DAT has no magic, so its tags and layout must show what it is."""
         tags = [tag for (tag,) in compress(TAG.iter_unpack(self._tags), self.offsets)]
         try:
             self.check_offsets()

@@ -27,6 +27,8 @@ _SHORT, _WORD = Struct("<H"), Struct("<I")
 
 
 class RoomTable(RecordTable):
+    """One of a room's tables. A subclass gives its layout, and the place of the count in its header."""
+
     header_size: int
     count_at: ClassVar[int]
     count_field: ClassVar[Struct] = _WORD

@@ -25,6 +25,8 @@ class Key(ABC):
 
 
 class Whole(Key):
+    """An integer, padded to the width of its type."""
+
     is_ragged = False
 
     def __init__(self, title: str, at: int, size: int, *, signed: bool = False) -> None:
@@ -41,6 +43,8 @@ class Whole(Key):
 
 
 class Real(Key):
+    """A 32-bit float."""
+
     def __init__(self, title: str, at: int) -> None:
         super().__init__(title, at, 4)
         self._column = Float(title)
@@ -73,6 +77,8 @@ class Truth(Key):
 
 
 class Unknown(Key):
+    """Bytes of unknown meaning, which are shown only if they are not zero."""
+
     def __init__(self, at: int, size: int) -> None:
         super().__init__("unknown", at, size)
         self.default = bytes(size)

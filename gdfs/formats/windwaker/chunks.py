@@ -33,6 +33,8 @@ def entry_name(tag: bytes) -> str:
 
 
 class ChunkFile(Container):
+    """A file of tagged chunks. A subclass says which tags it knows, and how long their records are."""
+
     @staticmethod
     def sniff(head: bytes, size: int) -> bool:
         return _OPENING.match(head) is not None

@@ -37,6 +37,7 @@ class RoomLists:
 
 
 def of(stage: ChunkFile) -> list[RoomLists]:
+    """Return the lists of each RTBL chunk that the stage has. Raises Damaged."""
     return [RoomLists(stage, slot) for slot, chunk in enumerate(stage.chunks) if chunk.tag == TAG]
 
 

@@ -19,6 +19,8 @@ _NAME = re.compile(r"(?i)([0-9a-z]{4})(~[0-9]+)?\.bin")  # `~9` tells SCOb from 
 
 
 class Wanted(NamedTuple):
+    """A chunk that the stage is to have."""
+
     slot: int  # from NEW up if it is added
     tag: bytes
 

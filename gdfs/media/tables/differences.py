@@ -9,6 +9,7 @@ from operator import eq
 from typing import Literal, NamedTuple
 
 from gdfs.core.blob import Blob
+from gdfs.core.errors import Unreadable
 from gdfs.core.names import printable
 from gdfs.media.tables.alignment import align
 from gdfs.media.tables.table import FIRST_ROW, excerpt
@@ -45,7 +46,11 @@ class RowDifference(NamedTuple):
 
 
 def csv_differences(view: str, old: Blob, new: Blob) -> Iterator[RowDifference]:
-    before, after = (list(csv.DictReader(io.StringIO(_text(data), newline=""))) for data in (old, new))
+    """Compare two tables. Raises Unreadable if a cell is longer than the csv module's limit."""
+    try:
+        before, after = (list(csv.DictReader(io.StringIO(_text(data), newline=""))) for data in (old, new))
+    except csv.Error as error:
+        raise Unreadable(f"{view}: {error}") from None
     return _row_differences(view, "row", before, after, FIRST_ROW)
 
 
