@@ -18,7 +18,8 @@ MANUAL = (PROJECT / "docs/tables.md").read_text("utf-8")
 def follow(title, path, data, mount, top):
     """Run the first shell block under a heading, and return the DAT at `path` as the game gets it."""
     recipe = re.search(rf"(?ms)^#+ {title}$.*?^```sh\n(.*?)^```", MANUAL)[1]
-    point = mount(write_files(top / "game", {path: data}), "--mod", top / "mod", at=top / "mnt")
+    mount.used.add(point := top / "mnt")
+    mount(write_files(top / "game", {path: data}), "--mod", top / "mod", at=point)
     sh(recipe, cwd=top)
     return (point / path / ".raw" / path.rpartition("/")[2]).read_bytes()
 
