@@ -17,7 +17,7 @@ MAX_NUMBERS = 1 << 24  # over all arrays, counting one that is used twice twice
 
 
 class Accessors:
-    """What is not glTF at all raises LookupError, TypeError or ValueError."""
+    """A saved file's lists and arrays. Read them within `as_gltf`, which explains what goes wrong."""
 
     def __init__(self, file: Blob) -> None:
         self.document, binary = glb.split(file)

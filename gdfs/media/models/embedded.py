@@ -14,7 +14,8 @@ from gdfs.core.errors import PackError
 from gdfs.media.models import glb
 from gdfs.media.models.accessors import Accessors, as_gltf, name_of
 from gdfs.media.models.losses import Loss, Losses
-from gdfs.media.models.reading import SavedMaterial, without_copy_number
+from gdfs.media.models.primitives import SavedMaterial
+from gdfs.media.models.reading import without_copy_number
 from gdfs.media.pictures.painted import read_png
 
 # An empty PNG chunk. Its name tells a program that changes the picture to drop it.

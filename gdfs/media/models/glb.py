@@ -20,7 +20,7 @@ WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 def join(document: Mapping[str, Any], binary: bytes, size: int = 0) -> bytes:
-    """Spaces after the JSON make the file up to `size`. That and `binary` are multiples of 4 bytes."""
+    """Return a .glb, padded with spaces to `size`. That and `binary` must be multiples of 4 bytes."""
     text = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
     rest = CHUNK.pack(len(binary), b"BIN\0") + binary if binary else b""
     overhead = HEADER.size + CHUNK.size + len(rest)
@@ -31,7 +31,7 @@ def join(document: Mapping[str, Any], binary: bytes, size: int = 0) -> bytes:
 
 
 def split(file: Blob) -> tuple[Any, Blob]:
-    """The document, and the bytes that it describes."""
+    """Return the document, and the bytes that it describes."""
     if file.size < HEADER.size + CHUNK.size or file.unpack(HEADER)[:2] != (MAGIC, VERSION):
         raise PackError("it is not a .glb file; export as glTF 2.0 Binary")
     text, binary_at = _chunk(file, HEADER.size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,10 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.media.models.accessors import Accessors, as_gltf, local_matrix, name_of
 from gdfs.media.models.losses import Loss, Losses
+from gdfs.media.models.primitives import MAX_PARTS, PrimitiveReader, SavedMaterial
 from gdfs.media.models.scene import Floats, Integers, Primitive
 from gdfs.media.models.space import inverse, unit
 
-MAX_PARTS = 1 << 15  # nodes, and primitives
-MAX_TRIANGLES = 1 << 18
-TRIANGLES, STRIP, FAN = 4, 5, 6
-MAX_SETS = 8  # of UVs, or of colours
-_UNSIGNED_BYTE = 5121
 _HARMLESS_EXTENSIONS = (
     "KHR_mesh_quantization",
     "KHR_texture_",
@@ -32,16 +28,6 @@ _OWN_TRANSFORM = Loss(
     "{} is skinned, so glTF ignores its own transform",
     "objects are skinned, so glTF ignores their own transforms",
     "apply transforms before the export",
-)
-_LINES = Loss(
-    "{}: points and lines are not saved",
-    "objects have points or lines, which are not saved",
-    "make them into faces",
-)
-_SHAPE_KEYS = Loss(
-    "{}: shape keys are saved only as they are now mixed",
-    "objects have shape keys, which are saved only as they are now mixed",
-    "keep your .blend to mix them again",
 )
 
 
@@ -57,12 +43,6 @@ class SavedObject(NamedTuple):
 class SavedJoint(NamedTuple):
     name: str
     position: Floats  # in the bind pose
-
-
-class SavedMaterial(NamedTuple):
-    name: str
-    picture_name: str = ""
-    picture: memoryview | None = None  # empty if it is outside the file
 
 
 class SavedScene(NamedTuple):
@@ -102,10 +82,8 @@ class _Reader:
         self._placed: dict[int, tuple[Floats, int | None]] = {}  # node: its matrix in the scene, its parent
         self._skins: dict[int, tuple[Integers, Floats]] = {}
         self._joints: dict[int, SavedJoint] = {}
-        self._materials: dict[int, SavedMaterial] = {}
         self._losses = Losses()
-        self._generator = str(self._document.get("asset", {}).get("generator", ""))
-        self._primitives = self._triangles = 0
+        self._primitives = PrimitiveReader(file, self._losses)
 
     def scene(self) -> SavedScene:
         for extension in self._document.get("extensionsRequired", ()):
@@ -114,7 +92,7 @@ class _Reader:
         if self._document.get("animations"):
             self._losses.add("its animations are not saved; export them over an animation's own .glb")
         objects = [saved for node in self._shown_nodes() if (saved := self._object(node)).primitives]
-        return SavedScene(objects, self._joints, self._materials, self._armature(), self._losses)
+        return SavedScene(objects, self._joints, self._primitives.materials, self._armature(), self._losses)
 
     def _armature(self) -> Floats:
         """Return the matrix of the node above the joints. Its scale counts only if it is animated."""
@@ -169,7 +147,9 @@ class _Reader:
                 self._losses.note(_OWN_TRANSFORM, name)
         mix = node.get("weights", mesh.get("weights", ()))
         parts = [
-            part for stored in mesh["primitives"] if (part := self._primitive(name, stored, joints, mix))
+            part
+            for stored in mesh["primitives"]
+            if (part := self._primitives.read(name, stored, joints, mix))
         ]
         return SavedObject(
             name,
@@ -177,7 +157,7 @@ class _Reader:
             parent_name,
             matrix,
             parts,
-            joints is not None and "Blender" in self._generator,
+            joints is not None and self._primitives.is_from_blender,
         )
 
     def _skin(self, index: int) -> tuple[Integers, Floats]:
@@ -202,111 +182,3 @@ class _Reader:
                     self._joints[joint] = SavedJoint(name, (matrix @ inverse(bind))[:3, 3])
             self._skins[index] = np.array(joints, int), matrix
         return self._skins[index]
-
-    def _primitive(
-        self, name: str, stored: Any, skin: Integers | None, mix: Sequence[float]
-    ) -> Primitive | None:
-        file, attributes, mode = self._file, stored["attributes"], stored.get("mode", TRIANGLES)
-        self._primitives += 1
-        if self._primitives > MAX_PARTS:
-            raise PackError(f"{name} takes it past the limit of {MAX_PARTS:,} primitives")
-        if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in attributes:
-            self._losses.note(_LINES, name)
-            return None
-        if stored.get("targets"):
-            self._losses.note(_SHAPE_KEYS, name)
-
-        def optional(attribute: str, *widths: int) -> Floats | None:
-            return self._mixed(stored, mix, attribute, *widths) if attribute in attributes else None
-
-        positions = self._mixed(stored, mix, "POSITION", 3)
-        count = len(positions)
-        order = file.indices(stored["indices"], 1, count)[:, 0] if "indices" in stored else np.arange(count)
-        self._triangles += len(order) // 3 if mode == TRIANGLES else len(order[2:])
-        if self._triangles > MAX_TRIANGLES:
-            raise PackError(f"{name} takes it past the limit of {MAX_TRIANGLES:,} triangles")
-        texture = self._base_texture(stored.get("material"))
-        shift = texture.get("extensions", {}).get("KHR_texture_transform", {})
-        base = f"TEXCOORD_{shift.get('texCoord', texture.get('texCoord', 0))}"
-        uvs = optional(base, 2)
-        more_uvs = [file.floats(attributes[key], 2) for key in _sets(attributes, "TEXCOORD") if key != base]
-        colours = self._colours(attributes)
-        part = Primitive(
-            positions,
-            _triangles(order, mode),
-            stored.get("material"),
-            optional("NORMAL", 3),
-            _shifted(uvs, shift) if shift and uvs is not None else uvs,
-            colours[0] if colours else None,
-            more_uvs=more_uvs,
-            more_colours=colours[1:],
-        )
-        if skin is not None and (sets := [n for n in range(4) if f"JOINTS_{n}" in attributes]):
-            joints = np.hstack([file.indices(attributes[f"JOINTS_{n}"], 4, len(skin)) for n in sets])
-            weights = np.hstack([file.floats(attributes[f"WEIGHTS_{n}"], 4) for n in sets])
-            part = part._replace(joints=skin[joints], weights=weights)
-        arrays = part.normals, part.uvs, part.joints, part.weights, *more_uvs, *colours
-        if any(len(array) != count for array in arrays if array is not None):
-            raise ValueError(f"the attributes of {name} differ in length")
-        return part if len(part.triangles) else None
-
-    def _mixed(self, stored: Any, mix: Sequence[float], attribute: str, *widths: int) -> Floats:
-        """Return an attribute of a primitive, with its shape keys at the strengths of `mix`."""
-        values = self._file.floats(stored["attributes"][attribute], *widths)
-        for strength, target in zip(mix, stored.get("targets", ()), strict=False):
-            if strength and attribute in target:
-                values += float(strength) * self._file.floats(target[attribute], *widths)
-        return values
-
-    def _colours(self, attributes: Any) -> list[Floats]:
-        """Return the sets of vertex colours, with only the channels that the exporter is right about."""
-        indexes = [attributes[key] for key in _sets(attributes, "COLOR")]
-        sets: list[Floats] = [self._file.floats(index, 3, 4) for index in indexes]
-        if not sets or "Blender" not in self._generator:
-            return sets
-        if "Blender I/O v3.4." in self._generator:
-            self._losses.add(
-                "Blender 3.4 scrambles vertex colours, so the stored ones are kept; paint in a later version"
-            )
-            return []
-        # Where no material uses them, Blender puts a white set first. Only that one is in bytes.
-        if (
-            self._file.item("accessors", indexes[0])["componentType"] == _UNSIGNED_BYTE
-            and (sets[0] == 1).all()
-        ):
-            del sets[0]
-        return [
-            colours[:, :3] if (colours[:, 3:] == 1).all() else colours for colours in sets
-        ]  # it drops alpha
-
-    def _base_texture(self, index: int | None) -> Any:
-        """Return the glTF texture of a material's base colour, and note the material as one in use."""
-        if index is None:
-            return {}
-        material = self._file.item("materials", index)
-        texture = material.get("pbrMetallicRoughness", {}).get("baseColorTexture", {})
-        self._materials[index] = SavedMaterial(name_of(material))
-        if texture and (source := self._file.item("textures", texture["index"]).get("source")) is not None:
-            image = self._file.item("images", source)
-            picture = self._file.view(image["bufferView"]) if "bufferView" in image else memoryview(b"")
-            self._materials[index] = SavedMaterial(name_of(material), name_of(image), picture)
-        return texture
-
-
-def _sets(attributes: Any, kind: str) -> list[str]:
-    return [key for n in range(MAX_SETS) if (key := f"{kind}_{n}") in attributes]
-
-
-def _triangles(order: Integers, mode: int) -> Integers:
-    if mode == TRIANGLES:
-        return order[: len(order) // 3 * 3].reshape(-1, 3)
-    n = np.arange(len(order) - 2)
-    corners = [n, n + 1 + n % 2, n + 2 - n % 2] if mode == STRIP else [n + 1, n + 2, 0 * n]
-    return order[np.stack(corners, 1)]
-
-
-def _shifted(uvs: Floats, shift: Any) -> Floats:
-    angle = float(shift.get("rotation", 0))
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    scale, offset = np.array([shift.get("scale", (1, 1)), shift.get("offset", (0, 0))], float).reshape(2, 2)
-    return np.asarray((uvs * scale) @ turn + offset)

@@ -21,7 +21,7 @@ _MOVED = Loss(
 
 
 class Rig:
-    """`number_of` gives a name's row in `positions`, which has the stored joints at rest, or NO_JOINT."""
+    """The saved joints, by name. `number_of` gives a name's row in the stored `positions`, or NO_JOINT."""
 
     def __init__(self, scene: SavedScene, positions: Floats, number_of: Callable[[str], int]) -> None:
         self._scene, self.positions = scene, positions

@@ -30,7 +30,7 @@ _TYPES = {width: name for name, width in glb.WIDTHS.items()}
 
 
 def write(scene: Scene, size: int = 0) -> bytes:
-    """`size` is what `sizing` promised for it, if anything."""
+    """Return the scene as a .glb, padded to the `size` that `sizing` promised for it, if any."""
     writer = _Writer(scene)
     with np.errstate(all="ignore"):
         return glb.join(writer.document(), bytes(writer.binary), size)
@@ -78,7 +78,7 @@ class _Writer:
         return self._accessor(rows, self._view(rows.tobytes(), target=VERTICES), **more)
 
     def _skeleton(self, joints: Sequence[Joint]) -> int:
-        """Joint n is node n + 1, under a node that makes ROOT node 0."""
+        """Add the skin, in which ROOT is node 0 and joint n is node n + 1. Return the root's node."""
         nodes = self._lists["nodes"]
         nodes.append({"name": "skeleton"})
         for joint in joints:
@@ -190,7 +190,7 @@ def _placement(transform: Transform) -> Json:
 
 
 def _influences(part: Primitive, width: int) -> tuple[Integers, Floats]:
-    """With each joint named once, and unused places zero. A vertex with no weight follows its first joint."""
+    """Return joints and weights that name no joint twice. A vertex with no weight follows its first joint."""
     joints = np.zeros((len(part.positions), width), int)
     weights: Floats = np.zeros(joints.shape)
     if part.joints is not None and part.weights is not None:
@@ -203,7 +203,7 @@ def _influences(part: Primitive, width: int) -> tuple[Integers, Floats]:
 
 
 def _shortest_turns(quaternions: Floats) -> Floats:
-    """q and -q are one rotation, but not every program takes the short way between two keys."""
+    """Return each key as q or -q, whichever is nearer the last. Not every program takes the short way."""
     keys = unit(quaternions, (0, 0, 0, 1))
     keys[1:] *= np.where((keys[1:] * keys[:-1]).sum(1) < 0, -1, 1).cumprod()[:, None]
     return keys

@@ -54,7 +54,7 @@ class Place(NamedTuple):
 
 
 class Colours:
-    """`values` has every colour that a material has, in the order of the materials."""
+    """The colours in a MAT3. `values` has each one that a material uses, in the order of the materials."""
 
     def __init__(self, section: Section) -> None:
         self._section = section

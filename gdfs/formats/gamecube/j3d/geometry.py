@@ -42,7 +42,7 @@ class Part(NamedTuple):
 
 
 class Geometry:
-    """The lists have an item for each shape."""
+    """A model's decoded sections. `shapes`, `parts` and `looks` have an item for each shape."""
 
     def __init__(self, sections: Sections) -> None:
         self.sections = sections

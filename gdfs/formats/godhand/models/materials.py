@@ -9,7 +9,8 @@ from gdfs.formats.godhand.models.textures import NO_PICTURE, Texture, Textures, 
 from gdfs.media.models import embedded
 from gdfs.media.models.losses import Loss
 from gdfs.media.models.matching import bare_name
-from gdfs.media.models.reading import SavedMaterial, SavedObject, SavedScene, without_copy_number
+from gdfs.media.models.primitives import SavedMaterial
+from gdfs.media.models.reading import SavedObject, SavedScene, without_copy_number
 
 _NO_PICTURE = Loss(
     "{} has no picture, so it takes {}",
@@ -24,7 +25,7 @@ _QUANTISED = Loss(
 
 
 class Materials:
-    """`textures` is the bank with the pictures that have been added so far."""
+    """A saved file's materials. `textures` is the bank, with the pictures that have been added so far."""
 
     def __init__(
         self, model: Tables, textures: Textures, scene: SavedScene, of_stored_nodes: Iterable[SavedObject]
