@@ -4,6 +4,7 @@ Run it with gdfs's Python. It runs itself again inside Blender, and then needs p
 """
 
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,14 @@ def main() -> None:
             (folder / file).write_bytes(files()[f"loose/{file}"])
             (folder / Path(view).name).write_bytes((gdfs.open(folder / file) / view).read_bytes())
         blender = ["blender", "--background", "--factory-startup", "--python-exit-code", "1"]
-        subprocess.run([*blender, "--python", __file__, "--", folder], check=True, stdout=subprocess.DEVNULL)
+        # Debian's Blender takes the first Python on PATH as its own.
+        environment = os.environ | {"PATH": f"/usr/bin:{os.environ['PATH']}"}
+        subprocess.run(
+            [*blender, "--python", __file__, "--", folder],
+            check=True,
+            stdout=subprocess.DEVNULL,
+            env=environment,
+        )
         subprocess.run(
             ["pngquant", "--force", "--strip", "--speed=1", "-o", PICTURE, folder / "render.png"], check=True
         )

@@ -199,7 +199,7 @@ def glbs_of(data):
 @pytest.mark.heavy
 def test_every_glb_is_valid():
     glbs = [glb for data in sound_files() for glb in glbs_of(data)]
-    assert len(glbs) == 26
+    assert len(glbs) == 30
     assert [validate(glb)["issues"]["numWarnings"] for glb in glbs] == [0] * len(glbs)
 
 

@@ -21,10 +21,11 @@ from gdfs.demo.j3d_packers import (
     shp1,
 )
 from gdfs.formats.base import Context
+from tests.blender import run_blender
 from tests.formats.gamecube.j3d.support import Glb, faces, pictures, sections, views
 from tests.formats.test_laws import corrupt
 from tests.media.gltf_validator import validate
-from tests.support import opened, run
+from tests.support import opened
 
 hexed = bytes.fromhex
 BDL = lighthouse.files()["loose/lighthouse.bdl"]
@@ -375,10 +376,7 @@ def test_the_validator_accepts(name):
 
 
 BEND = """
-import bpy, numpy, sys
-numpy.bool = bool  # which Blender 3.4's importer needs
-bpy.ops.wm.read_factory_settings(use_empty=True)
-bpy.ops.import_scene.gltf(filepath=sys.argv[-1])
+load(arguments[0])
 def top():
     roof = bpy.data.objects["001_roof"].evaluated_get(bpy.context.evaluated_depsgraph_get())
     return round(max((roof.matrix_world @ vertex.co).z for vertex in roof.data.vertices))
@@ -392,5 +390,5 @@ print("FOUND", [bone.name for bone in armature.pose.bones], sorted(bpy.data.imag
 @pytest.mark.heavy
 def test_blender_poses_the_model(tmp_path):
     (tmp_path / "model.glb").write_bytes(Glb(BDL).bytes)
-    result = run("blender", "-b", "--python-expr", BEND, "--", tmp_path / "model.glb", timeout=240)
-    assert "FOUND ['base', 'waist', 'lamp'] ['000_wall', '001_roof'] 320 520" in result.stdout
+    printed = run_blender("3.4", BEND, tmp_path / "model.glb")
+    assert "FOUND ['base', 'waist', 'lamp'] ['000_wall', '001_roof'] 320 520" in printed

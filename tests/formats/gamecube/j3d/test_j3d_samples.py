@@ -9,6 +9,7 @@ import pytest
 
 from gdfs.formats.gamecube.j3d.model import J3d
 from gdfs.formats.windwaker.collision import Collision
+from tests.blender import BLENDERS, run_blender
 from tests.formats.gamecube.j3d import test_colours, test_saving
 from tests.formats.gamecube.j3d.drawing import Drawing
 from tests.formats.gamecube.j3d.support import Glb, faces, pictures, save, sections, views
@@ -131,3 +132,16 @@ def test_a_rebuilt_yard_is_walked_as_wwrandos_is():
 @pytest.mark.parametrize("name", ["arm.bdl", "arm_rings.bdl", "arm_maya.bdl", "corner.dzb", "yard.dzb"])
 def test_the_validator_finds_nothing(name):
     assert validate(Glb(sample(name)[0]).bytes)["issues"]["numWarnings"] == 0
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("blender", BLENDERS)
+def test_an_untouched_trip_through_blender_changes_no_byte(blender, tmp_path):
+    names = ["arm.bdl", "arm_rings.bdl", "arm_maya.bdl", "corner.dzb", "yard.dzb"]
+    files = {tmp_path / f"{name}.glb": sample(name)[0] for name in names}
+    for path, data in files.items():
+        path.write_bytes(Glb(data).bytes)
+    run_blender(blender, "for path in arguments: load(path, merge_vertices=True); save(path)", *files)
+    for path, data in files.items():
+        assert path.read_bytes() != Glb(data).bytes
+        assert test_saving.save(path.read_bytes(), data) == (data, []), path.name
