@@ -12,6 +12,7 @@ import ctypes
 import errno
 import mmap
 import os
+import select
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -166,12 +167,16 @@ def _answer(session: Session2, turn: threading.Lock, on_release: Callable[[int],
     memory = mmap.mmap(-1, _BUFFER_SIZE, mmap.MAP_PRIVATE)
     buffer = _Buffer(memory=ctypes.addressof(ctypes.c_char.from_buffer(memory)))
     reference, into, descriptor, process = ctypes.byref(buffer), [memory], session.descriptor, session.process
+    # To wait in the read itself would hold the turn, and every request would then wake a second thread.
+    os.set_blocking(descriptor, False)
+    (requests := select.epoll()).register(descriptor, select.EPOLLIN | select.EPOLLEXCLUSIVE)
     while True:
+        requests.poll(None, 1)
         with turn:
             try:
                 buffer.size = os.readv(descriptor, into)
             except OSError as error:
-                if error.errno in (errno.ENOENT, errno.EAGAIN):  # the request was taken back
+                if error.errno in (errno.ENOENT, errno.EAGAIN):  # it was taken back, or by another thread
                     continue
                 return 0 if error.errno == errno.ENODEV else 1
             _, operation, _, request.node = _HEADER.unpack_from(memory)
