@@ -22,9 +22,11 @@ from gdfs.core.names import RAW, Parts
 from gdfs.edit.snapshot import Snapshot
 from gdfs.jobs import status
 from gdfs.mount import mountpoint
+from gdfs.tree.lookup import lookup, spelled
 from gdfs.tree.node import File
 
 _NOT_RUNNABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128  # as shells have them
+_DOLPHINS_EXECUTABLE = "sys", "main.dol"  # by which Dolphin boots a disc that it has extracted
 _PATIENCE = 5  # in seconds, for the mount's process to end
 _ENDINGS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
@@ -33,8 +35,8 @@ _ENDINGS = [
 
 def run(arguments: Namespace) -> int:
     with game_of(arguments) as game:
-        (snapshot := game.snapshot).check()
-        for line in status.warnings(snapshot):
+        snapshot = game.snapshot
+        for line in status.before_handing_over(snapshot, game.allow_broken):
             warn(line)
         options = [f"--mod={top}" for top in snapshot.mods]
         options += ["--force"] * game.force + ["--allow-broken"] * game.allow_broken
@@ -52,10 +54,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _image_in(snapshot: Snapshot) -> Parts:
-    """A game that is a folder is the mount itself."""
-    if isinstance(snapshot.root, File):
-        return RAW, snapshot.root.name
-    return () if snapshot.is_folder else (snapshot.node.name,)
+    """Return the path in the mount that an emulator boots: an image, a packed folder, or its executable."""
+    root = snapshot.root
+    if not snapshot.is_folder:
+        return (snapshot.node.name,)
+    is_extracted_disc = not isinstance(root, File) and lookup(root, _DOLPHINS_EXECUTABLE)
+    return RAW, root.name, *(spelled(root, _DOLPHINS_EXECUTABLE) if is_extracted_disc else ())
 
 
 class _Relay:

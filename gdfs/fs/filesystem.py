@@ -10,8 +10,9 @@ from itertools import islice
 
 from gdfs.core import names
 from gdfs.core.blob import EMPTY, Blob
-from gdfs.core.errors import os_error
+from gdfs.core.errors import GdfsError, Unreadable, os_error
 from gdfs.core.names import RAW, Parts, is_within
+from gdfs.edit.snapshot import Snapshot
 from gdfs.fs.handles import Handle, OpenFiles
 from gdfs.fs.namespace import Namespace
 from gdfs.fs.open_file import OpenFile
@@ -108,7 +109,21 @@ class FileSystem:
         snapshot = self.game.snapshot
         file = OpenFile(self.game, self._names, path, snapshot, node := self._file_at(path))
         file.is_orphan, file.users = True, 1
+        self._refuse_broken(snapshot, path[: path.index(RAW)])
         return Handle(self._files, file, held=_hold(node.data))
+
+    def _refuse_broken(self, snapshot: Snapshot, top: Parts) -> None:
+        """Raise if `top` is the whole game or a disc, and the mods are known to break it."""
+        from gdfs.formats.gamecube.disc import GameCubeDisc  # these are slow to import
+        from gdfs.formats.ps2.iso.image import Iso
+        from gdfs.jobs.breakage import refuse_broken
+
+        node = self._names.packed(snapshot, top)
+        if not top or (isinstance(node, File) and isinstance(node.container, GameCubeDisc | Iso)):
+            try:
+                refuse_broken(snapshot, self.game.allow_broken, top)
+            except GdfsError as error:
+                raise Unreadable(str(error)) from None
 
     def create(self, path: Parts) -> Handle:
         self._check_writable(path)

@@ -24,6 +24,7 @@ from gdfs.mod.folder import NO_ROOM
 from gdfs.mod.ledger import Record
 from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
 from gdfs.overlay.views import has_bytes
+from gdfs.tree.lookup import is_slot, lookup
 from gdfs.tree.node import File, Folder, Leaf, Node
 
 log = logging.getLogger(__name__)
@@ -73,17 +74,15 @@ class Namespace:
                     shown[name] = node
         return shown
 
-    def is_slot(self, path: Parts) -> bool:
-        snapshot = self._game.snapshot
-        if self.packed(snapshot, path):
-            return True
-        folder = self.folder(snapshot, path[:-1])
-        return isinstance(folder, File) and bool(folder.container and folder.container.vacancies([path[-1]]))
+    def is_scratch(self, path: Parts) -> bool:
+        """Return whether a file of this name would be no edit, as is an entry's name in another case."""
+        root = (snapshot := self._game.snapshot).root
+        return not self.packed(snapshot, path) and (not is_slot(root, path) or bool(lookup(root, path)))
 
     def admit(self, path: Parts) -> None:
         """Refuse to copy a container into its own folder, which is what `cp NEW CONTAINER` does."""
         folder, name = self.folder(self._game.snapshot, path[:-1]), path[-1].lower()
-        if not (isinstance(folder, File) and folder.container and folder.has_raw) or self.is_slot(path):
+        if not (isinstance(folder, File) and folder.container and folder.has_raw and self.is_scratch(path)):
             return
         own_name, suffix = folder.name.lower(), os.path.splitext(name)[1]
         if name == own_name or (
@@ -108,11 +107,11 @@ class Namespace:
         log.info("saved %s (%d bytes)", "/".join(path), file.data.size)
 
     def _store(self, change: Transaction, path: Parts, file: ModFile) -> None:
-        if self.is_slot(path):
+        if self.is_scratch(path):
+            change.put_scratch(path, file)
+        else:
             change.write(path, file)
             change.drop_scratch(path)
-        else:
-            change.put_scratch(path, file)
 
     def refuse(self, path: Parts, error: GdfsError | OSError, file: ModFile | None) -> None:
         """Record why a save failed. Its bytes are kept, unless they are what fills the disk."""
@@ -138,7 +137,7 @@ class Namespace:
                 if not (current and origin == new and has_bytes(current, content)):
                     draft = Draft(self._game.last_mod.disk, content)
                     self._store(change, new, draft.finished())
-                if origin and not self.is_slot(new):
+                if origin and self.is_scratch(new):
                     change.note(Record(RENAMED, new, origin=origin))
                 self._remove(change, old)
         except (GdfsError, OSError) as error:

@@ -11,10 +11,28 @@ import pytest
 
 from gdfs.cli.run import _Relay
 from gdfs.core import workers
+from gdfs.demo import gamecube_packers as cube
+from gdfs.demo import ps2_packers as ps2
+from gdfs.formats.gamecube import crunch
 from gdfs.mount.mountpoint import is_gdfs_mount
 from tests.boot import bootable_disc, checksums, dolphin_command, files_logged
+from tests.formats.specimens import payload
 from tests.mount.conftest import on_every_libfuse
-from tests.support import GDFS, PLAYER, PROJECT, TIMEOUT, edited, gdfs, read, refusal, run, sh, write_files
+from tests.mount.test_raw import TOO_LARGE
+from tests.support import (
+    GDFS,
+    PLAYER,
+    PROJECT,
+    TIMEOUT,
+    edited,
+    files_in,
+    gdfs,
+    read,
+    refusal,
+    run,
+    sh,
+    write_files,
+)
 
 EDITS = {f"{PLAYER}/003.mot": b"m" * 64}
 
@@ -57,10 +75,28 @@ def test_the_command_gets_the_modded_image_to_read(play, god_hand, tmp_path, bin
 
 def test_a_game_that_is_a_folder(tmp_path, mod):
     game = write_files(tmp_path / "game", {"a": b"old"})
-    assert (
-        gdfs("run", game, "--mod", write_files(mod, {"a": b"new"}), "--", "sh", "-c", 'cat "$0/a"').stdout
-        == "new"
+    write_files(game, {"b.dat": (dat := ps2.dat([("md", payload(64))]))})
+    write_files(mod, {"a": b"new", "b.dat/000.md": b"m" * 64})
+    gdfs("run", game, "--mod", mod, "--", "sh", "-c", f'cp -r "$0" {tmp_path / "seen"}')
+    assert files_in(tmp_path / "seen") == {"a": b"new", "b.dat": edited(dat, {"000.md": b"m" * 64})}
+
+
+def test_a_disc_that_dolphin_extracted_is_given_by_its_executable(tmp_path, mod):
+    archive = cube.rarc({"a": b"old"})
+    game = write_files(tmp_path / "game", {"sys/main.dol": b"code", "files/Link.arc": archive})
+    write_files(mod, {"files/Link.arc/a": b"new"})
+    script = f'echo "$0"; cp "$(dirname "$0")/../files/Link.arc" {tmp_path}'
+    assert gdfs("run", game, "--mod", mod, "--", "sh", "-c", script).stdout.endswith(
+        "/.raw/game/sys/main.dol\n"
     )
+    assert (tmp_path / "Link.arc").read_bytes() == edited(archive, {"a": b"new"})
+
+
+def test_a_game_that_is_known_to_be_broken(play, mod):
+    write_files(mod, {f"{PLAYER}/001.md": TOO_LARGE})
+    assert "1,992,704" in refusal(*play, "true")
+    said = gdfs(*play[:-1], "--allow-broken", "--", "head", "-c", "1").stderr
+    assert "warning" in said and "1,992,704" in said
 
 
 def test_a_mount_point_stands_for_its_game(mount, god_hand, mod):
@@ -109,6 +145,13 @@ def test_nor_does_a_worker_even_if_its_parent_would(hostile, monkeypatch):
     monkeypatch.chdir(hostile)
     monkeypatch.setattr(sys, "path", ["", ".", str(hostile), *sys.path])
     assert list(workers.results_of(jobs, 2)) == [32, 32]
+
+
+def test_nor_does_the_process_that_unpacks_a_large_file(hostile, monkeypatch):
+    packed = cube.compressed(plain := payload(100))
+    monkeypatch.chdir(hostile)
+    monkeypatch.setattr(sys, "path", ["", *sys.path])
+    assert crunch.crunch_apart("Yaz0", "decompress", packed, crunch.MAX_IN_PROCESS + 1) == plain
 
 
 def test_no_merge_reaches_the_mount(demo, tmp_path):

@@ -315,12 +315,6 @@ def test_a_mod_records_its_release(mount, top, god_hand, mod, tmp_path):
     assert (mount(tmp_path / "other.iso", "--mod", mod, "--force", at=top) / MODEL).read_bytes() == NEW
 
 
-def test_the_players_buffer(top, god_hand, mod, log):
-    (top / MODEL).write_bytes(payload(1_900_000))
-    assert "outgrow" in log()
-    assert "1,992,704" in status(god_hand, mod)["warnings"][0]
-
-
 def test_a_link_in_a_mod_is_not_written_through(mount, god_hand, mod):
     with tempfile.TemporaryDirectory() as outside:
         mod.mkdir()
