@@ -12,6 +12,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from gdfs.core.errors import GdfsError, describe
+from gdfs.core.file_lock import FileLock
 from gdfs.core.names import Parts
 from gdfs.edit import release
 from gdfs.edit.snapshot import Snapshot, SnapshotMaker
@@ -19,7 +20,6 @@ from gdfs.edit.transaction import Transaction
 from gdfs.mod import readers
 from gdfs.mod.files import LOCAL, WORK
 from gdfs.mod.folder import ModFolder
-from gdfs.mod.journal import acquire, file_lock
 from gdfs.mod.opening import inner_folder, open_mod
 from gdfs.mod.readers import Presence, User
 from gdfs.mod.state import Mod, State
@@ -83,6 +83,7 @@ class Game:
             self._maker = SnapshotMaker(location, self._tops, self.encoder, force, merge)
             self.snapshot = self._maker.snapshot([mod.state for mod in self.mods], meter)
             self._show(self.snapshot)
+            self._announce()
         except BaseException:
             self.close()
             raise
@@ -103,8 +104,8 @@ class Game:
         """Be the one mount that writes to the mod. One that has just been unmounted gets a moment to go."""
         mod = self.last_mod
         mod.disk.prepare_for_writing()
-        self._writer_lock = file_lock(mod.disk.path(_WRITER_LOCK))
-        is_free, others = acquire(self._writer_lock, 2), self._others()
+        self._writer_lock = FileLock(mod.disk.path(_WRITER_LOCK))
+        is_free, others = self._writer_lock.acquire(2), self._others()
         if not is_free or any(user.is_writer and user.mods[-1] == str(mod.top) for user in others):
             raise GdfsError(f"{mod.top}: another gdfs mount is writing to this mod folder; unmount it first")
         alive = {str(user.pid) for user in others}
@@ -143,6 +144,9 @@ class Game:
         old, self.snapshot = self.snapshot, new
         if self.on_change and new is not old:
             self.on_change([*of_the_source, *_changes(old, new, bool(of_the_source))])
+
+    def _announce(self) -> None:
+        """Tell other writers which states are still read. They take it that any later one is."""
         if self._presence:
             self._presence.announce([snapshot.as_of for snapshot in self._snapshots])
 
@@ -174,6 +178,7 @@ class Game:
             if (trouble := trouble or self.snapshot.refusal) and trouble != self._trouble:
                 log.error("%s", trouble)
             self._trouble = trouble
+            self._announce()
             _log_news(old, self.snapshot)
             if look_at_source:
                 self._prune()

@@ -101,9 +101,11 @@ class Handle:
                 self.is_unsettled = file.is_unsettled()
 
     def sync(self) -> None:
+        """Save what was written, and wait for the disk. A reader may ask too, as `sync FILE` does."""
         if self.can_write:
             with self.file.lock:
-                self.file.sync()
+                self.file.save()
+        self.file.sync()
 
     def announce_release(self) -> None:
         """Note that the last descriptor is closed, so that no later request sees the file as still open.

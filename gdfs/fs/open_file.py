@@ -164,8 +164,9 @@ class OpenFile:
             raise
 
     def sync(self) -> None:
-        self.save()
-        self._game.last_mod.disk.sync_folders(self.path)
+        """Wait until what has been saved is on the disk."""
+        with self._game.lock:
+            self._game.last_mod.sync()
 
     def _check_basis(self) -> None:
         """Raise if saving would undo another save, which changed the file since the draft copied it."""

@@ -40,13 +40,16 @@ class Draft:
         self._file.truncate(size)
 
     def finished(self) -> ModFile:
-        """Return the bytes so far, once they are safe on the disk."""
+        """Return the bytes so far, as a file that a commit can move into place."""
         if not os.path.exists(self._disk.path(self.path)):  # `git clean` took it while it was open
             lost, (self.path, self._file) = self._file, self._disk.new_file()
             lost.seek(0)
             write_all(self._file, iter(lambda: lost.read(MIB), b""))
-        os.fsync(self._file.fileno())
-        return self.as_file()
+        if (
+            file := self.as_file()
+        ).data.size > MIB:  # or a commit might wait for the disk, with its lock held
+            os.fsync(self._file.fileno())
+        return file
 
     def as_file(self) -> ModFile:
         return ModFile(self._disk, self.path, self.status())

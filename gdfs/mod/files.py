@@ -166,15 +166,17 @@ class Disk:
             os.unlink(self.path(path))
             self._prune(path)
 
-    def sync_folders(self, path: Parts) -> None:
-        """Make the name `path` outlast a power cut."""
-        for depth in range(len(path)):
-            with suppress(OSError):  # not every filesystem can
-                folder = os.open(self.path(path[:depth]), os.O_RDONLY)
-                try:
-                    os.fsync(folder)
-                finally:
-                    os.close(folder)
+    def sync(self, path: Parts) -> None:
+        """Make a file's bytes, or the names in a folder, outlast a power cut."""
+        try:
+            descriptor = os.open(self.path(path), os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            if os.path.isfile(self.path(path)):  # it may have gone, and not every system can sync a folder
+                raise
 
     def prepare_for_writing(self) -> None:
         self.top.mkdir(parents=True, exist_ok=True)

@@ -51,6 +51,7 @@ class ModFolder(Mod):
         self._manifest_stamp: Hashable = object()
         self._compact_at = {self._ledger: _MIN_TO_COMPACT, self._notes: _MIN_TO_COMPACT}
         self._inode: int | None = None
+        self._unsynced: set[Parts] = set()  # the files that have arrived since the last `sync`
         self.refresh([()])
 
     def has_news(self) -> bool:
@@ -142,6 +143,10 @@ class ModFolder(Mod):
         moves = Planner(self.disk, self.state, new, replaced, kept)
         plan, is_simple = moves.plan()
         touched = [path for move in (*plan.leave, *plan.arrive) for path in move if _is_watched(path)]
+        if moves.going or not is_simple:  # a power cut may cost a save, but never what that replaces
+            for file in moves.arriving:
+                self.disk.sync(file.location)
+        self._unsynced.update(moves.arriving.values())
         with self._or_else_read_again():
             self._feed.append(json.dumps(touched).encode() + b"\n")
             self.journal.carry_out(plan, is_simple)
@@ -152,6 +157,13 @@ class ModFolder(Mod):
         with suppress(OSError):  # the commit stands
             self._compact()
         return moves.set_aside
+
+    def sync(self) -> None:
+        """Make every save so far outlast a power cut."""
+        files = *self._unsynced, manifest.LEDGER, manifest.NOTES
+        for path in {file[:depth] for file in files for depth in range(len(file) + 1)}:
+            self.disk.sync(path)
+        self._unsynced.clear()
 
     @contextmanager
     def _or_else_read_again(self) -> Iterator[None]:
@@ -184,9 +196,9 @@ class ModFolder(Mod):
         state = self.state
         for log, records in (self._ledger, (state.hashes, state.shapes)), (self._notes, (state.notes,)):
             if len(log.seen) > self._compact_at[log] and not log.has_changed():
-                live = lines_for((), [record for some in records for record in some])
-                if 2 * len(live) < len(log.seen):
-                    log.replace(live)
+                live = [record for some in records for record in some]
+                if 2 * len(live) < log.seen.count(b"\n"):
+                    log.replace(lines_for((), live))
                 self._compact_at[log] = max(_MIN_TO_COMPACT, 2 * len(log.seen))
 
     def prune(self, held: Collection[int], since: int) -> None:

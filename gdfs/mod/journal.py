@@ -7,17 +7,15 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
+from gdfs.core.file_lock import FileLock
 from gdfs.core.names import Parts, is_within
 from gdfs.mod.files import LOCAL, OLD, SCRATCH, SET_ASIDE, WORK, Disk, ModFile, Move, file_of, stamp
 from gdfs.mod.ledger import Log, Record, lines_for
 from gdfs.mod.state import State, path_of_file
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 _LEAVING, _ARRIVING, _LOCK = ((*LOCAL, name) for name in ("journal.json", "journal-2.json", "commit.lock"))
 
@@ -47,7 +45,8 @@ class Planner:
         for file, target in self.arriving.items():
             self._bring(file.location, target)
         aside, taken = (*SET_ASIDE, stamp()), {source for source, _ in kept}
-        for edit in *new.edits.lacking(old.edits), *new.scratch.lacking(old.scratch):
+        self.going = [*new.edits.lacking(old.edits), *new.scratch.lacking(old.scratch)]
+        for edit in self.going:
             file = file_of(edit)
             if file in self.arriving or file.location in taken or not os.path.lexists(file.path):
                 continue
@@ -104,8 +103,7 @@ class Journal:
     """Carries out plans. A plan is written down first, and whoever takes the lock next finishes it."""
 
     def __init__(self, disk: Disk, logs: Mapping[str, Log]) -> None:
-        self._disk, self._logs = disk, logs
-        self._lock: BaseFileLock | None = None
+        self._disk, self._logs, self._lock = disk, logs, FileLock(disk.path(_LOCK))
 
     def is_unfinished(self) -> bool:
         return any(os.path.exists(self._disk.path(path)) for path in (_LEAVING, _ARRIVING))
@@ -113,18 +111,17 @@ class Journal:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other gdfs processes out for one change or one look. Threads need a lock of their own."""
-        if not os.access(self._disk.path(LOCAL), os.W_OK):  # never written here, or on a read-only disk
+        # The second is a mod that was never written here, or is on a read-only disk.
+        if self._lock.is_held or not os.access(self._disk.path(LOCAL), os.W_OK):
             yield
             return
-        self._lock = lock = self._lock or file_lock(self._disk.path(_LOCK))
-        if not acquire(lock, 30):
+        if not self._lock.acquire(30):
             raise GdfsError(f"{self._disk.top}: another gdfs process keeps this mod folder locked")
         try:
-            if lock.lock_counter == 1:
-                self._finish()
+            self._finish()
             yield
         finally:
-            lock.release()
+            self._lock.release()
 
     def carry_out(self, plan: Plan, may_be_partial: bool = False) -> None:
         """Do all of a plan or, with an error, none. It `may_be_partial` if its lines alone do no harm."""
@@ -190,20 +187,6 @@ class Journal:
             return Plan(list(map(_move, stored["leave"])), list(map(_move, stored["arrive"])), lines)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise GdfsError(f"{self._disk.path(path)}: gdfs did not write this; remove it") from None
-
-
-def file_lock(path: str) -> BaseFileLock:
-    from filelock import FileLock  # slow to import
-
-    return FileLock(path, thread_local=False)
-
-
-def acquire(lock: BaseFileLock, seconds: float) -> bool:
-    try:
-        lock.acquire(timeout=seconds, poll_interval=0.002)
-    except TimeoutError:
-        return False
-    return True
 
 
 def _stored(plan: Plan) -> bytes:

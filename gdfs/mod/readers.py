@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
-from gdfs.mod.journal import acquire, file_lock
+from gdfs.core.file_lock import FileLock
 
 _PATIENCE = 10  # in seconds, for a mount to take in a change
 
@@ -42,10 +42,10 @@ class Presence:
 
     def __init__(self, user: User) -> None:
         self._path = str(_folder() / f"{user.pid}-{time.time_ns()}")
-        self._lock, self._user = file_lock(self._path + ".lock"), user
+        self._lock, self._user = FileLock(self._path + ".lock"), user
         with suppress(OSError):
             _folder().mkdir(parents=True, exist_ok=True)
-            acquire(self._lock, 1)
+            self._lock.acquire(1)
         self.announce([[0] * len(user.mods)])
 
     def announce(self, snapshots: Sequence[Sequence[int]]) -> None:
@@ -59,22 +59,21 @@ class Presence:
         return [user for user in users(but=self._path) if str(mod) in user.mods]
 
     def close(self) -> None:
-        self._lock.release(force=True)
+        self._lock.release()
         _remove(self._path)
 
 
 def users(but: str = "") -> Iterator[User]:
+    folder = os.path.dirname(but) or _folder()
     try:
-        found = [
-            os.path.join(_folder(), name[:-5]) for name in os.listdir(_folder()) if name.endswith(".json")
-        ]
+        found = [os.path.join(folder, name[:-5]) for name in os.listdir(folder) if name.endswith(".json")]
     except OSError:
         return
     for path in found:
         with suppress(OSError, ValueError, TypeError):
             if path == but:
                 continue
-            if acquire(lock := file_lock(path + ".lock"), 0):  # its process has died
+            if (lock := FileLock(path + ".lock")).acquire(0):  # its process has died
                 lock.release()
                 _remove(path)
             else:

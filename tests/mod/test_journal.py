@@ -169,3 +169,32 @@ def test_a_save_is_on_the_disk_before_it_takes_the_place_of_the_last(source, mod
         monkeypatch.setattr("gdfs.mod.files.replace", checking)
         game.write(PLAIN, b"second")
     assert arrivals == [True]
+
+
+@pytest.fixture
+def synced(monkeypatch):
+    """The inodes that are synced."""
+    inodes = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: inodes.append(os.fstat(descriptor).st_ino))
+    return inodes
+
+
+def test_a_scratch_file_is_on_the_disk_under_its_new_name_before_the_old_one_goes(source, mod, synced):
+    with Program(source, mod) as game:
+        game.write("temporary", b"new")
+        game.rename("temporary", PLAIN)
+        assert (mod / PLAIN).stat().st_ino in synced
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_first_save_waits_for_the_disk_only_if_a_program_asks(source, mod, synced, mode):
+    with Program(source, mod) as game:
+        game.write("scratch", b"which makes the mod's records")
+        synced.clear()
+        game.write(PLAIN, b"first")
+        assert synced == []
+        with game.open(PLAIN, mode) as file:
+            file.sync()
+        wanted = [mod / PLAIN, mod / ".gdfs/local/scratch/scratch", mod / ".gdfs/edits.jsonl"]
+        wanted += [(mod / PLAIN).parent, mod] * (os.name == "posix")
+        assert {path.stat().st_ino for path in wanted} <= set(synced)
