@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from gdfs.core.names import Parts, fold, folded
+from gdfs.overlay.nodes import EditedFile
 from gdfs.tree.lookup import home_of, lookup, trail
 from gdfs.tree.node import File, Folder, Node
 from gdfs.tree.views import ViewFile
@@ -25,7 +26,8 @@ class StalePaths:
         if home in self._holders or home in self._new_folders or not home:
             self._new_folders.clear()
         self._parts[home].add(self._part(path))
-        for depth, file in enumerate(trail(self._root, home)):
+        for depth, node in enumerate(trail(self._root, home)):
+            file = node.base if isinstance(node, EditedFile) else node  # which need not be packed and parsed
             if home[:depth] not in self._holders and isinstance(file, File) and file.container:
                 self._holders.update(
                     (*home[: depth - 1], fold(name)) for name in file.container.derived(file.context)
