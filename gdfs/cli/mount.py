@@ -108,9 +108,11 @@ def _game(
         mountpoint=target,
         meter=meter,
     )
-    if refusal := game.snapshot.refusal:
+    try:
+        status.refuse_unfit(game.snapshot, is_writable)
+    except GdfsError:
         game.close()
-        raise GdfsError(refusal)
+        raise
     for line in status.warnings(game.snapshot):
         warn(line)
     _say_where_the_image_is(game.snapshot.root, target)

@@ -1,4 +1,4 @@
-"""The operations of a filesystem over a game, for any system."""
+"""The operations of a filesystem over a game, with nothing in them that is particular to FUSE."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _MAX_PIECES_TO_HOLD = 512
 
 
 class FileSystem:
-    """Any thread may call it. It raises OSError as a disk would, or GdfsError for what it refuses."""
+    """A game as files and folders, for any thread. It raises OSError as a disk would, or else GdfsError."""
 
     def __init__(self, game: Game) -> None:
         self.game = game
@@ -106,24 +106,16 @@ class FileSystem:
 
     def _open_snapshot(self, path: Parts) -> Handle:
         """Return a handle that goes on reading today's version of a packed file, whatever is saved later."""
+        from gdfs.jobs.breakage import refuse_reading  # slow to import
+
         snapshot = self.game.snapshot
-        file = OpenFile(self.game, self._names, path, snapshot, node := self._file_at(path))
+        file = self._new_file(snapshot, path, None)
+        try:
+            refuse_reading(snapshot, path, self.game.allow_broken)
+        except GdfsError as error:
+            raise Unreadable(str(error)) from None
         file.is_orphan, file.users = True, 1
-        self._refuse_broken(snapshot, path[: path.index(RAW)])
-        return Handle(self._files, file, held=_hold(node.data))
-
-    def _refuse_broken(self, snapshot: Snapshot, top: Parts) -> None:
-        """Raise if `top` is the whole game or a disc, and the mods are known to break it."""
-        from gdfs.formats.gamecube.disc import GameCubeDisc  # these are slow to import
-        from gdfs.formats.ps2.iso.image import Iso
-        from gdfs.jobs.breakage import refuse_broken
-
-        node = self._names.packed(snapshot, top)
-        if not top or (isinstance(node, File) and isinstance(node.container, GameCubeDisc | Iso)):
-            try:
-                refuse_broken(snapshot, self.game.allow_broken, top)
-            except GdfsError as error:
-                raise Unreadable(str(error)) from None
+        return Handle(self._files, file, held=_hold(file.content()))
 
     def create(self, path: Parts) -> Handle:
         self._check_writable(path)
@@ -152,20 +144,16 @@ class FileSystem:
             raise
         return handle
 
-    def _file_at(self, path: Parts) -> Node:
-        if (node := self._node(path)).is_folder:
-            raise os_error(errno.EISDIR, "/".join(path))
-        return node
+    def _new_file(self, snapshot: Snapshot, path: Parts, if_missing: Node | None) -> OpenFile:
+        if not (node := self._names.find(snapshot, path) or if_missing) or node.is_folder:
+            raise os_error(errno.EISDIR if node else errno.ENOENT, "/".join(path))
+        return OpenFile(self.game, self._names, path, snapshot, node)
 
     def _use(self, path: Parts, if_missing: Node | None) -> OpenFile:
         """Return the open file at `path`, with one more user."""
         if file := self._files.use(path):
             return file
-        snapshot = self.game.snapshot
-        node = self._names.find(snapshot, path) or if_missing or self._node(path)
-        if node.is_folder:
-            raise os_error(errno.EISDIR, "/".join(path))
-        new = OpenFile(self.game, self._names, path, snapshot, node)
+        new = self._new_file(self.game.snapshot, path, if_missing)
         return self._files.use(path, new) or new
 
     # Names

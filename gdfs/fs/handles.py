@@ -60,7 +60,7 @@ class Handle:
     _has_written = _is_released = False
 
     def __init__(self, files: OpenFiles, file: OpenFile, write: bool = False, held: object = None) -> None:
-        """A handle with `held` is a snapshot: it goes on seeing the version that it opened."""
+        """With `held`, which keeps its bytes readable, the handle stays on the version that it opened."""
         self._files, self.file, self.can_write = files, file, write
         self._held, self.is_snapshot = held, held is not None
 

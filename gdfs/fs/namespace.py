@@ -18,6 +18,7 @@ from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
 from gdfs.edit.transaction import Transaction
 from gdfs.game import Game
+from gdfs.jobs.lines import without_repeats
 from gdfs.mod.draft import Draft
 from gdfs.mod.files import ModFile
 from gdfs.mod.folder import NO_ROOM
@@ -97,7 +98,7 @@ class Namespace:
             yield change
         for source, target in change.set_aside:
             log.info("set aside %s, to %s", "/".join(source), self._game.last_mod.disk.path(target))
-        for warning in change.warnings:
+        for warning in without_repeats(change.warnings):
             log.warning("%s", warning)
 
     def store(self, path: Parts, file: ModFile) -> None:
@@ -148,7 +149,7 @@ class Namespace:
                 draft.discard()
 
     def rename_folder(self, old: Parts, new: Parts) -> None:
-        """Rename a scratch folder. One of the game's is refused."""
+        """Rename a scratch folder, and refuse to rename a folder of the game."""
         with self._editing() as change:
             snapshot = self._game.snapshot
             if self.packed(snapshot, old) or self.packed(snapshot, new):
@@ -182,15 +183,11 @@ class Namespace:
             if node and not node.is_folder:
                 _refuse(path, "that name is a file's, which is removed but still packed")
             change.forget_pending(path)
-            hidden = (
-                [
-                    Record(HIDDEN, (*path, name))
-                    for name in self._tree.listing(self._game.snapshot.root, node, path)
-                ]
-                if node
-                else []
-            )
-            change.note(*(hidden if node else [Record(FOLDER, path)]))
+            if node:
+                listing = self._tree.listing(self._game.snapshot.root, node, path)
+                change.note(*(Record(HIDDEN, (*path, name)) for name in listing))
+            else:
+                change.note(Record(FOLDER, path))
 
 
 def worth_keeping(draft: Draft | None, error: Exception) -> ModFile | None:

@@ -17,7 +17,7 @@ from gdfs.tree.node import Leaf, Node
 
 
 class OpenFile:
-    """It shows the tree's node until it is written to, then its draft, and then the bytes that were saved."""
+    """A file that shows the tree's node until it is written to, then its draft, then what was saved."""
 
     def __init__(self, game: Game, names: Namespace, path: Parts, snapshot: Snapshot, node: Node) -> None:
         self._game, self._names, self.path = game, names, path

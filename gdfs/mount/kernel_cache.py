@@ -35,8 +35,10 @@ class _Folder:
 
 
 class KernelCache:
+    """The paths that the kernel knows of one mount. It must be made in one of that mount's callbacks."""
+
     def __init__(self, is_folder: Callable[[bytes], bool]) -> None:
-        """Make it in a callback. `is_folder` says what a path is now, and may raise OSError."""
+        """`is_folder` says what a path is now, and may raise OSError."""
         self._fuse, self._is_folder = current_mount(), is_folder
         self._session = loop.pointer_from(library.fuse_get_session, self._fuse)
         self._folders: dict[bytes, _Folder] = defaultdict(_Folder)

@@ -147,7 +147,7 @@ def serve(
 ) -> None:
     """Mount, and answer requests until it is unmounted. If it cannot mount, `on_start` is never called.
 
-    That is given the connection, and libfuse 3's settings or None. For `on_release`, see `loop.run`.
+    `on_start` is given the connection, and libfuse 3's settings or None. For `on_release`, see `loop.run`.
     """
 
     def init(connection: Pointer, config: Pointer = None) -> None:

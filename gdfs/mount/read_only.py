@@ -46,7 +46,7 @@ class _Paths:
 
 
 class ReadOnly:
-    """On libfuse 3 the kernel keeps all until it is made to forget, and does not ask to open a file."""
+    """The callbacks on libfuse 3, where the kernel caches until told otherwise, and opens files unasked."""
 
     on_release = None
 
@@ -105,7 +105,7 @@ class ReadOnly:
 
 
 class _OnLibfuse2(ReadOnly):
-    """Here the kernel cannot be made to forget. Names last a second, and `auto_cache` checks each open."""
+    """The callbacks on libfuse 2, which cannot clear a cache. Names last a second, and opens are checked."""
 
     _TIMEOUT = 1
 

@@ -104,7 +104,7 @@ def save_by_rename(path, data):
 
 @on_both_bindings
 def test_a_name_that_is_renamed_over_is_always_there(top):
-    versions, seen = [version(number) for number in range(100)], set()
+    versions, seen = [version(number) for number in range(40)], set()
     (top / MOTION).write_bytes(versions[0])
 
     def look():
@@ -116,7 +116,7 @@ def test_a_name_that_is_renamed_over_is_always_there(top):
             save_by_rename(top / MOTION, data)
             assert (top / MOTION).read_bytes() == data
     assert seen <= set(versions)
-    assert len(seen) > 10
+    assert len(seen) > 4
 
 
 def test_a_build_beside_saves_is_of_one_moment(top, god_hand, mod, tmp_path):

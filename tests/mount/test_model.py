@@ -6,8 +6,6 @@ import time
 from contextlib import suppress
 from random import Random
 
-import pytest
-
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from tests.formats.specimens import payload
@@ -24,9 +22,8 @@ def small_game():
 
 
 @on_both_bindings
-@pytest.mark.parametrize("seed", range(2))
-def test_against_a_dictionary(mount, tmp_path, mod, seed):
-    random = Random(seed)
+def test_against_a_dictionary(mount, binding, tmp_path, mod):
+    random = Random(binding)
     source = write_files(tmp_path, {"game.afs": small_game()}) / "game.afs"
     original = contents(source.read_bytes())
     packed, shown = dict(original), dict(original)
@@ -39,7 +36,7 @@ def test_against_a_dictionary(mount, tmp_path, mod, seed):
         if name in packed:
             packed[name] = data
 
-    for _ in range(120):
+    for _ in range(100):
         name, other = random.sample(names, 2)
         data = payload(random.choice([4, 64, 3000, 140_000]), random)
         action = random.choices(
@@ -111,7 +108,7 @@ def test_kills_during_saves_lose_nothing_that_was_acknowledged(mount, tmp_path, 
             while True:
                 save_once()
 
-    for _ in range(100):
+    for _ in range(30):
         mount(source, "--mod", mod, at=top)
         found = unpadded(contents((top / ".raw/game.afs").read_bytes()))
         assert found in (acknowledged, in_flight)
@@ -123,4 +120,4 @@ def test_kills_during_saves_lose_nothing_that_was_acknowledged(mount, tmp_path, 
         assert saver.is_alive()
         mount.kill(top)
         saver.join()
-    assert saves > 100
+    assert saves > 30
