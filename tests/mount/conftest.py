@@ -46,7 +46,7 @@ class Mounts:
         return point
 
     def __call__(self, source, *options, at=None, under=(), program=GDFS):
-        point = at or self.new_point()
+        self.used.add(point := at or self.new_point())
         arguments = ["mount", "--foreground", source, point, *options]
         if under or program != GDFS:
             daemon = subprocess.Popen([*under, *program, *arguments], stderr=subprocess.DEVNULL)

@@ -64,7 +64,8 @@ def test_an_open_container_cannot_undo_a_later_save(top, god_hand, mod):
     assert "another save changed it" in status(god_hand, mod)["refused"][0]
 
 
-def test_bad_pictures_placed_by_hand_stop_no_other_save(top, god_hand, mod, log):
+def test_bad_pictures_placed_by_hand_stop_no_other_save(mount, god_hand, mod, log):
+    top = mount(god_hand, "--mod", mod, "--allow-broken")
     bad = sorted(str(path.relative_to(top)) for path in (top / PLAYER / "000.tm3.d").glob("*.png"))[:2]
     write_files(mod, dict.fromkeys(bad, b"junk"))
     eventually(lambda: bad[0] in log() or bad[1] in log())

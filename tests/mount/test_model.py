@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from contextlib import suppress
+from itertools import count
 from random import Random
 
 from gdfs.demo import gamecube_packers as cube
@@ -29,7 +30,7 @@ def test_against_a_dictionary(mount, binding, tmp_path, mod):
     packed, shown = dict(original), dict(original)
     names = [*original, "0000.bin/a.tmp", "0000.bin/001.dat/b~", "c"]
     origins = {}  # of the scratch files that entries were renamed to
-    top = mount(source, "--mod", mod)
+    top = mount(source, *(options := ["--mod", mod, "--allow-broken"]))
 
     def put(name, data):
         shown[name] = data
@@ -47,7 +48,7 @@ def test_against_a_dictionary(mount, binding, tmp_path, mod):
             put(name, data)
         elif action == "remount":
             random.choice([mount.unmount, mount.kill])(top)
-            mount(source, "--mod", mod, at=top)
+            mount(source, *options, at=top)
         elif action == "revert" and name in packed and shown.get(name) != original[name]:
             gdfs("revert", source, name, "--mod", mod)
             for renamed in [own for own, origin in origins.items() if origin == name and name not in shown]:
@@ -108,8 +109,9 @@ def test_kills_during_saves_lose_nothing_that_was_acknowledged(mount, tmp_path, 
             while True:
                 save_once()
 
-    for _ in range(30):
-        mount(source, "--mod", mod, at=top)
+    kills = count()
+    while next(kills) < 30 or saves < 30:
+        mount(source, "--mod", mod, "--allow-broken", at=top)
         found = unpadded(contents((top / ".raw/game.afs").read_bytes()))
         assert found in (acknowledged, in_flight)
         assert unpadded({name: (top / name).read_bytes() for name in found}) == found
@@ -120,4 +122,3 @@ def test_kills_during_saves_lose_nothing_that_was_acknowledged(mount, tmp_path, 
         assert saver.is_alive()
         mount.kill(top)
         saver.join()
-    assert saves > 30

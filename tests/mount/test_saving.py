@@ -287,9 +287,11 @@ def test_a_live_mount_notices_a_revert_and_files_put_there_by_hand(top, god_hand
 def test_a_bad_file_put_there_by_hand_keeps_the_last_good_state(top, god_hand, mod, log):
     write_files(mod, {f"{PLAYER}/.raw/pl00.dat": b"junk"})
     eventually(lambda: "no container" in log())
-    assert image(top) == god_hand.read_bytes()
-    (top / PLAYER / ".raw/pl00.dat").write_bytes(ps2.dat([("md", payload(64))]))
-    assert os.listdir(top / PLAYER) == ["000.md"]
+    assert (top / MODEL).read_bytes() == read(god_hand.read_bytes(), MODEL)
+    with pytest.raises(OSError, match="Input/output"):
+        image(top)
+    (top / PLAYER / ".raw/pl00.dat").write_bytes(dat := ps2.dat([("md", payload(64))]))
+    assert os.listdir(top / PLAYER) == ["000.md"] and dat in image(top)
 
 
 def test_the_last_mod_takes_the_writes(mount, god_hand, tmp_path):
