@@ -151,5 +151,5 @@ def test_collision_that_names_a_missing_exit():
         assert checked(sound) == NOTHING
     for old in stage(0, 1, 1), stage(1, 2, 1), stage(1, 1, 2):
         error = only_error(brought_about(old, stage(1, 1, 1)))
-        assert error.startswith("Room0.arc/dzb/room.dzb: a surface has exit 1, but the room's SCLS.bin")
-    assert "exit 1" in only_warning(brought_about(stage(0, 1), stage(1, 1)))
+        assert error.startswith("Room0.arc/dzb/room.dzb: a surface has exit01, but SCLS.bin has no row")
+    assert "exit01" in only_warning(brought_about(stage(0, 1), stage(1, 1)))

@@ -25,7 +25,10 @@ HEADER = Struct("<4xI")  # magic, number of entries
 POINTER = Struct("<II")  # offset, size
 SECTOR = 2048
 FST_NAME = "GODHAND.FST"
-FIRST_IS_NULL = "its first entry is now null, and a game may look there for where its data starts"
+FIRST_IS_NULL = (
+    "its first entry is now null, and a game may look there for where its data starts; "
+    "if it hangs, revert that"
+)
 
 
 class Afs(Container):

@@ -12,6 +12,7 @@ from gdfs.formats.gamecube.rarc import OBJECT_FOLDER, Rarc
 from gdfs.formats.listings import Shape
 from gdfs.formats.windwaker import references
 from gdfs.formats.windwaker.collision import Collision
+from gdfs.formats.windwaker.dzb.grounds import FIELDS, PROPERTY_SIZE
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
 from gdfs.formats.windwaker.stage import Stage
 
@@ -19,14 +20,14 @@ _KINDS = {"dzr": "room", "dzs": "stage"}
 _FATAL_CHUNKS = {"room": "EVNT LGHT Pale Colo EnvR RTBL", "stage": "LGTV FILI"}
 _UNLOADED_CHUNKS = {"room": "STAG MEMA MECO MULT CAMR PATH PPNT DMAP", "stage": "SHIP LBNK"}
 
-# What a surface of the collision names: its word of the property, shift and mask; the first number that is
-# no row; and the room's and the stage's chunk.
-_PROPERTY = Struct(">4I")
-_NAMED_BY_COLLISION = [
-    ("exit", 0, 13, 0x3F, 0x3B, "SCLS", "SCLS"),
-    ("camera", 2, 8, 0xFF, 0xFF, "RCAM", "CAMR"),
-    ("path", 2, 16, 0xFF, 0xFF, "RPAT", "PATH"),
-]
+# The fields of a collision's property that name rows: the first number that names none, and the chunks that
+# may hold the row.
+_NAMED_BY_COLLISION = {
+    "exit": (0x3B, ("SCLS",)),
+    "stagecam": (0xFF, ("CAMR", "RCAM")),
+    "roomcam": (0xFF, ("RCAM", "CAMR")),
+    "path": (0xFF, ("RPAT", "PATH")),
+}
 
 _TEXT_BUFFER, _CHOICE_BUFFER = 0x385, 0x65
 _REGION_AT, _REGIONS_THAT_READ_PAIRS = 3, (b"E", b"J")  # in boot.bin; the US and Japan
@@ -66,32 +67,32 @@ def references_lead_to_rows(file: GameFile) -> Iterator[Finding]:
 
 
 def collision_leads_to_rows(archive: GameFile) -> Iterator[Finding]:
-    """A room's collision names exits, cameras and paths by row, which the room or its stage holds."""
+    """A room's collision names rows of the room or of its stage. Without the stage, this can only warn."""
     if not isinstance(archive.format, Rarc):
         return
     folder = archive.parent
     stage = _stage_in(folder and folder.find("Stage.arc", "dzs", "stage.dzs"))
     for room in folder.children() if folder and archive.is_named("stage.arc") else [archive]:
-        tables, collision = _stage_in(room.find("dzr", "room.dzr")), room.find("dzb", "room.dzb")
-        if not (tables and collision and isinstance(collision.format, Collision)):
-            continue
-        report = collision.error if stage else collision.warning
-        for what, tag, number in _rows_missing_for(collision.format, tables, stage):
-            yield report(
-                f"a surface has {what} {number}, but the room's {tag}.bin has no such row (from 0); "
-                "add the row, or change the surface",
-                (what, number),
-            )
+        own, file = _stage_in(room.find("dzr", "room.dzr")), room.find("dzb", "room.dzb")
+        if own and file and isinstance(file.format, Collision):
+            for field, number, tag in _rows_missing_for(file.format, [own, stage] if stage else [own]):
+                yield (file.error if stage else file.warning)(
+                    f"a surface has {field}{number:02}, but {tag}.bin has no row of that number (from 0); "
+                    "add the row, or rename the surface's material"
+                )
 
 
-def _rows_missing_for(ground: Collision, room: Stage, stage: Stage | None) -> Iterator[tuple[str, str, int]]:
-    start, end, _ = ground.tables.properties
-    properties = list(_PROPERTY.iter_unpack(ground.data.read(start, end - start)))
-    for what, word, shift, mask, limit, room_tag, stage_tag in _NAMED_BY_COLLISION:
-        tables = room.rows(room_tag), stage.rows(stage_tag) if stage else []
-        count = max(limit if rows is None else len(rows) for rows in tables)
-        numbers = {words[word] >> shift & mask for words in properties}
-        yield from ((what, room_tag, number) for number in sorted(numbers) if count <= number < limit)
+def _rows_missing_for(collision: Collision, stages: list[Stage]) -> Iterator[tuple[str, int, str]]:
+    start, end, _ = collision.tables.properties
+    table = collision.data.read(start, end - start)
+    codes = {
+        int.from_bytes(table[at : at + PROPERTY_SIZE], "big") for at in range(0, len(table), PROPERTY_SIZE)
+    }
+    for field, (limit, tags) in _NAMED_BY_COLLISION.items():
+        chunks = (stage.rows(tag) for stage in stages for tag in tags)
+        count = max(limit if rows is None else len(rows) for rows in chunks)
+        numbers = sorted(set(map(FIELDS[field].of, codes)))
+        yield from ((field, number, tags[0]) for number in numbers if count <= number < limit)
 
 
 def _stage_in(file: GameFile | None) -> Stage | None:
