@@ -53,8 +53,10 @@ def _faults(target: Target, arguments: Namespace) -> Iterator[tuple[Line, bool]]
         yield from ((Line(str(source), cause), True) for cause in image.faults())
     for path, cause, is_damage in survey.faults(target.node):
         yield (Line if is_damage else format_warning)(str(source.joinpath(*path)), cause), is_damage
-    top = NodeFile.at(target.root, target.path, target.snapshot.source if target.snapshot else None)
-    for finding in breakage.all_findings(top):
-        if finding.path[: len(top.path)] == top.path:
-            line = line_of(finding, str(source.joinpath(*finding.path[len(top.path) :])))
+    top = target.path
+    snapshot = target.snapshot  # with mods, the rules blame only those, as in every other command
+    found = breakage.findings(snapshot) if snapshot else breakage.new_findings(NodeFile.at(target.root, top))
+    for finding in found:
+        if finding.path[: len(top)] == top:
+            line = line_of(finding, str(source.joinpath(*finding.path[len(top) :])))
             yield line, finding.is_error and not arguments.allow_broken

@@ -5,16 +5,19 @@ from pathlib import Path
 
 from gdfs.cli.arguments import reading
 from gdfs.cli.output import say, say_json
-from gdfs.formats import rules
 from gdfs.jobs import survey
-from gdfs.jobs.game_files import NodeFile
 from gdfs.tree.location import locate
 from gdfs.tree.lookup import Tree
 
 
 def info(arguments: Namespace) -> None:
     with reading(arguments.path, arguments) as (location, root, path, node, _):
-        facts = {"path": arguments.path, **survey.facts(node), **rules.limits(NodeFile.at(root, path))}
+        facts = {"path": arguments.path, **survey.facts(node)}
+        if node.is_folder:  # only a container has limits, and the rules are slow to import
+            from gdfs.formats import rules
+            from gdfs.jobs.game_files import NodeFile
+
+            facts |= rules.limits(NodeFile.at(root, path))
         if location.source.image and location.is_on_the_host and Path(arguments.path).exists():
             facts["stored_as"] = location.source.image.label
     if arguments.json:

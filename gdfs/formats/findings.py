@@ -49,6 +49,10 @@ class GameFile(ABC):
         """Yield the entries of a folder or a container, in their order."""
 
     @abstractmethod
+    def changed_children(self) -> Iterator[GameFile]:
+        """Yield the entries that may differ from their originals: with no original, all of them."""
+
+    @abstractmethod
     def child(self, name: str) -> GameFile | None:
         """Return the entry of this name, in any letter case."""
 

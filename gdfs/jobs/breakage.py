@@ -1,6 +1,6 @@
 """Running the games' rules: on what a snapshot's mods change, or on all of a tree."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -26,13 +26,9 @@ def findings(snapshot: Snapshot, allow_broken: bool = False) -> list[Finding]:
 
 
 def new_findings(top: NodeFile) -> list[Finding]:
-    """Return the faults that a tree has and its original lacks. Only what differs is looked at."""
-    return _distinct(one for file in _changed(top) for rule in RULES for one in _brought_about(rule, file))
-
-
-def all_findings(top: NodeFile) -> list[Finding]:
-    """Return the faults of a file and of all under it, whether or not a mod brought them about."""
-    return _distinct(finding for file in _walk(top) for rule in RULES for finding in _run(rule, file))
+    """Return the faults that a tree has and its original lacks. With no original, that is all of them."""
+    files = _changed(top) if top.is_changed else ()
+    return list(dict.fromkeys(one for file in files for rule in RULES for one in _brought_about(rule, file)))
 
 
 def refuse_broken(snapshot: Snapshot, allow_broken: bool = False, top: Parts = ()) -> None:
@@ -75,25 +71,16 @@ def _brought_about(rule: Rule, file: NodeFile) -> list[Finding]:
 def _run(rule: Rule, file: NodeFile) -> list[Finding]:
     """Return what a rule finds before it meets damage, which another rule reports."""
     found: list[Finding] = []
-    with suppress(FormatError, Unreadable):
-        found.extend(finding._replace(rule=rule) for finding in rule(file))
+    try:  # not `suppress`, which is slow for what runs with each rule on each file
+        for finding in rule(file):
+            found.append(finding._replace(rule=rule))
+    except (FormatError, Unreadable):
+        pass
     return found
 
 
 def _changed(file: NodeFile) -> Iterator[NodeFile]:
-    with suppress(Unreadable):
-        if file.is_changed:
-            yield file
-            for child in (file.entry_folder() or file).children():
-                yield from _changed(child)
-
-
-def _walk(file: NodeFile) -> Iterator[NodeFile]:
     yield file
     with suppress(Unreadable):
-        for child in file.children():
-            yield from _walk(child)
-
-
-def _distinct(found: Iterable[Finding]) -> list[Finding]:
-    return list(dict.fromkeys(found))
+        for child in ((file.original and file.entry_folder()) or file).changed_children():
+            yield from _changed(child)

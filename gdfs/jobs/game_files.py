@@ -13,7 +13,7 @@ from gdfs.formats.base import Format
 from gdfs.formats.findings import GameFile
 from gdfs.formats.registry import Identity
 from gdfs.tree.lookup import child
-from gdfs.tree.node import File, Node
+from gdfs.tree.node import NO_CHILDREN, File, Node
 from gdfs.tree.views import EntriesView, views_of
 
 
@@ -44,6 +44,12 @@ class NodeFile(GameFile):
 
     def children(self) -> Iterator[NodeFile]:
         return (self._holding(name, node) for name, node in self.node.entries().items())
+
+    def changed_children(self) -> Iterator[NodeFile]:
+        old = self.original.node.entries() if self.original else NO_CHILDREN
+        for name, node in self.node.entries().items():
+            if node is not old.get(name) and (file := self._holding(name, node)).is_changed:
+                yield file
 
     def child(self, name: str) -> NodeFile | None:
         entries = self.node.entries()

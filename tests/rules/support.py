@@ -41,7 +41,7 @@ def brought_about(old, new):
 
 
 def checked(files):
-    return _as_text(breakage.all_findings(NodeFile.at(tree(files))))
+    return _as_text(breakage.new_findings(NodeFile.at(tree(files))))
 
 
 def only_error(found):

@@ -5,6 +5,8 @@ import pytest
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo import tunes
 from gdfs.demo.figure import fighter, packers
+from gdfs.formats.godhand.motion import Motion
+from gdfs.formats.godhand.sequence import EventSequence
 from tests.formats.specimens.executables import ALLOCATIONS, elf
 from tests.rules.support import NOTHING, brought_about, checked, only_error, only_warning
 
@@ -144,3 +146,14 @@ def test_deleting_what_the_game_asks_for():
 
 def test_the_demos_fighter_breaks_no_rule():
     assert checked(dat(("md", fighter.model()), ("mot", fighter.walk()))) == NOTHING
+
+
+def test_another_games_file_of_the_same_name_has_no_buffer():
+    assert checked({"pl00.dat": bytes(2_000_000)}) == NOTHING
+
+
+def test_motions_and_sequences_are_not_read_for_another_entrys_change(monkeypatch):
+    for kind, method in (Motion, "table"), (EventSequence, "frames"), (EventSequence, "bones"):
+        monkeypatch.delattr(kind, method)
+    old, new = (dat(("est", text), model(3), motion(2), sequence()) for text in (b"old", b"new"))
+    assert brought_about(old, new) == NOTHING

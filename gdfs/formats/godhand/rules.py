@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from gdfs.core.errors import FormatError
-from gdfs.formats.base import Facts
+from gdfs.formats.base import Facts, Format
 from gdfs.formats.findings import Finding, GameFile, Rule
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.godhand.executable import MAX_GROWTH, RETAIL, STEP, buffer_sizes
 from gdfs.formats.godhand.model import Model
 from gdfs.formats.godhand.models.layout import Tables
-from gdfs.formats.godhand.motion import HEADER, WHOLE_OBJECT, Motion
+from gdfs.formats.godhand.motion import CHANNELS, HEADER, WHOLE_OBJECT, Motion
 from gdfs.formats.godhand.room_tables import Enemies
 from gdfs.formats.godhand.sequence import EventSequence
 from gdfs.formats.layout import align
@@ -26,20 +26,25 @@ _MAX_NAMED = 3
 
 def players_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
     """The game reads a player's file whole, and an overrun overwrites the heap."""
-    if file.is_named(*_BUFFER_OF):
+    if _is_player(file):
         yield from _overrun(file)
     elif file.is_named(_EXECUTABLE.lower()) and file.parent:  # which says how large the buffers are
         for name in _BUFFER_OF:
-            if player := file.parent.find("_DATA.AFS", "pl", name):
+            if (player := file.parent.find("_DATA.AFS", "pl", name)) and _is_player(player):
                 yield from _overrun(player)
 
 
 def buffer_facts(file: GameFile) -> Facts:
     """Return the size of a player's buffer and the room that is left in it, or nothing for another file."""
-    if not (file.is_named(*_BUFFER_OF) and file.data.size):
+    if not _is_player(file):
         return {}
     limit = _buffer_size(file)
     return {"buffer": limit, "room_left": limit - file.data.size}
+
+
+def _is_player(file: GameFile) -> bool:
+    """Return whether a file is one of the player's. Other games have the same names, in other formats."""
+    return file.is_named(*_BUFFER_OF) and isinstance(file.format, TaggedDat)
 
 
 def _buffer_size(player: GameFile) -> int:
@@ -101,12 +106,12 @@ def entries_are_the_games_own_formats(file: GameFile) -> Iterator[Finding]:
 
 def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
     """A motion names no model, so it must fit the largest of its DAT, and each that it fitted before."""
-    if not isinstance(dat.format, TaggedDat):
+    changed = _to_compare(dat, Motion, with_all_if=Model)
+    if not (
+        changed and (models := {entry: bones for entry in dat.children() if (bones := _bones_of(entry))})
+    ):
         return
-    models = {entry: bones for entry in dat.children() if (bones := _bones_of(entry))}
-    if not models:
-        return
-    motions = {entry.name: _bones_driven_by(entry) for entry in dat.children()}
+    motions = {entry.name: _bones_driven_by(entry) for entry in changed}
     largest = max(models, key=models.__getitem__)
     for model, bones in models.items():
         had = _bones_of(model.original)
@@ -117,6 +122,13 @@ def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
                     "give the model the skeleton that its motions were made for",
                     key=motion,
                 )
+
+
+def _to_compare(dat: GameFile, kind: type[Format], with_all_if: type[Format]) -> list[GameFile]:
+    """Return a DAT's changed entries of one format, or all of that format if one of another has changed."""
+    changed = list(dat.changed_children()) if isinstance(dat.format, TaggedDat) else []
+    entries = dat.children() if any(isinstance(one.format, with_all_if) for one in changed) else changed
+    return [entry for entry in entries if isinstance(entry.format, kind)]
 
 
 def _bones_of(file: GameFile | None) -> int:
@@ -130,11 +142,8 @@ def _bones_of(file: GameFile | None) -> int:
 
 def _bones_driven_by(file: GameFile) -> int:
     """Return how many bones a model needs to play a motion, or 0 for anything else."""
-    try:
-        tracks = file.format.tracks(WHOLE_OBJECT).tracks if isinstance(file.format, Motion) else ()
-    except FormatError:
-        return 0
-    return max((track.bone + 1 for track in tracks), default=0)
+    tracks = file.format.table() if isinstance(file.format, Motion) else ()
+    return max((track.bone + 1 for track in tracks if track.channel < CHANNELS), default=0)
 
 
 def sequences_advance(file: GameFile) -> Iterator[Finding]:
@@ -145,11 +154,12 @@ def sequences_advance(file: GameFile) -> Iterator[Finding]:
 
 def sequences_fit_their_motions(dat: GameFile) -> Iterator[Finding]:
     """A motion's sequences follow it in the DAT."""
+    names = {entry.name for entry in _to_compare(dat, EventSequence, with_all_if=Motion)}
     motion: GameFile | None = None
-    for entry in dat.children() if isinstance(dat.format, TaggedDat) else ():
+    for entry in dat.children() if names else ():
         if not isinstance(entry.format, EventSequence):
             motion = entry if isinstance(entry.format, Motion) else None
-        elif motion:
+        elif motion and entry.name in names:
             _, frames, *_ = motion.data.unpack(HEADER)
             for place, frame in entry.format.frames():
                 if frame >= frames:
@@ -158,8 +168,9 @@ def sequences_fit_their_motions(dat: GameFile) -> Iterator[Finding]:
 
 
 def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
-    bones = max(map(_bones_of, dat.children()), default=0) if isinstance(dat.format, TaggedDat) else 0
-    for entry in dat.children() if bones else ():
+    sequences = _to_compare(dat, EventSequence, with_all_if=Model)
+    bones = max(map(_bones_of, dat.children())) if sequences else 0
+    for entry in sequences if bones else ():
         for place, bone in entry.format.bones() if isinstance(entry.format, EventSequence) else ():
             if bone >= bones:
                 cause = f"{place}: the model's bones end at {bones - 1}, and it has no bone {bone}"
@@ -175,7 +186,7 @@ def enemies_fit_their_list(file: GameFile) -> Iterator[Finding]:
 def nothing_needed_is_deleted(folder: GameFile) -> Iterator[Finding]:
     if not folder.original:
         return
-    if folder.is_named(*_BUFFER_OF) and isinstance(folder.format, TaggedDat):
+    if _is_player(folder):
         for entry in folder.original.children():
             if not folder.child(entry.name):
                 yield entry.warning("it is deleted, but the game may still ask for it; revert it if it hangs")

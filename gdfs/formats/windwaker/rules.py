@@ -12,7 +12,6 @@ from gdfs.formats.gamecube.rarc import OBJECT_FOLDER, Rarc
 from gdfs.formats.listings import Shape
 from gdfs.formats.windwaker import references
 from gdfs.formats.windwaker.collision import Collision
-from gdfs.formats.windwaker.dzb.grounds import FIELDS, PROPERTY_SIZE
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
 from gdfs.formats.windwaker.stage import Stage
 
@@ -83,6 +82,8 @@ def collision_leads_to_rows(archive: GameFile) -> Iterator[Finding]:
 
 
 def _rows_missing_for(collision: Collision, stages: list[Stage]) -> Iterator[tuple[str, int, str]]:
+    from gdfs.formats.windwaker.dzb.grounds import FIELDS, PROPERTY_SIZE  # which imports numpy
+
     start, end, _ = collision.tables.properties
     table = collision.data.read(start, end - start)
     codes = {

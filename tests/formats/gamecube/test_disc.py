@@ -10,7 +10,7 @@ from gdfs.demo import gamecube_packers as cube
 from gdfs.formats.base import NEW, Context, Entry
 from gdfs.formats.gamecube.disc import GameCubeDisc
 from gdfs.formats.layout import big_words as words
-from gdfs.jobs.breakage import all_findings
+from gdfs.jobs.breakage import new_findings
 from gdfs.jobs.game_files import NodeFile
 from tests.formats.gamecube.test_containers import DISC, DOL, laid_out
 from tests.formats.shapes import Reshaping, by_path
@@ -36,7 +36,7 @@ def grown(disc, sizes):
         tuple(data.words(0x2590 + 12 * n, 2, "big")) for n in range(data.words(0x2588, 1, "big")[0] - 1)
     ]
     assert all(data.read(extents[slot - 1][0], 3) == b"new" for slot in sizes)
-    return data.size, extents, [finding.cause for finding in all_findings(NodeFile.at(opened(data)))]
+    return data.size, extents, [finding.cause for finding in new_findings(NodeFile.at(opened(data)))]
 
 
 def test_a_full_size_image_uses_its_free_space():
