@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
+from gdfs.edit import needed_plugins
 from gdfs.mod.ledger import UNCHECKED, Record
 from gdfs.mod.state import State
 from gdfs.overlay.diagnostics import Diagnostic, DoesNothing, Failed, Unmatched
@@ -41,6 +42,8 @@ def mismatches(source: Node, state: State, since: State, known: Iterable[Parts] 
 
 
 def _fits(source: Node, record: Record) -> bool:
+    if needed_plugins.lacking(record):
+        return False
     return record.sha256 in (UNCHECKED, hash_of_original(source, record.origin or record.path))
 
 

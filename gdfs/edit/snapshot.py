@@ -11,7 +11,7 @@ from gdfs.core.blob import Blob
 from gdfs.core.computed import Lazy
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.edit import release
+from gdfs.edit import needed_plugins, release
 from gdfs.edit.stack import Stack
 from gdfs.mod.state import State
 from gdfs.overlay.apply import Overlay, packed
@@ -124,6 +124,8 @@ class SnapshotMaker:
         return self._last
 
     def _refusal(self, top: Path, state: State, mismatches: list[Parts]) -> str | None:
+        if mismatches and not self._force and (lack := needed_plugins.refusal(top, state)):
+            return lack
         if release.is_for_another_root(self._source, state, mismatches):
             return release.does_nothing(self._location, top)
         return release.refusal(top, mismatches) if mismatches and not self._force else None

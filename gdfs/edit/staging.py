@@ -13,7 +13,7 @@ from unicodedata import normalize
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.names import RAW, Parts, fold, folded
-from gdfs.edit import renames
+from gdfs.edit import needed_plugins, renames
 from gdfs.edit.release import hash_of_original
 from gdfs.edit.renames import Shapes
 from gdfs.edit.snapshot import Snapshot, SnapshotMaker
@@ -215,6 +215,7 @@ class Staging:
             is_stacked=any(stack.is_moved(path, slice(layer)) for path in (record.path, record.origin)),
             is_unmoved=record.kind == REPLACE and not stack.is_moved(record.path, slice(layer, None)),
         )
+        record = needed_plugins.noted(self.snapshot.source, record)
         if record.kind in ("add", "mkdir"):
             return record
         return record._replace(sha256=hash_of_original(self.snapshot.source, record.origin or record.path))

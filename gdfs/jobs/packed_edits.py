@@ -11,6 +11,7 @@ from typing import NamedTuple
 from gdfs.core.errors import GdfsError
 from gdfs.core.limits import MAX_IMPORTED_FOR_ITS_GAPS
 from gdfs.core.names import Parts, folded, is_within
+from gdfs.edit import needed_plugins
 from gdfs.edit.release import hash_of_original
 from gdfs.edit.snapshot import Snapshot, SnapshotMaker
 from gdfs.edit.stack import shaping_of
@@ -149,6 +150,7 @@ class PackedEdits:
 
     def stamped(self, record: Record) -> Record:
         """Return a record with the hash that tells this release of the game from others."""
+        record = needed_plugins.noted(self._source, record)
         if record.kind in ("add", "mkdir"):
             return record
         return record._replace(sha256=hash_of_original(self._source, record.origin or record.path))

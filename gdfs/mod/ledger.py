@@ -33,6 +33,7 @@ class Record(NamedTuple):
     is_gone: bool = False
     made_on: str = ""  # the hash of what earlier mods had made of its entry, if they had changed it
     is_unmoved: bool = False  # its mod had not moved its entry, so it follows a move from a merge
+    plugins: str = ""  # the packages whose formats show its path, with spaces between
 
     @property
     def key(self) -> Hashable:
@@ -49,7 +50,7 @@ class Record(NamedTuple):
             fields |= {"from": "", "gone": True}
         else:
             fields |= {"sha256": self.sha256, "made_on": self.made_on, "text": self.text}
-            fields |= {"stacked": self.is_stacked, "unmoved": self.is_unmoved}
+            fields |= {"stacked": self.is_stacked, "unmoved": self.is_unmoved, "plugins": self.plugins}
         return (
             json.dumps({key: value for key, value in fields.items() if value or value is None}).encode()
             + b"\n"
@@ -76,18 +77,20 @@ def parse(lines: bytes, where: str, first_number: int = 1) -> Iterator[Record]:
 def _record(fields: Any) -> Record:
     container, path, origin = (_parts(fields.get(key, "")) for key in ("in", "path", "from"))
     kind, sha256 = fields["kind"], fields.get("sha256", UNCHECKED)
-    text, made_on = (fields.get(key, "") for key in ("text", "made_on"))
+    text, made_on, plugins = (fields.get(key, "") for key in ("text", "made_on", "plugins"))
     is_stacked, is_gone, is_unmoved = flags = [
         fields.get(key, False) for key in ("stacked", "gone", "unmoved")
     ]
-    if {*map(type, (kind, text, made_on, "" if sha256 is None else sha256))} != {str} or {
+    if {*map(type, (kind, text, made_on, plugins, "" if sha256 is None else sha256))} != {str} or {
         *map(type, flags)
     } != {bool}:
         raise ValueError
     if not path or len(container) + max(len(path), len(origin)) > MAX_PATH_DEPTH:
         raise ValueError
     path, origin = (*container, *path), origin and (*container, *origin)
-    return Record(kind, path, len(container), origin, sha256, is_stacked, text, is_gone, made_on, is_unmoved)
+    return Record(
+        kind, path, len(container), origin, sha256, is_stacked, text, is_gone, made_on, is_unmoved, plugins
+    )
 
 
 def _parts(text: str) -> Parts:
