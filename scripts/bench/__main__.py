@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from scripts.bench import images, kept, peers
+from scripts.bench import peers
 from scripts.bench.plan import TABLES, Measure
-from scripts.bench.source import SHRINK
-from scripts.bench.subjects import BINDINGS, emptied
+from scripts.bench.subjects import BINDINGS, forget_cache
 
 GROUPS = {"peers": peers.NAMES} | {name: [measure.name for measure in TABLES[name]] for name in TABLES}
 
@@ -22,27 +21,26 @@ GROUPS = {"peers": peers.NAMES} | {name: [measure.name for measure in TABLES[nam
 def main() -> None:
     parser = argparse.ArgumentParser(
         "scripts/benchmark",
-        description="Needs 30 GB of disk and 8 GB of memory. GDFS_BENCH_SHRINK=50 tries it on small sources.",
+        description="Measure gdfs against its peers, and print Markdown. It needs 5 GB of disk.",
         epilog="\n".join(f"{group}: {', '.join(names)}" for group, names in GROUPS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--rounds", type=int, default=3, help="a slow measure gets one (default: 3)")
     parser.add_argument("--work", type=Path, help="a folder in which to keep the sources for the next run")
     parser.add_argument("--only", metavar="NAME", nargs="+", action="extend", help="of those below")
-    parser.add_argument("--prepare", action="store_true", help="make the sources, and measure nothing")
+    parser.add_argument("--full", action="store_true", help="every measure, on a disc of full size (20 GB)")
     arguments = parser.parse_args()
-    names = {name for given in arguments.only or GROUPS for name in GROUPS.get(given, [given])}
+    measures = (measure for table in TABLES.values() for measure in table)
+    usual = ["peers", *(measure.name for measure in measures if measure.is_headline or arguments.full)]
+    names = {name for given in arguments.only or usual for name in GROUPS.get(given, [given])}
     if unknown := names.difference(*GROUPS.values()):
         parser.error(f"--help lists the names, and not {', '.join(sorted(unknown))}")
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as temporary:
-        work = (arguments.work or Path(temporary)).resolve() / (f"shrunk-{SHRINK}" if SHRINK > 1 else "")
+        work = (arguments.work or Path(temporary)).resolve() / ("full" if arguments.full else "quarter")
         work.mkdir(parents=True, exist_ok=True)
         run = Run(work, arguments.rounds)
-        if arguments.prepare:
-            run.prepare(names)
-        else:
-            run.report(names)
+        run.report(names)
     if run.failed:
         sys.exit(f"Failed: {', '.join(run.failed)}")
 
@@ -52,44 +50,29 @@ class Run:
         self._work, self._rounds = work, rounds
         self.failed: list[str] = []
 
-    def prepare(self, names: set[str]) -> None:
-        self._forget_cache()
-        for source in kept.ALL:
-            source(self._work)
-        if "images" in names:
-            images.prepare(self._work)
-
     def report(self, names: set[str]) -> None:
         print(f"{os.cpu_count()} cores, Linux {platform.release()}, Python {platform.python_version()}.")
         print(f"Medians of {self._rounds} rounds, or one round where a row is marked †.")
-        if SHRINK > 1:
-            print(f"Everything is {SHRINK} times too small, so these figures mean nothing.")
         if subjects := [name for name in peers.NAMES if name in names]:
             with self._step("peers"):
-                self._forget_cache()
+                forget_cache(self._work)
                 peers.compare(self._work, subjects, self._rounds)
         for title, measures in TABLES.items():
             if chosen := [measure for measure in measures if measure.name in names]:
                 lines = [line for measure in chosen for line in self._lines(measure)]
-                print(f"\n| {title}: figure (target) | {' | '.join(BINDINGS)} |\n|---|---|---|")
+                print(f"\n| {title} | figure |\n|---|---|")
                 print(*lines, sep="\n")
 
     def _lines(self, measure: Measure) -> list[str]:
-        samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        samples: dict[str, list[float]] = defaultdict(list)
         with self._step(measure.name):
-            for binding in [*measure.bindings] * (1 if measure.is_slow else self._rounds):
-                self._forget_cache()
-                for row, figure in measure.one_round(self._work, binding).items():
-                    samples[row + " †" * measure.is_slow][binding].append(figure)
+            for _ in range(1 if measure.is_slow else self._rounds):
+                forget_cache(self._work)
+                for row, figure in measure.one_round(self._work, BINDINGS[0]).items():
+                    samples[row + " †" * measure.is_slow].append(figure)
         if measure.name in self.failed:
-            return [f"| `{measure.name}` **failed** | | |"]
-        return [
-            f"| {row} | {' | '.join(_cell(figures[binding]) for binding in BINDINGS)} |"
-            for row, figures in samples.items()
-        ]
-
-    def _forget_cache(self) -> None:
-        os.environ["XDG_CACHE_HOME"] = str(emptied(self._work / "cache"))
+            return [f"| `{measure.name}` | **failed** |"]
+        return [f"| {row} | {_cell(figures)} |" for row, figures in samples.items()]
 
     @contextmanager
     def _step(self, name: str) -> Iterator[None]:
@@ -103,8 +86,6 @@ class Run:
 
 
 def _cell(figures: list[float]) -> str:
-    if not figures:
-        return ""
     figure = median(figures)
     return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
 

@@ -1,6 +1,6 @@
 """Reading and saving the costly views through a mount: a model, a sound and dialogue.
 
-Each is done to a small file first, so that no figure has the time to import NumPy in it unless it says so.
+Each is done to a small file first, so that no figure has the time to import NumPy in it.
 """
 
 import csv
@@ -18,13 +18,12 @@ import numpy as np
 
 from gdfs.demo import text
 from scripts.bench import j3d_models, models, sounds
-from scripts.bench.source import shrunk
 from scripts.bench.subjects import Rows, as_packed, check, emptied, gdfs, mounted, on_one_core, write_files
 
 RATE = 48_000
-SOUND_SECONDS = max(2, shrunk(60))
+SOUND_SECONDS = 60
 ADX_BYTES_A_SECOND = 54_000  # in stereo
-MESSAGES = shrunk(5000)
+MESSAGES = 5000
 GROWTH = 1.125  # of the model that is saved
 
 
@@ -32,7 +31,7 @@ def gene(work: Path, binding: str) -> Rows:
     random, model = Random(0), "pl00.dat/001.md.d/model.glb"
     files = {"small.md": models.md(random, 2000), "pl00.dat": models.hero(random)}
     with _mounted_files(work, binding, files) as top:
-        small, first = _timed_read(top / "small.md.d/model.glb")
+        small, _ = _timed_read(top / "small.md.d/model.glb")
         _timed_save(top / "small.md.d/model.glb", _grown(small), top / "small.md")
         glb, still = _timed_read(top / model)
         moves, animated = _timed_read(top / "pl00.dat/001.md.d/animated.glb")
@@ -41,10 +40,9 @@ def gene(work: Path, binding: str) -> Rows:
     check(len(_document(moves)["animations"]) == 206, "`animated.glb` lacks some motions")
     check(np.isclose(_reach(packed), GROWTH * _reach(glb), rtol=0.01), "the saved model is not in its DAT")
     return {
-        "a mount's first `model.glb`, a small one, with the imports, in s": first,
-        "a figure of Gene's size: `model.glb`, in s (0.2)": still,
-        "saving it with every vertex moved, in s (1)": save,
-        "its `animated.glb`, in s (3)": animated,
+        "a figure of Gene's size: `model.glb`, in s": still,
+        "saving it with every vertex moved, in s": save,
+        "its `animated.glb`, in s": animated,
     }
 
 
@@ -59,8 +57,8 @@ def link(work: Path, binding: str) -> Rows:
     check(np.isclose(_reach(packed), GROWTH * _reach(glb), rtol=0.01), "the saved model is not in its BDL")
     return {
         "a model of Link's size: `model.glb`, in s": still,
-        "saving that with every vertex moved, in s (2)": save,
-        "its size then, in times the original's (1.03)": size / len(files["cl.bdl"]),
+        "saving that with every vertex moved, in s": save,
+        "its size then, in times the original's": size / len(files["cl.bdl"]),
     }
 
 
@@ -78,10 +76,8 @@ def adx(work: Path, binding: str) -> Rows:
         heard = np.frombuffer(file.readframes(file.getnframes()), "<i2").reshape(-1, 2)[-len(music) :]
     check(np.std(heard - music.astype(float)) < np.std(music) / 10, "the ADX does not play what was saved")
     return {
-        f"decoding {SOUND_SECONDS} s of 48 kHz stereo ADX, in times real time (at least 50)": (
-            SOUND_SECONDS / decode
-        ),
-        "encoding it, in times real time (at least 20)": SOUND_SECONDS / encode,
+        f"decoding {SOUND_SECONDS} s of 48 kHz stereo ADX, in times real time": (SOUND_SECONDS / decode),
+        "encoding it, in times real time": SOUND_SECONDS / encode,
     }
 
 
@@ -100,8 +96,8 @@ def dialogue(work: Path, binding: str) -> Rows:
         packed = as_packed(top / "zel_00.bmg", "zel_00.bmg.csv", work)
     check(len(rows) == MESSAGES and _rows(packed)[1:] == rows, "the saved messages are not in the BMG")
     return {
-        f"{MESSAGES:,} messages as CSV, in s (1)": render,
-        "saving them with every text changed, in s (1)": save,
+        f"{MESSAGES:,} messages as CSV, in s": render,
+        "saving them with every text changed, in s": save,
     }
 
 

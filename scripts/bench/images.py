@@ -1,7 +1,4 @@
-"""Compressed images of full size, against the plain image and the tools that wrote them.
-
-GDFS_BENCH_SHRINK divides the images' sizes, for a quick trial.
-"""
+"""Compressed images, against the plain image and the tools that wrote them."""
 
 import os
 import shutil
@@ -16,9 +13,9 @@ import numpy as np
 from gdfs.core.limits import MIB
 from gdfs.demo.games import god_hand_disc, wind_waker_disc
 from gdfs.formats.images import junk
+from scripts.bench.source import SHRINK
 from scripts.bench.subjects import TIMEOUT, gdfs, mounted, remove, warm
 
-SHRINK = int(os.environ.get("GDFS_BENCH_SHRINK", "1"))
 GAMECUBE_SIZE, DVD_SIZE = 1_459_978_240, 4_700_372_992
 DOLPHIN_TOOL = shutil.which("dolphin-tool") or "/usr/games/dolphin-tool"
 
@@ -46,16 +43,16 @@ def _records() -> bytes:
 
 def _write_image(out: Path, disc: bytes, size: int, quarters: Sequence[Callable[[], bytes]]) -> None:
     """A demo disc, and then a mebibyte of each quarter in turn."""
-    size = size // SHRINK // 2048 * 2048
+    size = size // SHRINK[out.parents[1].name] // 2048 * 2048
     with out.open("wb") as file:
-        file.write(disc.ljust(MIB, b"\0"))
-        for start, make in zip(range(MIB, size, MIB), cycle(quarters)):
+        file.write(disc.ljust(-(-len(disc) // MIB) * MIB, b"\0"))
+        for start, make in zip(range(file.tell(), size, MIB), cycle(quarters)):
             file.write(make()[: size - start])
 
 
 def prepare(work: Path) -> Path:
     """What is in `work` already is used again."""
-    folder = work / f"images-{SHRINK}"
+    folder = work / "images"
     (folder / "mod").mkdir(parents=True, exist_ok=True)
     cube, dvd = folder / "cube.iso", folder / "dvd.iso"
     rvz = [DOLPHIN_TOOL, "convert", "-f", "rvz", "-c", "zstd", "-l", "5", "-b", "131072", "-i", cube, "-o"]
@@ -118,10 +115,10 @@ def images(work: Path, binding: str) -> dict[str, float]:
     dolphin, _ = _conversion(out, cube, DOLPHIN_TOOL, "convert", "-f", "iso", "-i", rvz, "-o", out)
     chdman, _ = _conversion(out, dvd, "chdman", "extractraw", "-i", chd, "-o", out)
     return {
-        "RVZ: mount, to the first listing, against the plain image (3)": from_rvz / plain,
-        "CHD: mount, to the first listing, in s (3)": from_chd,
-        "CHD: the same with its map cached, against the plain image (3)": again / plain,
-        "`gdfs build` from RVZ, against `dolphin-tool convert` (1.5)": build(rvz, cube) / dolphin,
-        "`gdfs build` from CHD, against `chdman extractraw` (2)": build(chd, dvd) / chdman,
-        "RVZ and CHD: peak memory of any of those, in MiB (200)": max(peaks),
+        "RVZ: mount, to the first listing, against the plain image": from_rvz / plain,
+        "CHD: mount, to the first listing, in s": from_chd,
+        "CHD: the same with its map cached, against the plain image": again / plain,
+        "`gdfs build` from RVZ, against `dolphin-tool convert`": build(rvz, cube) / dolphin,
+        "`gdfs build` from CHD, against `chdman extractraw`": build(chd, dvd) / chdman,
+        "RVZ and CHD: peak memory of any of those, in MiB": max(peaks),
     }

@@ -11,17 +11,14 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from gdfs.demo import ps2_packers as ps2
-from scripts.bench import models, sounds
-from scripts.bench.source import shrunk, write_disc
+from scripts.bench.source import SHRINK, write_disc
 from scripts.bench.subjects import BINDINGS, gdfs, mounted, remove, run, write_files
 
-EDITS, COPIES, PICTURES, DATS = map(shrunk, (10_000, 2_000, 2_000, 100))
+EDITS, STACKED_MODS, COPIES, PICTURES = 10_000, 20, 2_000, 2_000
 MARK_SIZE = 64  # what an edit adds to its entry, which then needs no padding
 MANIFEST = ".gdfs/manifest.json"
 
 Source = Callable[[Path], Path]  # takes the work folder
-ALL: list[Source] = []
 
 
 def _kept(name: str) -> Callable[[Callable[[Path, Path], object]], Source]:
@@ -34,7 +31,6 @@ def _kept(name: str) -> Callable[[Callable[[Path, Path], object]], Source]:
                 partial.rename(work / name)
             return work / name
 
-        ALL.append(source)
         return source
 
     return decorate
@@ -42,12 +38,7 @@ def _kept(name: str) -> Callable[[Callable[[Path, Path], object]], Source]:
 
 @_kept("disc.iso")
 def disc(work: Path, out: Path) -> None:
-    write_disc(out)
-
-
-@_kept("disc10.iso")
-def disc10(work: Path, out: Path) -> None:
-    write_disc(out, scale=10)
+    write_disc(out, SHRINK[work.name])
 
 
 @_kept("plain")
@@ -57,7 +48,8 @@ def plain(work: Path, out: Path) -> None:
 
 @_kept("files")
 def files(work: Path, out: Path) -> None:
-    _list_for_xargs(plain(work), out)
+    """The entries' paths, for `xargs -0`."""
+    out.write_text("".join(f"{name}\0" for name in names_in(plain(work))))
 
 
 @_kept("tree.tar")
@@ -67,7 +59,8 @@ def tar(work: Path, out: Path) -> None:
 
 @_kept("tree.squashfs")
 def squash(work: Path, out: Path) -> None:
-    _squash(plain(work), out)
+    uncompressed = "-noI", "-noD", "-noF", "-noX", "-no-duplicates", "-no-sparse"
+    run("mksquashfs", plain(work), out, *uncompressed, "-quiet", "-no-progress", "-noappend")
 
 
 @_kept("edits")
@@ -77,6 +70,16 @@ def edits(work: Path, out: Path) -> None:
     originals = {path: (plain(work) / path).read_bytes() for path in random.sample(in_dats(work), EDITS)}
     write_files(out, {path: marked(data, random) for path, data in originals.items()})
     write_files(out, {MANIFEST: manifest(originals)})
+
+
+@_kept("stacked")
+def stacked(work: Path, out: Path) -> None:
+    """The same edits, dealt out among several mods."""
+    names = names_in(edits(work))
+    for number in range(STACKED_MODS):
+        own = names[number::STACKED_MODS]
+        mod = write_files(out / f"{number:02}", {name: (edits(work) / name).read_bytes() for name in own})
+        write_files(mod, {MANIFEST: manifest({name: (plain(work) / name).read_bytes() for name in own})})
 
 
 @_kept("copies")
@@ -100,31 +103,6 @@ def pack(work: Path, out: Path) -> None:
         }
     write_files(out, {path: _painting(random) for path in originals})
     write_files(out, {MANIFEST: manifest(originals)})
-
-
-@_kept("dats")
-def dats(work: Path, out: Path) -> None:
-    """Loose DATs of 100 entries, half of about 128 bytes and half of about 6.5 KB."""
-    random = Random(4)
-    for number in range(DATS):
-        slots = [("seq", sounds.sequence(random, 100)) for _ in range(50)]
-        slots += [("mot", models.mot(random, 6700)) for _ in range(50)]
-        write_files(out, {f"em{number:02}.dat": ps2.dat(slots)})
-
-
-@_kept("dats.plain")
-def plain_dats(work: Path, out: Path) -> None:
-    run("gdfs", "extract", dats(work), out)
-
-
-@_kept("dats.files")
-def files_of_dats(work: Path, out: Path) -> None:
-    _list_for_xargs(plain_dats(work), out)
-
-
-@_kept("dats.squashfs")
-def squashed_dats(work: Path, out: Path) -> None:
-    _squash(plain_dats(work), out)
 
 
 def paths(work: Path) -> list[str]:
@@ -154,15 +132,6 @@ def marked(entry: bytes, random: Random) -> bytes:
 def manifest(originals: Mapping[str, bytes]) -> bytes:
     hashes = {path: hashlib.sha256(data).hexdigest() for path, data in originals.items()}
     return json.dumps({"version": 1, "replaced": hashes}).encode()
-
-
-def _list_for_xargs(folder: Path, out: Path) -> None:
-    out.write_text("".join(f"{name}\0" for name in names_in(folder)))
-
-
-def _squash(folder: Path, out: Path) -> None:
-    uncompressed = "-noI", "-noD", "-noF", "-noX", "-no-duplicates", "-no-sparse"
-    run("mksquashfs", folder, out, *uncompressed, "-quiet", "-no-progress", "-noappend")
 
 
 def _painting(random: Random) -> bytes:

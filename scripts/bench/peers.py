@@ -19,25 +19,15 @@ from scripts.bench.subjects import (
     warm,
 )
 
-MOUNT, FIND, FIRST, SECOND, LARGE, MEMORY, FOUR = (
+MOUNT, FIND, FIRST, SECOND, LARGE, MEMORY = ROWS = (
     "mount, to the first listing",
     "first `find -ls` of everything",
     "first read of every entry",
     "second read of every entry",
-    "first read of one 400 MB entry",
+    "first read of the largest entry",
     "the daemon's peak memory",
-    "first read, by four readers at once",
 )
 PEERS = "ratarmount", "squashfuse", "plain folder"
-TARGETS: dict[str, tuple[float | None, ...]] = {
-    MOUNT: (0.6, None, None),
-    FIND: (0.4, 1.0, None),
-    FIRST: (0.4, 0.75, 2.5),
-    SECOND: (0.25, 0.7, 1.2),
-    LARGE: (0.7, 1.0, None),
-    MEMORY: (0.7, None, None),
-    FOUR: (None, None, None),
-}
 READ_ALL = "xargs -0 cat < ../files"
 NAMES = *BINDINGS, *PEERS
 
@@ -76,9 +66,6 @@ def one_round(subject: Subject) -> dict[str, float]:
                 figures |= {MOUNT: seconds, MEMORY: mount.peak_mib()}
         with mounted(subject) as (mount, _):
             figures[LARGE] = timed(lambda: run("cat", mount.top / LARGE_ENTRY))
-    with mounted(subject) as (mount, _):
-        run("find", mount.top, "-ls")
-        figures[FOUR] = timed(lambda: shell("xargs -0 -P4 -n500 cat < ../files", mount.top))
     return figures
 
 
@@ -94,24 +81,12 @@ def compare(work: Path, names: list[str], rounds: int) -> None:
                 samples[row, subject.name].append(figure)
     medians = {key: median(figures) for key, figures in samples.items()}
 
-    def ratio(row: str, binding: str, peer: str, target: float | None) -> str:
-        if (row, binding) not in medians or (row, peer) not in medians:
+    def cell(row: str, name: str) -> str:
+        if (figure := medians.get((row, name))) is None:
             return ""
-        value = medians[row, binding] / medians[row, peer]
-        return f"{value:.2f}" + (
-            f" ({target}, {'met' if value <= target else '**missed**'})" if target else ""
-        )
+        own = f"{figure:.0f} MiB" if row == MEMORY else f"{figure:.3g} s"
+        return f"{medians[row, names[0]] / figure:.2f} ({own})" if name in PEERS and name != names[0] else own
 
-    for binding in BINDINGS:
-        print(f"\n| gdfs on {binding} | against {' | against '.join(PEERS)} |\n|---|---|---|---|")
-        for row, targets in TARGETS.items():
-            wanted = targets if binding == BINDINGS[0] else (1.0, None, None)
-            ratios = (ratio(row, binding, *pair) for pair in zip(PEERS, wanted, strict=True))
-            print(f"| {row} | {' | '.join(ratios)} |")
-    print(
-        f"\n| medians | {' | '.join(subject.name for subject in subjects)} |\n|---|{'---|' * len(subjects)}"
-    )
-    for row in TARGETS:
-        figures = (medians.get((row, subject.name)) for subject in subjects)
-        cells = ("" if f is None else f"{f:.0f} MiB" if row == MEMORY else f"{f:.3g} s" for f in figures)
-        print(f"| {row} | {' | '.join(cells)} |")
+    print(f"\n| work | {' | '.join(names)} |\n|---|{'---|' * len(names)}")
+    for row in ROWS:
+        print(f"| {row} | {' | '.join(cell(row, name) for name in names)} |")

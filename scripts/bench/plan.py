@@ -1,19 +1,17 @@
 """Which measures make each table, and how often each runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from scripts.bench import assets, edits, images, others, packs, sharing, walks
-from scripts.bench.subjects import BINDINGS, Rows
-
-DEFAULT = BINDINGS[:1]  # where nothing is mounted, the binding does little of the work, or only libfuse 3 can
+from scripts.bench import assets, commands, edits, images, packs, sharing, walks
+from scripts.bench.subjects import Rows
 
 
 class Measure(NamedTuple):
     one_round: Callable[[Path, str], Rows]  # takes the work folder and a binding
-    bindings: Sequence[str] = BINDINGS
     is_slow: bool = False  # so it gets one round
+    is_headline: bool = True  # the others run only with --full, or by name
 
     @property
     def name(self) -> str:
@@ -21,37 +19,27 @@ class Measure(NamedTuple):
 
 
 TABLES = {
-    "scale": [
-        Measure(others.first_entry),
-        Measure(others.bytes_read, DEFAULT),
-        Measure(others.ten_times_the_entries, DEFAULT, is_slow=True),
-        Measure(walks.loose_dats),
-        Measure(others.listing_while_busy),
-    ],
     "mods": [
         Measure(edits.one_save),
-        Measure(edits.copy_in, DEFAULT),
-        Measure(edits.second_time, DEFAULT),
-        Measure(edits.raw_during_saves),
-        Measure(edits.idle, DEFAULT, is_slow=True),
-        Measure(edits.few_descriptors, is_slow=True),
-        Measure(packs.mount_pack, DEFAULT, is_slow=True),
-        Measure(packs.checkout, is_slow=True),
-    ],
-    "views": [
-        Measure(walks.walk_with_views, DEFAULT),
-        Measure(walks.full_walk, DEFAULT, is_slow=True),
-        Measure(others.picture),
-        Measure(assets.gene, DEFAULT),
-        Measure(assets.link, DEFAULT),
-        Measure(assets.adx, DEFAULT),
-        Measure(assets.dialogue, DEFAULT),
+        Measure(edits.copy_in, is_slow=True),
+        Measure(edits.stacked_mods, is_slow=True),
+        Measure(packs.mount_pack, is_slow=True),
+        Measure(edits.second_time, is_headline=False),
+        Measure(edits.large_mod_memory, is_slow=True, is_headline=False),
     ],
     "commands": [
-        Measure(others.save_and_build, DEFAULT),
-        Measure(others.extract, DEFAULT),
-        Measure(sharing.diff, DEFAULT),
-        Measure(sharing.patch, DEFAULT, is_slow=True),
+        Measure(commands.start),
+        Measure(commands.save_and_build),
+        Measure(commands.extract, is_headline=False),
+        Measure(sharing.diff, is_headline=False),
+        Measure(sharing.patch, is_slow=True, is_headline=False),
+        Measure(images.images, is_slow=True, is_headline=False),
     ],
-    "compressed": [Measure(images.images, DEFAULT, is_slow=True)],
+    "views": [
+        Measure(assets.gene, is_slow=True),
+        Measure(assets.link, is_slow=True),
+        Measure(assets.adx, is_headline=False),
+        Measure(assets.dialogue, is_headline=False),
+        Measure(walks.full_walk, is_slow=True, is_headline=False),
+    ],
 }

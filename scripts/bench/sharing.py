@@ -50,9 +50,8 @@ def diff(work: Path, binding: str) -> Rows:
         shifted = diff_time()
     remove(other)
     return {
-        "`gdfs diff` of two discs that differ in one entry, against `cmp` of equal ones (3)": in_place
-        / equal,
-        "the same, where the entry grew and all that follows it shifted (3)": shifted / equal,
+        "`gdfs diff` of two discs that differ in one entry, against `cmp` of equal ones": in_place / equal,
+        "the same, where the entry grew and all that follows it shifted": shifted / equal,
     }
 
 
@@ -80,12 +79,12 @@ def patch(work: Path, binding: str) -> Rows:
     remove(wanted)
     return {
         "patch of one byte through the disc's `.raw`, in bytes": whole_size,
-        "the same, against twice xdelta3's plus 32 KiB (1)": whole_size / allowed,
+        "the same, against twice xdelta3's plus 32 KiB": whole_size / allowed,
         "its time, in s": whole_seconds,
         "that time, against xdelta3's": whole_seconds / their_seconds,
-        "patch of that byte through its DAT's `.raw`, against that size (1)": dat_size / allowed,
+        "patch of that byte through its DAT's `.raw`, against that size": dat_size / allowed,
         "that patch's time, in s": dat_seconds,
-        "patch of one byte in a member of a Yaz0 archive, likewise (1)": member_size / member_allowed,
+        "patch of one byte in a member of a Yaz0 archive, likewise": member_size / member_allowed,
     }
 
 

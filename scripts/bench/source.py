@@ -1,6 +1,5 @@
 """An invented disc with the shape of God Hand's: its counts of files and entries, and their sizes."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -9,7 +8,7 @@ from gdfs.demo import ps2_packers as ps2
 from gdfs.formats.layout import little_words
 from scripts.bench import models, sounds
 
-SHRINK = int(os.environ.get("GDFS_BENCH_SHRINK", 1))  # for trying the benchmark itself
+SHRINK = {"quarter": 4, "full": 1}  # by the name of the work folder
 
 FIRST_ENTRY = "_DATA.AFS/pl/pl0000.dat/001.md"
 LARGE_ENTRY = "_DATA.AFS/movie/opening.sfd"
@@ -26,22 +25,21 @@ _FAMILIES = [
     ("ol", 2, 53, 0, 5),
 ]
 _OTHER_TAGS = ["txe", "msa", "msd", "ems", "t32", "acd", "li3", "fi2", "jmp"]
-_TEXTURES = 4  # in each bank
+_TEXTURES = 12  # in each bank
 _SCENERY = 12  # models in each room
 
 
-def shrunk(amount: int) -> int:
-    return -(-amount // SHRINK)
-
-
 class _Maker:
-    def __init__(self, scale: int) -> None:
-        self._scale = scale
+    def __init__(self, shrink: int) -> None:
+        self._shrink = shrink
         self._random = Random(0)
         self._noise = self._random.randbytes(16 << 20)
 
+    def shrunk(self, amount: int) -> int:
+        return -(-amount // self._shrink)
+
     def size(self, mean: int) -> int:
-        return min(8 << 20, 16 + int(self._random.expovariate(self._scale / mean)))
+        return min(8 << 20, 16 + int(self._random.expovariate(1 / mean)))
 
     def noise(self, size: int) -> bytes:
         start = self._random.randrange(8 << 20)
@@ -66,7 +64,7 @@ class _Maker:
 
     def texture(self) -> bytes:
         """No two are alike, so that a cache by content gains nothing that it would not on the real disc."""
-        side = 128 if self._scale == 1 else 32
+        side = 128
         palette = bytearray(self.noise(4 * 256))
         palette[3::4] = b"\x80" * 256
         body = self.noise(side * side) + palette
@@ -95,32 +93,31 @@ class _Maker:
         return ps2.dat(slots)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
-        scale = self._scale
         for name, folders, count, motions, others in _FAMILIES:
-            for n in range(shrunk(count) * scale):
-                yield f"{name}{n % (folders * scale) or ''}/{name}{n:04}.dat", self.dat(motions, others)
-        for n in range(shrunk(73) * scale):
+            for n in range(self.shrunk(count)):
+                yield f"{name}{n % folders or ''}/{name}{n:04}.dat", self.dat(motions, others)
+        for n in range(self.shrunk(73)):
             cast = {f"el0{actor}": [(self.motion(), self.sequence()) for _ in range(4)] for actor in range(3)}
             yield (
                 f"ev/ev{n:04}.dat",
                 ps2.event([self.motion() for _ in range(4)], cast, ps2.dat([self.other()])),
             )
-        for n in range(shrunk(188) * scale):
+        for n in range(self.shrunk(188)):
             tracks = [sounds.adx(self._random, self.size(750_000)) for _ in range(4)]
             yield (
-                f"bgm{n % (4 * scale)}/bgm{n:04}.afs",
+                f"bgm{n % 4}/bgm{n:04}.afs",
                 ps2.afs(tracks, [b"%d.adx" % track for track in range(4)]),
             )
-        for n in range(shrunk(482) * scale):
-            yield f"snd{n % (3 * scale)}/se{n:04}.bd", self.data(b"\x0c\2\0\xff", 200_000)
-        yield LARGE_ENTRY.removeprefix("_DATA.AFS/"), self.movie(shrunk(400 * 10**6) // scale)
+        for n in range(self.shrunk(482)):
+            yield f"snd{n % 3}/se{n:04}.bd", self.data(b"\x0c\2\0\xff", 200_000)
+        yield LARGE_ENTRY.removeprefix("_DATA.AFS/"), self.movie(self.shrunk(400 * 10**6))
 
 
-def write_disc(path: Path, scale: int = 1) -> None:
-    """`scale` multiplies the number of entries, and divides their sizes."""
-    maker = _Maker(scale)
+def write_disc(path: Path, shrink: int) -> None:
+    """Write the disc, with `shrink` times fewer files."""
+    maker = _Maker(shrink)
     files = dict(maker.files())
-    left = shrunk(AFS_SIZE) - sum(len(data) + 1024 for data in files.values())
+    left = maker.shrunk(AFS_SIZE) - sum(len(data) + 1024 for data in files.values())
     files["movie/ending.sfd"] = maker.movie(left)
     table = ps2.fst({name: len(data) for name, data in files.items()})
     archive = ps2.afs(list(files.values()))

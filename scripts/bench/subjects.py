@@ -15,7 +15,7 @@ from typing import NamedTuple
 TIMEOUT = 900
 BINDINGS = "mfusepy", "fusepy"
 
-Rows = dict[str, float]  # what one round of a measure gives: figures by label, which ends with any target
+Rows = dict[str, float]  # what one round of a measure gives: figures by label
 
 
 class Subject(NamedTuple):
@@ -30,16 +30,6 @@ class Mount(NamedTuple):
 
     def peak_mib(self) -> float:
         return int(Path(f"/proc/{self.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-    def cpu_seconds(self) -> float:
-        """The daemon's, and that of its children, living or ended."""
-        ticks = 0
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                _, parent, *fields = (process / "stat").read_text().rpartition(")")[2].split()
-                if self.pid in (int(process.name), int(parent)):
-                    ticks += sum(map(int, fields[9:13]))
-        return ticks / os.sysconf("SC_CLK_TCK")
 
     def descriptors(self) -> int:
         return len(os.listdir(f"/proc/{self.pid}/fd"))
@@ -107,6 +97,10 @@ def emptied(folder: Path) -> Path:
     remove(folder)
     folder.mkdir(parents=True)
     return folder
+
+
+def forget_cache(work: Path) -> None:
+    os.environ["XDG_CACHE_HOME"] = str(emptied(work / "cache"))
 
 
 def write_files(top: Path, files: Mapping[str, bytes]) -> Path:
