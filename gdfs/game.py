@@ -20,8 +20,9 @@ from gdfs.edit.transaction import Transaction
 from gdfs.mod import readers
 from gdfs.mod.files import LOCAL, WORK
 from gdfs.mod.folder import ModFolder
-from gdfs.mod.opening import inner_folder, open_mod
+from gdfs.mod.opening import open_mod
 from gdfs.mod.readers import Presence, User
+from gdfs.mod.scan import inner_folder
 from gdfs.mod.state import Mod, State
 from gdfs.overlay.diagnostics import Caution, Failed
 from gdfs.overlay.encode_cache import Encoder, Meter, no_meter

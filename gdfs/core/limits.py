@@ -3,6 +3,7 @@
 MIB = 1 << 20
 
 MAX_DEPTH = 32  # containers and folders inside one another
+MAX_PATH_DEPTH = 3 * MAX_DEPTH  # names in a path, since `.raw` and views add to each level
 MAX_ENTRIES = 1 << 18  # slots in one container
 MAX_OVERLAP = 16  # how many times over entries may claim the same bytes, over all levels
 MAX_UNPACKED = 256 * MIB  # one compressed file

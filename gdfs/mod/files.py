@@ -17,7 +17,7 @@ from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.export import replace
 from gdfs.core.hostfile import HostFile, QuietFile
-from gdfs.core.limits import MAX_DEPTH, MIB
+from gdfs.core.limits import MAX_PATH_DEPTH, MIB
 from gdfs.core.names import Parts
 from gdfs.overlay.edits import Edit
 
@@ -28,7 +28,6 @@ WORK, OLD, SCRATCH, REFUSED, SET_ASIDE = (
 NOT_EDITS = names.STATE, ".git"  # at the top of a mod folder
 
 MAX_JSON = 64 * MIB
-MAX_PATH_DEPTH = 3 * MAX_DEPTH
 
 _RESERVE, _RESERVE_SIZE = (*LOCAL, "reserve"), 64 * 1024
 _NAMES_ANOTHER = 0x20000000  # in a reparse tag

@@ -17,6 +17,7 @@ from gdfs.core.limits import MIB
 from gdfs.core.names import Parts
 from gdfs.core.trie import Trie
 from gdfs.mod import state as manifest
+from gdfs.mod import version1
 from gdfs.mod.files import (
     LOCAL,
     OLD,
@@ -106,9 +107,9 @@ class ModFolder(Mod):
         if (seen := self._stamps()) != self._manifest_stamp:
             stored = disk.read_json(manifest.MANIFEST)
             self._version = manifest.version_of(stored, where) if seen[0] else None
-            hashes = manifest.hashes_of_version_1(stored, where) if self._version == 1 else []
+            hashes = version1.hashes(stored, where) if self._version == 1 else []
             old_notes = disk.read_json(manifest.NOTES_1) if self._version in (None, 1) else None
-            notes = manifest.notes_of_version_1(old_notes or {}, disk.path(manifest.NOTES_1))
+            notes = version1.notes(old_notes or {}, disk.path(manifest.NOTES_1))
             state = state._replace(
                 hashes=Trie[Record]().changed((), hashes), shapes=(), notes=Trie[Record]().changed((), notes)
             )

@@ -9,8 +9,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple, get_args
 
 from gdfs.core.errors import GdfsError
+from gdfs.core.limits import MAX_PATH_DEPTH
 from gdfs.core.names import Parts
-from gdfs.mod.files import MAX_JSON, MAX_PATH_DEPTH, Disk
+from gdfs.mod.files import MAX_JSON, Disk
 from gdfs.overlay.edits import ShapeKind
 
 UNCHECKED = ""  # in place of a hash

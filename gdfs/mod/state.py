@@ -13,7 +13,7 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.core.trie import Trie
 from gdfs.mod.delta import SUFFIX
-from gdfs.mod.files import LOCAL, MAX_PATH_DEPTH
+from gdfs.mod.files import LOCAL
 from gdfs.mod.ledger import Record
 from gdfs.overlay.edits import Edit, ShapeKind
 
@@ -106,34 +106,6 @@ def version_of(manifest: Any, where: str) -> int:
     if version > VERSION:
         raise GdfsError(f"{where}: its format version is {version}, which needs a newer gdfs")
     return version
-
-
-def hashes_of_version_1(manifest: Any, where: str) -> list[Record]:
-    replaced = manifest.get("replaced", {})
-    if not isinstance(replaced, dict) or not all(
-        isinstance(value, str | None) for value in replaced.values()
-    ):
-        raise GdfsError(f'{where}: "replaced" must give a hash for each path')
-    return [
-        Record(REPLACE, path, sha256=sha256) for text, sha256 in replaced.items() if (path := _path(text))
-    ]
-
-
-def notes_of_version_1(notes: Any, where: str) -> list[Record]:
-    """Return version 1's notes. A name that it calls removed is hidden: it was never a delete."""
-    try:
-        hidden = [Record(HIDDEN, _path(path)) for path in notes.get("removed", ())]
-        refused = [
-            Record(REFUSED, _path(path), origin=_path(kept), text=str(cause))
-            for path, (cause, kept) in notes.get("refused", {}).items()
-        ]
-    except (AttributeError, TypeError, ValueError):
-        raise GdfsError(f"{where}: gdfs did not write this; remove it") from None
-    return [note for note in (*hidden, *refused) if note.path]
-
-
-def _path(text: str) -> Parts:
-    return tuple(text.split("/")) if text and text.count("/") < MAX_PATH_DEPTH else ()
 
 
 def _checked_shape(record: Record, where: str) -> Record:

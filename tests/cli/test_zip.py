@@ -11,8 +11,8 @@ import pytest
 import gdfs
 from gdfs.core.errors import GdfsError
 from gdfs.core.hostfile import HostFile
+from gdfs.formats import zip_file as zips
 from gdfs.game import Game
-from gdfs.mod import zip as zips
 from gdfs.tree.location import locate
 from gdfs.tree.lookup import Tree, lookup
 from tests.api.support import image, report

@@ -17,6 +17,7 @@ from gdfs.core.names import Parts
 from gdfs.edit.snapshot import Snapshot
 from gdfs.formats import foreign_mods
 from gdfs.formats.base import Branch, Entry, Listing
+from gdfs.formats.zip_file import MAGIC, read_zip
 from gdfs.game import Game
 from gdfs.jobs import status
 from gdfs.jobs.diff import regrouped, stored
@@ -25,8 +26,7 @@ from gdfs.jobs.importer.loose_files import place_files, place_one
 from gdfs.jobs.importer.plan import Plan
 from gdfs.jobs.importer.steps import Import
 from gdfs.jobs.importer.wanted import Wanted
-from gdfs.mod.opening import inner_folder, open_mod
-from gdfs.mod.zip import MAGIC, read_zip
+from gdfs.mod.scan import inner_folder, open_mod
 from gdfs.tree.location import Location, locate
 from gdfs.tree.lookup import Tree, child, lookup
 from gdfs.tree.node import File, Folder, Node, folder_of
