@@ -26,7 +26,8 @@ from gdfs.jobs.importer.loose_files import place_files, place_one
 from gdfs.jobs.importer.plan import Plan
 from gdfs.jobs.importer.steps import Import
 from gdfs.jobs.importer.wanted import Wanted
-from gdfs.mod.scan import inner_folder, open_mod
+from gdfs.mod.opening import open_mod
+from gdfs.mod.scan import inner_folder
 from gdfs.tree.location import Location, locate
 from gdfs.tree.lookup import Tree, child, lookup
 from gdfs.tree.node import File, Folder, Node, folder_of
