@@ -99,6 +99,18 @@ def test_materials_are_added_and_removed(kind, title, count):
     assert shown(saved(KINDS[kind], wanted)) == wanted
 
 
+@pytest.mark.parametrize(
+    ("typed", "stored", "warnings"),
+    [(" Eye ", "eye", 0), ("\uff53kin", "skin", 0), ("SKIN", "skin", 0), ("skim", "skim", 1)],
+)
+def test_a_materials_name_is_checked_against_the_archives_models(typed, stored, warnings):
+    archive = cube.rarc({"btp": {"a.btp": KINDS["btp"]}, "bmd": {"arm.bmd": specimens.arm()}})
+    text = read(archive, "btp/a.btp.json").replace(b"eye", typed.encode())
+    new, said = edited_with_warnings(archive, {"btp/a.btp.json": text})
+    assert shown(new, "btp/a.btp.json")["entries"][0]["material"] == stored
+    assert ['no model beside it has the material "skim"' in line for line in said] == [True] * warnings
+
+
 def test_a_btks_unknown_header_stays():
     data = bytearray(KINDS["btk"])
     data[0x54:0x7C] = range(1, 41)

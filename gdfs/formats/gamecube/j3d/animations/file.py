@@ -7,7 +7,7 @@ from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged, PackError
 from gdfs.formats.base import Context, Facts, Format, Packed, View, Views
 from gdfs.formats.gamecube.j3d.animations.layout import BCK, JOINTS, LOOP_AT, LOOPS, MAGIC
-from gdfs.formats.gamecube.j3d.animations.neighbours import likely_joint_names
+from gdfs.formats.gamecube.j3d.animations.neighbours import likely_joint_names, material_names
 from gdfs.formats.gamecube.j3d.animations.reading import Stored
 
 
@@ -36,7 +36,14 @@ class Animation(Format):
         return []
 
     def views(self, context: Context) -> Views:
-        return [View(f"{context.name}.json", partial(self._render, context), self._save, is_costly=True)]
+        return [
+            View(
+                f"{context.name}.json",
+                partial(self._render, context),
+                partial(self._save, context),
+                is_costly=True,
+            )
+        ]
 
     def _render(self, context: Context) -> Blob:
         from gdfs.formats.gamecube.j3d.animations.json_text import render
@@ -46,10 +53,10 @@ class Animation(Format):
         key = "animation", self.data.identity, *names
         return computed(key, lambda: render(stored.kind, stored.content(), names))
 
-    def _save(self, saved: Blob) -> Packed:
+    def _save(self, context: Context, saved: Blob) -> Packed:
         from gdfs.formats.gamecube.j3d.animations.json_saving import save
 
         try:
-            return save(self._stored, saved)
+            return save(self._stored, saved, partial(material_names, context))
         except Damaged as error:
             raise PackError(f"the animation is damaged: {error}") from None

@@ -1,8 +1,9 @@
 """A saved JSON file, as an animation's content."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, pairwise, repeat
 from struct import pack, unpack
+from unicodedata import normalize
 
 from gdfs.core.blob import Blob
 from gdfs.formats.base import Packed
@@ -25,15 +26,17 @@ from gdfs.formats.gamecube.j3d.animations.layout import (
 from gdfs.formats.gamecube.j3d.animations.reading import Stored
 from gdfs.formats.gamecube.j3d.animations.writing import write
 from gdfs.formats.gamecube.j3d.sections import MAX_NAME, MAX_RECORDS
+from gdfs.media.models.losses import some_of
 from gdfs.media.tables.json_values import JsonValue
-from gdfs.media.tables.text import from_text
+from gdfs.media.tables.text import from_text, to_text
 
 _MOST = 0xFFFF
 _DEGREES = "degrees"  # in place of a pool's code
 _PLAIN_MANNER = pack(">f4xB2xB8x", 1, 0x7F, 0x40)  # of a new sound, as another editor writes it
 
 
-def save(stored: Stored, saved: Blob) -> Packed:
+def save(stored: Stored, saved: Blob, find_materials: Callable[[], set[str]]) -> Packed:
+    """Return the animation that the JSON describes. `find_materials` gives the names that models have."""
     kind, old, document = stored.kind, stored.content(), JsonValue.load(saved)
     lists = ["names", "keys"] if kind is BCK else [group.title for group in kind.groups]
     optional = (
@@ -42,7 +45,7 @@ def save(stored: Stored, saved: Blob) -> Packed:
     fields = document.fields(["loop", "frames", *lists], optional)
 
     def setting(key: str, most: int) -> int:
-        """A value that the file has already is never out of range."""
+        """Return a setting. The value that the file has already is never out of range."""
         was: int = getattr(old, key)
         return fields[key].integer(0, most) if key in fields and fields[key].number() != was else was
 
@@ -57,12 +60,48 @@ def save(stored: Stored, saved: Blob) -> Packed:
     else:
         pairs = zip(kind.groups, old.groups, strict=True)
         new = new._replace(groups=tuple(_entries(group, fields[group.title], was) for group, was in pairs))
-    return Packed(stored.data if new == old else write(stored, new), document.warnings())
+    warnings = document.warnings()
+    if kind is not BCK and _materials(new) - _materials(old):
+        new, unknown = _with_known_materials(new, {*map(to_text, _materials(old)), *find_materials()})
+        if unknown:
+            which = (
+                f'the material "{unknown[0]}"'
+                if len(unknown) == 1
+                else f"{len(unknown)} materials ({some_of(unknown)})"
+            )
+            warnings.append(
+                f"no model beside it has {which}, and the game goes by the name; check its spelling"
+            )
+    return Packed(stored.data if new == old else write(stored, new), warnings)
+
+
+def _materials(content: Content) -> set[bytes]:
+    return {entry.material for entries in content.groups for entry in entries}
+
+
+def _with_known_materials(content: Content, known: set[str]) -> tuple[Content, list[str]]:
+    """Return the content with each name in the letter case of a known one, and the names that match none."""
+    spellings, stored, unknown = {_loosely(name): name for name in sorted(known)}, {}, []
+    for material in sorted(_materials(content)):
+        name = to_text(material)
+        if name not in known and _loosely(name) in spellings:
+            stored[material] = from_text(spellings[_loosely(name)])
+        elif name not in known:
+            unknown.append(name)
+    groups = (
+        tuple(entry._replace(material=stored.get(entry.material, entry.material)) for entry in entries)
+        for entries in content.groups
+    )
+    return content._replace(groups=tuple(groups)), unknown
+
+
+def _loosely(name: str) -> str:
+    return normalize("NFKC", name).lower()
 
 
 def _with_joints(content: Content, fields: Mapping[str, JsonValue]) -> Content:
-    names = [name.text() for name in fields["names"].items(0, MAX_RECORDS)]
-    if len({name.strip().lower() for name in names}) < len(names):
+    names = [name.text().strip() for name in fields["names"].items(0, MAX_RECORDS)]
+    if len({name.lower() for name in names}) < len(names):
         raise fields["names"].error("two joints have one name")
     if "joints" in fields and fields["joints"].number() != len(names):
         raise fields["joints"].error(f"it must be the number of names, which is {len(names)}")
@@ -79,7 +118,7 @@ def _with_joints(content: Content, fields: Mapping[str, JsonValue]) -> Content:
 
 
 def _sounds(saved: JsonValue | None, old: Sequence[Sound]) -> tuple[Sound, ...] | None:
-    """A sound is played in the manner of the stored one that has its number, or else its place."""
+    """Return the sounds, each played as the stored one that has its number, or else its place."""
     if saved is None:
         return None
     sounds, manners = [], {sound.number: sound.manner for sound in old}
@@ -126,7 +165,7 @@ def _entry(group: Group, saved: JsonValue) -> Entry:
 
 def _name(saved: JsonValue) -> bytes:
     try:
-        name = from_text(saved.text())
+        name = from_text(saved.text().strip())
     except ValueError as error:
         raise saved.error(error) from None
     if len(name) > MAX_NAME:

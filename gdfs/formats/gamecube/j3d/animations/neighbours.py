@@ -12,6 +12,7 @@ from gdfs.formats.gamecube.j3d.sections import Sections
 
 # From any folder of an archive that lies beside them.
 LINK, LINKS_ANIMATIONS = "../../Link.arc/bdl/cl.bdl", "../../LkAnm.arc/"
+_MATERIAL_NAMES_AT = 0x14  # in MAT3
 
 
 def fitting_animations(context: Context, joints: int) -> Iterator[tuple[str, Stored]]:
@@ -29,17 +30,33 @@ def fitting_animations(context: Context, joints: int) -> Iterator[tuple[str, Sto
 
 def likely_joint_names(context: Context, joints: int) -> list[str]:
     """Return the names of a BCK's joints: its namesake's, or those on which all the models it fits agree."""
-    paths = _in_archive(context, ".bdl", ".bmd")
-    if not paths and context.name in map(_base_name, _under(context, LINKS_ANIMATIONS, ".bck")):
-        paths = [LINK]
     found = set()
-    for path in paths:
+    for path, sections in _models(context):
         with suppress(FormatError, Unreadable):
-            if (data := context.read(path)) and len(own := joint_names(Sections(data))) == joints:
+            if len(own := joint_names(sections)) == joints:
                 if _stem(path) == _stem(context.name):
                     return own
                 found.add(tuple(own))
     return list(found.pop()) if len(found) == 1 else [numbered(n) for n in range(joints)]
+
+
+def material_names(context: Context) -> set[str]:
+    """Return the names of the materials that the animation whose context this is could be for."""
+    found = set()
+    for _, sections in _models(context):
+        with suppress(FormatError, Unreadable):
+            found.update(sections["MAT3"].names(_MATERIAL_NAMES_AT))
+    return found
+
+
+def _models(context: Context) -> Iterator[tuple[str, Sections]]:
+    paths = _in_archive(context, ".bdl", ".bmd")
+    if not paths and _under(context, LINKS_ANIMATIONS, context.name.lower()):
+        paths = [LINK]
+    for path in paths:
+        with suppress(FormatError, Unreadable):
+            if data := context.read(path):
+                yield path, Sections(data)
 
 
 def _in_archive(context: Context, *suffixes: str) -> list[str]:
