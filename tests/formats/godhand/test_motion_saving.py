@@ -99,6 +99,17 @@ def test_a_knee_that_the_game_cannot_follow_is_warned_of():
     assert warning.startswith("the game cannot follow a leg in 002.mot: that of bone18 is ")
 
 
+@pytest.mark.parametrize("view", [VIEW, "animated.glb"])
+def test_a_mesh_that_was_reshaped_is_warned_of(view):
+    glb = FIGURE.glb(view)
+    glb.add_object("floor", np.eye(3), [0, 1, 2])
+    assert saved(FIGURE, view, glb).warnings == []
+    glb.change(glb.parts()[0], "POSITION", lambda rows: rows * (1.2, 1, 1))
+    after = saved(FIGURE, view, glb)
+    assert after.warnings == ["the new shape of 000_body is not saved; export a mesh over model.glb"]
+    assert after.files == FIGURE.files
+
+
 def test_many_such_knees_are_warned_of_once():
     glb = FIGURE.glb("animated.glb")
     for clip, knee in (0, "bone19"), (0, "bone23"), (1, "bone23"):

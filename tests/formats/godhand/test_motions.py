@@ -14,6 +14,7 @@ from gdfs.formats.godhand.motions import posing
 from gdfs.formats.godhand.motions.curves import sample
 from tests.formats.godhand.modelling import Subject, entries_of
 from tests.formats.specimens import models as specimens
+from tests.media.gltf_validator import validate
 
 FIGURE = entries_of(specimens.figure_dat())
 
@@ -70,6 +71,12 @@ def test_each_sound_motion_has_a_view_with_it_alone():
     one = subject.glb("004.mot.glb")
     assert [clip["name"] for clip in one.json["animations"]] == ["004"]
     assert np.allclose(one.world("004", 2)["bone04"][:3, 3], (0.1, 0.1, 0.4), atol=0.003)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("view", ["002.mot.glb", "animated.glb"])
+def test_the_views_are_valid_gltf(view):
+    assert validate(Subject(demo.files()["loose/em01.dat"]).read(view))["info"]["animationCount"]
 
 
 def test_listing_and_sizing_bake_nothing(monkeypatch):

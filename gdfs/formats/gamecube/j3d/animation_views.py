@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
-from gdfs.core.errors import Damaged, PackError
+from gdfs.core.errors import Damaged, PackError, Unreadable, cause_of
 from gdfs.core.names import safe_names
 from gdfs.formats.base import Context, Packed, View
 from gdfs.formats.gamecube.j3d.animations.layout import Content
@@ -49,17 +49,25 @@ def animation_views(
         key = "animated", model.identity, stored.data.identity, action
         return computed(key, partial(_glb, partial(scene, content, action), size), size)
 
-    def save(path: str, stored: Stored, file: Blob) -> Packed:
+    def save(name: str, path: str, stored: Stored, file: Blob) -> Packed:
         from gdfs.formats.gamecube.j3d.animations import glb_saving
+        from gdfs.media.animations.meshes import reshaping_warnings
 
         try:
             data, warnings, _ = glb_saving.save(sections, stored, file)
-        except Damaged as error:
-            raise PackError(f"the model or the animation is damaged: {error}") from None
+            warnings = [*warnings, *reshaping_warnings(file, render(name, stored))]
+        except (Damaged, Unreadable) as error:
+            raise PackError(f"the model or the animation is damaged: {cause_of(error)}") from None
         return Packed(model, warnings, {} if data is stored.data else {path: data})
 
     return [
-        View(f"{name}.glb", partial(render, name, stored), partial(save, path, stored), path, is_costly=True)
+        View(
+            f"{name}.glb",
+            partial(render, name, stored),
+            partial(save, name, path, stored),
+            path,
+            is_costly=True,
+        )
         for name, (path, stored) in zip(names, found, strict=True)
     ]
 

@@ -33,18 +33,21 @@ def motion_views(model: Tables, find_textures: Callable[[], Textures], context: 
     def render(shown: Motions) -> Blob:
         return model_glb(model, textures(), _clips(model, shown, room()))
 
+    def packed(file: Blob, name: str, changed: Mapping[str, Blob], warnings: list[str]) -> Packed:
+        from gdfs.media.animations.meshes import reshaping_warnings
+
+        return Packed(model.data, warnings + reshaping_warnings(file, render({name: motions[name]})), changed)
+
     def save_one(name: str, file: Blob) -> Packed:
         from gdfs.formats.godhand.motions import saving
 
-        changed, warnings = saving.save_one(file, model.bones, name, motions[name])
-        return Packed(model.data, warnings, changed)
+        return packed(file, name, *saving.save_one(file, model.bones, name, motions[name]))
 
     def save_all(file: Blob) -> Packed:
         from gdfs.formats.godhand.motions import saving
 
         names = {action: name for name, action in _action_names(motions).items()}
-        changed, warnings = saving.save_named(file, model.bones, motions, names)
-        return Packed(model.data, warnings, changed)
+        return packed(file, next(iter(motions)), *saving.save_named(file, model.bones, motions, names))
 
     views = [View("animated.glb", partial(render, motions), save_all, "motions", is_costly=True)]
     for name, motion in motions.items():

@@ -110,6 +110,14 @@ def test_a_slant_that_a_bck_cannot_hold_is_warned_of():
     assert warning.startswith("a BCK cannot slant")
 
 
+def test_a_mesh_that_was_reshaped_is_warned_of():
+    glb = WAVING.glb()
+    glb.change(glb.parts()[0], "POSITION", lambda rows: rows + np.eye(len(rows), 3))
+    assert WAVING.save(glb).warnings == [
+        "the new shape of 000_skin is not saved; export a mesh over model.glb"
+    ]
+
+
 def test_moving_the_whole_armature_moves_the_root():
     wanted = editor.key(WAVING.glb(), "skeleton", "translation", [0], [(5, 0, 0)])
     after = WAVING.save(wanted)
