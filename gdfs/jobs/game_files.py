@@ -12,9 +12,10 @@ from gdfs.formats import registry
 from gdfs.formats.base import Format
 from gdfs.formats.findings import GameFile
 from gdfs.formats.registry import Identity
+from gdfs.overlay.nodes import EditedFile
 from gdfs.tree.lookup import child
 from gdfs.tree.node import NO_CHILDREN, File, Node
-from gdfs.tree.views import EntriesView, views_of
+from gdfs.tree.views import views_of
 
 
 class NodeFile(GameFile):
@@ -60,7 +61,7 @@ class NodeFile(GameFile):
         """Return the folder that shows the entries of a file that stays a file, such as a bank's pictures."""
         node = self.node
         views = views_of(node, node.context).values() if isinstance(node, File) and not node.is_folder else ()
-        view = next((view for view in views if isinstance(view, EntriesView)), None)
+        view = next((view for view in views if isinstance(view, File)), None)
         original = self.original.entry_folder() if view and self.original else None
         return NodeFile(view, (*self.path[:-1], view.name), self.parent, original) if view else None
 
@@ -68,6 +69,8 @@ class NodeFile(GameFile):
     def is_changed(self) -> bool:
         """Whether it may differ from its original. A plain folder is told only by what it holds."""
         node, old = self.node, self.original.node if self.original else None
+        if isinstance(node, EditedFile):
+            return True
         if node is not old and isinstance(node, File) and isinstance(old, File):
             return not node.stored.has_same_bytes(old.stored)
         return node is not old

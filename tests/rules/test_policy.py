@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import gdfs
+from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.jobs import breakage
 from tests.api.support import writing
@@ -50,6 +51,23 @@ def test_status_and_check(cli, god_hand, broken, tmp_path):
     assert CAUSE in cli("check", loose, status=1).out
     other = write_files(tmp_path / "other", {"MODULES/README.TXT": b"new"})
     assert cli("build", theirs, tmp_path / "more.iso", "--mod", other).err == ""
+
+
+@pytest.mark.parametrize(
+    ("path", "new"),
+    [
+        ("em01.dat/000.tm3.d/000_head.tim3", b"junk" * 16),
+        ("em01.dat/001.md", b"glTF" + bytes(60)),
+        ("em01.dat", b"junk" * 16),
+        ("island.bmg", b"junk" * 16),
+        ("island.dzs/.raw/island.dzs", cube.stage({"FILI": [bytes(8)]})),
+    ],
+    ids=["a bank's picture", "a model", "a container", "a plain file", "a chunk"],
+)
+def test_a_file_placed_by_hand_is_judged_at_every_depth(cli, demo, mod, path, new):
+    options = demo / "loose", "--mod", write_files(mod, {path: new})
+    (error,) = json.loads(cli("status", "--json", *options, status=1).out)["errors"]
+    assert error.startswith(f"{path.partition('/.raw')[0]}: ")
 
 
 def test_info_gives_the_room_that_is_left(cli, god_hand, broken):
