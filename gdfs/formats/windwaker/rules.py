@@ -168,7 +168,7 @@ def messages_can_be_found(file: GameFile) -> Iterator[Finding]:
     lines = _lines(file)
     first_rows = {line.id: line.row for line in reversed(lines)}
     for line in lines:
-        if (first := first_rows[line.id]) != line.row:
+        if line.id and (first := first_rows[line.id]) != line.row:  # nothing can lead to an id of 0
             cause = f"row {line.row}: the game never shows it, as row {first} has its id; give it another"
             yield file.error(cause, ("id", line.id))
         if line.next_id and line.next_id not in first_rows:
