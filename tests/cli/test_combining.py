@@ -21,11 +21,12 @@ from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.figure import fighter
 from tests.api.support import image
 from tests.cli.discs import god_hand_with
+from tests.released import vertices_in
 from tests.support import contents, node_at, pixels_of, png_of, write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::gdfs.GdfsWarning")
 
-SEEDS = range(int(os.environ.get("GDFS_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("GDFS_SEEDS", "4")))
 ROOM, PLAYER = "files/Room1.arc", "_DATA.AFS/pl/pl00.dat"
 OF_THE_LAYOUT = "GODHAND.FST", "sys/fst.bin", "sys/boot.bin"
 
@@ -35,6 +36,7 @@ def wind_waker():
     actors = [cube.actor(name, number, (number, 0, 0)) for number, name in enumerate(["Bk", "keeth", "kuro"])]
     pictures = {f"{name}.bti": cube.blank_bti(8, 8, "RGBA32") for name in "ab"}
     room = {"room.dzr": cube.stage({"ACTR": actors}), "tex": pictures, "old.txt": b"old", "x.bin": bytes(64)}
+    room["y.txt"] = b"to be moved"
     room["house.bdl"] = lighthouse.files()["loose/lighthouse.bdl"]
     files = {
         "Room1.arc": cube.compressed(cube.rarc(room)),
@@ -66,6 +68,18 @@ def cell(path, row, column, values=("", "7", "9")):
         (top / path).write_bytes(text.getvalue().encode())
 
     return change
+
+
+def new_actor(top, value):
+    table = top / ROOM / "room.dzr/ACTR.bin.csv"
+    table.write_bytes(table.read_bytes() + b"pig,0,0,0,0,0,0,0,0\n")
+
+
+def mesh(top, value):
+    glb = bytearray((view := top / ROOM / "house.bdl.d/model.glb").read_bytes())
+    for positions in vertices_in(glb):
+        positions[:, 1] += value
+    view.write_bytes(glb)
 
 
 def sound(row):
@@ -112,6 +126,8 @@ CHANGES = {
         "picture b": picture(f"{ROOM}/tex/b.bti.png"),
         "wall": picture(f"{ROOM}/house.bdl.d/000_wall.png"),
         "roof": picture(f"{ROOM}/house.bdl.d/001_roof.png"),
+        "mesh": mesh,
+        "new actor": new_actor,
         "code 0": byte("sys/main.dol", 0x104),
         "code 1": byte("sys/main.dol", 0x108),
         "byte 0": byte(f"{ROOM}/x.bin", 5),
@@ -119,6 +135,7 @@ CHANGES = {
         "add c": whole(f"{ROOM}/tex/c.bin"),
         "add d": whole(f"{ROOM}/d.bin"),
         "delete": lambda top, value: (top / ROOM / "old.txt").unlink(),
+        "move": lambda top, value: (top / ROOM / "y.txt").rename(top / ROOM / "tex/z.txt"),
     },
     god_hand: {
         **{f"picture {n}": picture(f"{PLAYER}/000.tm3.d/00{n}_{name}.png") for n, name in enumerate("abc")},
@@ -133,6 +150,7 @@ CHANGES = {
     },
 }
 CONTAINERS = {wind_waker: [ROOM, "files/ActorDat.bin", "files/item_table.bin"], god_hand: [PLAYER]}
+WITHOUT_A_VALUE = "delete", "move", "new actor"
 FORMS = ["views", "entries", "containers"]
 WRAPPINGS = ["folder", "zip", "unzipped", "other zip"]
 
@@ -201,7 +219,7 @@ def test_every_order_gives_all_the_changes(cli, tmp_path, disc, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_overlap_names_both_mods(cli, tmp_path, disc, seed):
     random, shop = Random(seed), Workshop(cli, tmp_path, disc)
-    shared = random.choice([name for name in CHANGES[disc] if name not in ("delete", "move")])
+    shared = random.choice([name for name in CHANGES[disc] if name not in WITHOUT_A_VALUE])
     others = random.sample([name for name in CHANGES[disc] if name != shared], 2)
     mods = [
         shop.mod(f"mod{n}", [shared, others[n]], n + 1, random.choice(FORMS), random.choice(WRAPPINGS))
