@@ -66,22 +66,14 @@ class Game:
         if writable:
             self._make_last_mod()
         if mods:
-            user = User(
-                os.getpid(),
-                str(location.path),
-                list(map(str, self._tops)),
-                force,
-                merge,
-                allow_broken=allow_broken,
-            )
-            self._presence = Presence(
-                user._replace(mountpoint=str(mountpoint), is_writer=writable) if mountpoint else user
-            )
+            who = os.getpid(), str(location.path), list(map(str, self._tops)), force, merge
+            point = str(mountpoint) if mountpoint else None
+            self._presence = Presence(User(*who, point, writable and bool(point), allow_broken))
         try:
             self.mods = [open_mod(top, layer, location.root) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
-            self._maker = SnapshotMaker(location, self._tops, self.encoder, force, merge)
+            self._maker = self._new_maker()
             self.snapshot = self._maker.snapshot([mod.state for mod in self.mods], meter)
             self._show(self.snapshot)
             self._announce()
@@ -135,9 +127,10 @@ class Game:
     def snapshot_of(self, layers: Collection[int]) -> Snapshot:
         """Return the game as it would be with only these of its mods, numbered from 0."""
         states = [state if layer in layers else State() for layer, state in enumerate(self.snapshot.states)]
-        return SnapshotMaker(self.location, self._tops, self.encoder, self.force, self.merge).snapshot(
-            states, no_meter
-        )
+        return self._new_maker().snapshot(states, no_meter)
+
+    def _new_maker(self) -> SnapshotMaker:
+        return SnapshotMaker(self.location, self._tops, self.encoder, self.force, self.merge)
 
     def _show(self, new: Snapshot, of_the_source: Sequence[Parts] = ()) -> None:
         new.as_of = [mod.as_of for mod in self.mods]
@@ -162,7 +155,7 @@ class Game:
         with self.lock:
             old, trouble = self.snapshot, None
             if changed := self.location.refresh() if look_at_source else []:
-                self._maker = SnapshotMaker(self.location, self._tops, self.encoder, self.force, self.merge)
+                self._maker = self._new_maker()
                 self._unshown += changed
             for mod in self.mods:
                 try:

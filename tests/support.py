@@ -18,6 +18,7 @@ from gdfs.jobs import survey
 from gdfs.overlay.apply import Overlay
 from gdfs.overlay.diagnostics import Caution, Failed, Ignored
 from gdfs.overlay.edits import Edit, Edits
+from gdfs.overlay.encode_cache import Encoder
 from gdfs.tree.lookup import Tree
 from gdfs.tree.node import File, SingleFileRoot, Site
 
@@ -62,7 +63,8 @@ def edited_with_warnings(data, changes):
         Edit(tuple((path if path.startswith("file.") else f"file/{path}").split("/")), Blob.of(new), 0)
         for path, new in changes.items()
     ]
-    root, diagnostics, *_ = Overlay(SingleFileRoot(opened(data))).apply(Edits().changed((), edits))
+    overlay = Overlay(SingleFileRoot(opened(data)), Encoder())
+    root, diagnostics, *_ = overlay.apply(Edits().changed((), edits))
     for diagnostic in diagnostics:
         if isinstance(diagnostic, Failed):
             raise PackError(diagnostic.text)

@@ -1,4 +1,4 @@
-"""Whether a mod fits its game: the release that it was made for, and edits that match nothing."""
+"""Whether a mod fits its game: the release and the plug-ins that it needs, and edits that match nothing."""
 
 import os
 import re
@@ -6,18 +6,18 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from gdfs.core.digests import digest
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.edit import needed_plugins
+from gdfs.formats import plugins
 from gdfs.mod.ledger import UNCHECKED, Record
 from gdfs.mod.state import State
 from gdfs.overlay.diagnostics import Diagnostic, DoesNothing, Failed, Unmatched
 from gdfs.overlay.edits import Edit
-from gdfs.overlay.encode_cache import digest
 from gdfs.tree.location import Location
-from gdfs.tree.lookup import child, lookup, without_raw
-from gdfs.tree.node import Node
-from gdfs.tree.views import ViewFile
+from gdfs.tree.lookup import child, lookup, trail, without_raw
+from gdfs.tree.node import File, Node
+from gdfs.tree.views import EntriesView, ViewFile, ViewGroup
 
 _NO_EDIT = re.compile(r"(?i)readme|licen[cs]e|changelog|\.|thumbs\.db$|desktop\.ini$")  # how its name starts
 
@@ -42,7 +42,7 @@ def mismatches(source: Node, state: State, since: State, known: Iterable[Parts] 
 
 
 def _fits(source: Node, record: Record) -> bool:
-    if needed_plugins.lacking(record):
+    if _missing_plugins(record):
         return False
     return record.sha256 in (UNCHECKED, hash_of_original(source, record.origin or record.path))
 
@@ -61,6 +61,34 @@ def refusal(top: Path, paths: list[Parts]) -> str:
         f"{top}: this mod was made for another release of the game, which differs at "
         f"{'/'.join(paths[0])}{more}; add --force to apply it anyway"
     )
+
+
+def with_plugins(source: Node, record: Record) -> Record:
+    """Return the record with the packages whose formats show its path: as a container's entry, or a view."""
+    if not plugins.installed():
+        return record
+    path = without_raw(record.origin or record.path)
+    nodes = trail(source, path)
+    files = [node for node in nodes[: len(path)] if isinstance(node, File)]
+    files += [node.source for node in nodes if isinstance(node, ViewFile | ViewGroup | EntriesView)]
+    packages = {plugins.package_of(type(file.identity.format)) for file in files}
+    return record._replace(plugins=" ".join(sorted(filter(None, packages))))
+
+
+def _missing_plugins(record: Record) -> list[str]:
+    """Return the packages that a record names, and that are not installed or do not load."""
+    return [name for name in record.plugins.split() if not plugins.works(name)]
+
+
+def plugin_refusal(top: Path, state: State) -> str | None:
+    """Return the error for a mod with an edit that needs a missing plug-in."""
+    for record in *state.hashes, *state.shapes:
+        if names := _missing_plugins(record):
+            return (
+                f"{top}: its edit of {'/'.join(record.path)} needs the plug-in {' and '.join(names)}, "
+                "which is not installed or failed to load"
+            )
+    return None
 
 
 def does_nothing(location: Location, top: Path) -> str:

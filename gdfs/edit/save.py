@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from gdfs.core.blob import Blob
+from gdfs.core.digests import content_hash
 from gdfs.core.errors import PackError, os_error
 from gdfs.core.names import RAW, Parts, folded, is_within
 from gdfs.edit import pending
@@ -20,9 +21,9 @@ from gdfs.mod.ledger import Record
 from gdfs.mod.state import DROPPED, REFUSED
 from gdfs.overlay.diagnostics import as_pack_error
 from gdfs.overlay.edits import Shaping
-from gdfs.overlay.encode_cache import content_hash
+from gdfs.overlay.file import changes_nothing, has_bytes
 from gdfs.overlay.nodes import EditedFile
-from gdfs.overlay.views import changes_nothing, has_bytes, overlap
+from gdfs.overlay.views import overlap
 from gdfs.tree.context import TreeContext, entry_at, resolved
 from gdfs.tree.lookup import context_of, file_at, home_of, is_slot, lookup, spelled, trail, without_raw
 from gdfs.tree.node import File, Node
@@ -47,9 +48,10 @@ def write(change: Staging, path: Parts, file: ModFile) -> None:
     node, path = change.find(path), spelled(change.snapshot.root, path)
     if node and node.is_folder and not (isinstance(node, File) and node.has_raw):
         raise os_error(errno.EISDIR, "/".join(path))
-    # An editor writes its backup back after a refused save, and that must not hide why it was refused.
-    is_restored = node and change.state.note(REFUSED, path) and has_bytes(node, file.data)
-    (pending.forget if is_restored else pending.forget_all)(change, path)
+    if change.state.notes:
+        # An editor writes its backup back after a refused save, and that must not hide why it was refused.
+        is_restored = node and change.state.note(REFUSED, path) and has_bytes(node, file.data)
+        (pending.forget if is_restored else pending.forget_all)(change, path)
     entry, packed = without_raw(path), Packed(file.data)
     if isinstance(node, ViewFile):
         node = lookup(change.root_for(path), path) or node
@@ -200,11 +202,8 @@ def _keep_the_other_rows(change: Staging, path: Parts) -> None:
     for depth, table in enumerate(trail(root, path[:-1])):
         if not (isinstance(table, File) and table.saved_views and table is not file_at(root, path)):
             continue
-        views = (
-            lookup(root, own)
-            for view in table.saved_views
-            if change.state.edits.get(own := (*path[:depth], *view))
-        )
+        saved = ((*path[:depth], *view) for view in table.saved_views)
+        views = (lookup(root, own) for own in saved if change.state.edits.get(own))
         if any(isinstance(view, ViewFile) and view.view.order >= 0 for view in views):
             whole = (*path[:depth], RAW, table.name) if table.has_raw else home_of(root, path[:depth])
             put(change, whole, change.file_for(table.stored), table)
@@ -219,18 +218,13 @@ def _makes_no_edit(change: Staging, path: Parts, file: ModFile, shown: Node, pac
         return False
     is_container = RAW in path or shown.is_folder
     same = changes_nothing(change.baseline(target, is_container), path, file.data, change.encoder)
-    own = (
-        [edit for edit in change.edits_of(target) if is_container or folded(edit.path) == folded(path)]
-        if same
-        else []
-    )
+    edits = change.edits_of(target) if same else []
+    own = [edit for edit in edits if is_container or folded(edit.path) == folded(path)]
     if same is None:
         if RAW in path or change.state.edits.get(path) or change.stale.has_bytes_of(path):
             return False
-        is_unchanged = (
-            isinstance(shown, ViewFile) and shown.view.apply and packed and packed.data is shown.source.data
-        )
-        if not (is_unchanged or has_bytes(shown, file.data)):
+        source = shown.source.data if isinstance(shown, ViewFile) and shown.view.apply else None
+        if not ((packed and packed.data is source) or has_bytes(shown, file.data)):
             return False
         same = packed or Packed(file.data)
     elif own or (is_container and change.shapes.inside(target)):
@@ -239,11 +233,7 @@ def _makes_no_edit(change: Staging, path: Parts, file: ModFile, shown: Node, pac
     elif isinstance(shown, EditedFile) and change.state.edits.at(path[:-1]):
         if not has_bytes(shown, file.data):
             change.warnings.append(f"{label}: these are the game's own bytes, so the edits of its views stay")
-    elif (
-        isinstance(shown, ViewFile)
-        and isinstance(shown.source, EditedFile)
-        and not has_bytes(shown, file.data)
-    ):
+    elif isinstance(shown, ViewFile) and type(shown.source) is EditedFile and not has_bytes(shown, file.data):
         change.warnings.append(f"{label}: this is the game's own, so the edit of its source stays")
     if same.warnings:
         change.warnings.append(text := f"{label}: {'; '.join(same.warnings)}")

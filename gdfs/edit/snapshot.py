@@ -11,7 +11,7 @@ from gdfs.core.blob import Blob
 from gdfs.core.computed import Lazy
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.edit import needed_plugins, release
+from gdfs.edit import release
 from gdfs.edit.stack import Stack
 from gdfs.mod.state import State
 from gdfs.overlay.apply import Overlay, packed
@@ -87,7 +87,8 @@ class SnapshotMaker:
     ) -> None:
         self._location, self._mods, self._force, self.encoder = location, mods, force, encoder
         self._source = location.root
-        self._overlay, self._baseline_overlay = (Overlay(self._source, encoder, merge) for _ in range(2))
+        new_overlay = partial(Overlay, self._source, encoder, merge, has_layers=len(mods) > 1)
+        self._overlay, self._baseline_overlay = new_overlay(), new_overlay()
         self._last: Snapshot | None = None
         self._last_baseline: Stack | None = None
 
@@ -124,7 +125,7 @@ class SnapshotMaker:
         return self._last
 
     def _refusal(self, top: Path, state: State, mismatches: list[Parts]) -> str | None:
-        if mismatches and not self._force and (lack := needed_plugins.refusal(top, state)):
+        if mismatches and not self._force and (lack := release.plugin_refusal(top, state)):
             return lack
         if release.is_for_another_root(self._source, state, mismatches):
             return release.does_nothing(self._location, top)

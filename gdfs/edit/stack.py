@@ -46,18 +46,11 @@ class Stack:
             records = *old.hashes.lacking(new.hashes), *new.hashes.lacking(old.hashes)
             redone = {edit for record in records for edit in old.edits.at(record.path).items}
             gone += dict.fromkeys([*new.edits.lacking(old.edits), *redone])
-            come += [
-                *old.edits.lacking(new.edits),
-                *(edit for edit in redone if edit in new.edits.at(edit.path).items),
-            ]
-        self._departures, self.followers, self.diagnostics = (
-            last._departures,
-            last.followers,
-            last.diagnostics,
-        )
-        placed = [
-            item for edit in gone for item in last.edits.at(edit.path).items if edit in (item, item.declared)
-        ]
+            come += old.edits.lacking(new.edits)
+            come += [edit for edit in redone if edit in new.edits.at(edit.path).items]
+        self._departures, self.followers = last._departures, last.followers
+        self.diagnostics = last.diagnostics
+        placed = [one for own in gone for one in last.edits.at(own.path).items if own in (one, one.declared)]
         clashing = {found.by for found in last.diagnostics if isinstance(found, Overridden)}
         if len(placed) < len(gone) or not clashing.isdisjoint(gone):
             return False
@@ -85,9 +78,7 @@ class Stack:
             self.diagnostics += [item for item in found if isinstance(item, Overridden)]
             items = [item for item in found if not isinstance(item, Overridden)]
         last = (item for item in items if item.declared and item.layer == len(self.states) - 1)
-        self.followers = [
-            item for item in last if isinstance(item, Shaping) or item.label != "/".join(item.path)
-        ]
+        self.followers = [one for one in last if isinstance(one, Shaping) or one.label != "/".join(one.path)]
         self.edits = Edits().changed((), items)
 
     def _resolved(self, edit: Edit, known: dict[Edit, Blob]) -> Blob | None:
@@ -246,12 +237,8 @@ def _followed(path: Parts, mods: Iterable[_Departures]) -> Parts | Shaping:
 def _rebased(shaping: Shaping, mods: Sequence[_Departures]) -> Shaping | Overridden:
     """Return a later mod's change of shape under the names that the earlier ones left."""
     is_delete = shaping.kind == "delete"
-    paths = (
-        shaping.path,
-        shaping.target if is_delete else shaping.target[:-1],
-        (*shaping.path, *shaping.origin),
-    )
-    found = [_followed(path, mods) for path in paths]
+    place = shaping.target if is_delete else shaping.target[:-1]
+    found = [_followed(path, mods) for path in (shaping.path, place, (*shaping.path, *shaping.origin))]
     if deletion := next((path for path in found if isinstance(path, Shaping)), None):
         return Overridden(shaping, deletion)
     container, target, origin = cast(list[Parts], found)

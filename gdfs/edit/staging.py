@@ -13,14 +13,12 @@ from unicodedata import normalize
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.names import RAW, Parts, fold, folded
-from gdfs.edit import needed_plugins, renames
-from gdfs.edit.release import hash_of_original
+from gdfs.edit import release, renames
 from gdfs.edit.renames import Shapes
 from gdfs.edit.snapshot import Snapshot, SnapshotMaker
 from gdfs.edit.stack import shaping_of
 from gdfs.edit.stale import StalePaths
-from gdfs.mod.draft import Draft
-from gdfs.mod.files import ModFile, Move
+from gdfs.mod.files import Draft, ModFile, Move
 from gdfs.mod.folder import ModFolder
 from gdfs.mod.ledger import Record
 from gdfs.mod.state import REPLACE, State, updated
@@ -88,9 +86,7 @@ class Staging:
         """Return a root in which `path` is what a save there is made on: without this mod's edits of it."""
         state = self.snapshot.state
         tries = [state.edits.at(path[:depth]) for depth in range(len(path))]
-        above = State().edits.changed(
-            (), [edit for trie in tries for edit in (*trie.items, *trie.at((RAW,)))]
-        )
+        above = State().edits.changed((), [one for trie in tries for one in (*trie.items, *trie.at((RAW,)))])
         shapes = Shapes.of(state.shapes)
         if is_container:
             shapes = shapes.changed(shapes.inside(path), ())
@@ -113,9 +109,8 @@ class Staging:
         """Return whether `other` is `path`, lies under it, or is one of its views."""
         if len(other) < len(path) or folded(other[: len(path)]) == folded(path):
             return len(other) >= len(path)
-        return folded(other[: len(path) - 1]) == folded(path[:-1]) and self._is_view(
-            other[len(path) - 1], path
-        )
+        *folder, name = other[: len(path)]
+        return folded(tuple(folder)) == folded(path[:-1]) and self._is_view(name, path)
 
     def _is_view(self, name: str, path: Parts) -> bool:
         """Return whether `name`, beside `path`, is one of its views, or was one when it was saved."""
@@ -166,12 +161,7 @@ class Staging:
     def move_edits(self, moves: Mapping[Edit, Parts]) -> None:
         records = {edit: self.state.hashes.get(edit.path) for edit in moves}
         self.drop(moves)
-        self._add(
-            {
-                replace(old, path=moves[old]): record.made_on if record else ""
-                for old, record in records.items()
-            }
-        )
+        self._add({replace(old, path=moves[old]): own.made_on if own else "" for old, own in records.items()})
 
     def _add(self, made_on: Mapping[Edit, str]) -> None:
         if made_on:
@@ -204,9 +194,8 @@ class Staging:
                 self.declare(gone, [Record(item.kind, item.target, len(item.path), origin)] * len(gone))
             elif isinstance(item, Edit) and (own := item.declared) and own in state.edits.at(own.path).items:
                 moves[own] = item.path
-        self.move_edits(
-            {own: new for own, new in moves.items() if self.covers(path, new) or self.covers(path, own.path)}
-        )
+        covered = (own for own, new in moves.items() if self.covers(path, new) or self.covers(path, own.path))
+        self.move_edits({own: moves[own] for own in covered})
 
     def _stamped(self, record: Record) -> Record:
         """Return the record with what tells the release, and the moves, that it was made on."""
@@ -215,10 +204,12 @@ class Staging:
             is_stacked=any(stack.is_moved(path, slice(layer)) for path in (record.path, record.origin)),
             is_unmoved=record.kind == REPLACE and not stack.is_moved(record.path, slice(layer, None)),
         )
-        record = needed_plugins.noted(self.snapshot.source, record)
+        record = release.with_plugins(self.snapshot.source, record)
         if record.kind in ("add", "mkdir"):
             return record
-        return record._replace(sha256=hash_of_original(self.snapshot.source, record.origin or record.path))
+        return record._replace(
+            sha256=release.hash_of_original(self.snapshot.source, record.origin or record.path)
+        )
 
 
 def _check(old: Snapshot, new: Snapshot, must_pack: bool) -> None:

@@ -82,9 +82,7 @@ def _add_from_view(change: Staging, path: Parts, saved: Blob) -> bool:
 def _source_of_view(change: Staging, path: Parts) -> Parts | None:
     """Return the entry to add, if `path` is the name of a view that it would have while it is empty."""
     folder, words = change.find(path[:-1]), path[-1].split(".")
-    if not (
-        words[2:] and isinstance(folder, File) and folder.container and folder.container.has_empty_tables
-    ):
+    if not (words[2:] and isinstance(folder, File) and (kind := folder.container) and kind.has_empty_tables):
         return None
     source = ".".join(words[:2])
     with_source = reshaped(folder.holding(folder.data, 0), [Shaping("add", path[:-1], (source,))]).node
@@ -156,11 +154,9 @@ def declare_filled_slots(change: Staging, container: Parts) -> None:
     folder = change.find(container)
     if not (isinstance(folder, File) and folder.container and folder.container.has_safe_names):
         return
-    now, base = (
-        lookup(change.root_to_list(container), container),
-        lookup(change.baseline((*container, "")), container),
-    )
-    names_now, names_before = (node.entries() if node else {} for node in (now, base))
+    roots = change.root_to_list(container), change.baseline((*container, ""))
+    nodes = (lookup(root, container) for root in roots)
+    names_now, names_before = (node.entries() if node else {} for node in nodes)
     filled = [(*container, name) for name in names_now if name not in names_before]
     change.declare((), [Record("add", path, len(container)) for path in filled], must_pack=False)
 

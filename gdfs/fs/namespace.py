@@ -19,12 +19,11 @@ from gdfs.edit.snapshot import Snapshot
 from gdfs.edit.transaction import Transaction
 from gdfs.game import Game
 from gdfs.jobs.lines import without_repeats
-from gdfs.mod.draft import Draft
-from gdfs.mod.files import ModFile
+from gdfs.mod.files import Draft, ModFile
 from gdfs.mod.folder import NO_ROOM
 from gdfs.mod.ledger import Record
 from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
-from gdfs.overlay.views import has_bytes
+from gdfs.overlay.file import has_bytes
 from gdfs.tree.lookup import is_slot, lookup
 from gdfs.tree.node import File, Folder, Leaf, Node
 

@@ -10,8 +10,7 @@ from gdfs.core.names import RAW, Parts
 from gdfs.edit.snapshot import Snapshot
 from gdfs.fs.namespace import Namespace, worth_keeping
 from gdfs.game import Game
-from gdfs.mod.draft import Draft
-from gdfs.mod.files import ModFile
+from gdfs.mod.files import Draft, ModFile
 from gdfs.mod.folder import NO_ROOM
 from gdfs.tree.node import Leaf, Node
 

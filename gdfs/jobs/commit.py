@@ -12,7 +12,7 @@ from gdfs.edit.transaction import Transaction
 from gdfs.jobs.copied_containers import Copy, Originals, Pending, holding
 from gdfs.jobs.litter import is_in_trash, is_litter
 from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
-from gdfs.overlay.views import has_bytes
+from gdfs.overlay.file import has_bytes
 from gdfs.tree.lookup import home_of, trail
 from gdfs.tree.node import Node
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeGuard
 from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError, Unreadable
 from gdfs.core.names import RAW, Parts
-from gdfs.overlay.views import has_bytes
+from gdfs.overlay.file import has_bytes
 from gdfs.tree.lookup import lookup
 from gdfs.tree.node import File, Node
 

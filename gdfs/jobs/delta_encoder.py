@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 
 from gdfs.core.blob import EMPTY, Blob
+from gdfs.core.digests import digest
 from gdfs.core.errors import Unreadable
 from gdfs.core.names import Parts
 from gdfs.jobs.delta_sources import Piece, Sources, is_small_container, pieces_of
@@ -19,7 +20,7 @@ from gdfs.jobs.diff import own_files
 from gdfs.mod.delta import WINDOW, Compression, Delta, Window, fit, packed
 from gdfs.overlay.apply import Overlay
 from gdfs.overlay.edits import Edit, Edits
-from gdfs.overlay.encode_cache import Encoder, digest
+from gdfs.overlay.encode_cache import Encoder
 from gdfs.tree.lookup import lookup, trail
 from gdfs.tree.node import File, Node
 

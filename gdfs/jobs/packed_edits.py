@@ -8,10 +8,11 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from gdfs.core.digests import content_hash
 from gdfs.core.errors import GdfsError
 from gdfs.core.limits import MAX_IMPORTED_FOR_ITS_GAPS
 from gdfs.core.names import Parts, folded, is_within
-from gdfs.edit import needed_plugins
+from gdfs.edit import release
 from gdfs.edit.release import hash_of_original
 from gdfs.edit.snapshot import Snapshot, SnapshotMaker
 from gdfs.edit.stack import shaping_of
@@ -23,7 +24,6 @@ from gdfs.mod.ledger import Record
 from gdfs.mod.state import REPLACE, State
 from gdfs.overlay.diagnostics import Failed, Ignored, Unmatched
 from gdfs.overlay.edits import Edit, Item
-from gdfs.overlay.encode_cache import content_hash
 from gdfs.overlay.nodes import DerivedFile
 from gdfs.tree.lookup import lookup, spelled, trail, view_named, without_raw
 from gdfs.tree.node import File, Node, Site
@@ -150,7 +150,7 @@ class PackedEdits:
 
     def stamped(self, record: Record) -> Record:
         """Return a record with the hash that tells this release of the game from others."""
-        record = needed_plugins.noted(self._source, record)
+        record = release.with_plugins(self._source, record)
         if record.kind in ("add", "mkdir"):
             return record
         return record._replace(sha256=hash_of_original(self._source, record.origin or record.path))

@@ -10,7 +10,7 @@ from pathlib import Path
 from gdfs.core import names
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
-from gdfs.edit import needed_plugins, release
+from gdfs.edit import release
 from gdfs.edit.snapshot import Snapshot
 from gdfs.formats.findings import Finding
 from gdfs.jobs.lines import Line, counted, first_few, format_warning, line_of
@@ -165,7 +165,7 @@ def _of_other_releases(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
     cause = "it was made for another release of the game"
     key, cause = ("warnings", cause) if snapshot.force else ("errors", f"{cause}; --force applies it anyway")
     for layer, paths in enumerate(snapshot.release_mismatches):
-        if paths and (lack := needed_plugins.refusal(snapshot.mods[layer], snapshot.states[layer])):
+        if paths and (lack := release.plugin_refusal(snapshot.mods[layer], snapshot.states[layer])):
             yield key, Line("", lack)
             continue
         if release.is_for_another_root(snapshot.source, snapshot.states[layer], paths):

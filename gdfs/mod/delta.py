@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
+from gdfs.core.digests import digest
 from gdfs.core.errors import Damaged, PackError, Unreadable, cause_of
 from gdfs.core.limits import MAX_ZIP_SIZE, MIB
 from gdfs.core.names import Parts
 from gdfs.formats.registry import codec_of
-from gdfs.overlay.encode_cache import Encoder, digest
+from gdfs.overlay.encode_cache import Encoder
 from gdfs.tree.lookup import lookup
 from gdfs.tree.node import File, Node
 from gdfs.tree.views import PackedFile

@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from gdfs.core import names
+from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError
-from gdfs.core.export import replace
+from gdfs.core.export import replace, write_all, write_blob
 from gdfs.core.hostfile import HostFile, QuietFile
 from gdfs.core.limits import MAX_PATH_DEPTH, MIB
 from gdfs.core.names import Parts
@@ -224,6 +225,57 @@ class Disk:
 
     def _refuse_link(self, path: Parts) -> GdfsError:
         return GdfsError(f"{self.path(path)}: it is a link, or not the plain file or folder that it must be")
+
+
+class Draft:
+    """A file that one thread can write at any offset. It is no edit until it is moved into place."""
+
+    def __init__(self, disk: Disk, content: Blob) -> None:
+        self._disk = disk
+        self.path, self._file = disk.new_file()
+        try:
+            write_blob(self._file, content)
+        except BaseException:
+            self.discard()
+            raise
+
+    def status(self) -> os.stat_result:
+        return os.fstat(self._file.fileno())
+
+    def read_into(self, buffer: memoryview, offset: int) -> int:
+        self._file.seek(offset)
+        return self._file.readinto(buffer) or 0
+
+    def write(self, offset: int, data: memoryview) -> None:
+        self._file.seek(offset)
+        while data:
+            data = data[self._file.write(data) :]
+
+    def truncate(self, size: int) -> None:
+        self._file.truncate(size)
+
+    def finished(self) -> ModFile:
+        """Return the bytes so far, as a file that a commit can move into place."""
+        if not os.path.exists(self._disk.path(self.path)):  # `git clean` took it while it was open
+            lost, (self.path, self._file) = self._file, self._disk.new_file()
+            lost.seek(0)
+            write_all(self._file, iter(lambda: lost.read(MIB), b""))
+        file = self.as_file()
+        if file.data.size > MIB:  # or a commit might wait for the disk, with its lock held
+            os.fsync(self._file.fileno())
+        return file
+
+    def as_file(self) -> ModFile:
+        return ModFile(self._disk, self.path, self.status())
+
+    def close(self) -> None:
+        self._file.close()
+
+    def discard(self) -> None:
+        """Close and delete the draft, unless it has been moved into place."""
+        self.close()
+        with suppress(OSError):  # the save may stand already, and the next mount clears what is left
+            self._disk.remove(self.path)
 
 
 def is_folder(status: os.stat_result) -> bool:

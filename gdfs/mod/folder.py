@@ -18,15 +18,7 @@ from gdfs.core.names import Parts
 from gdfs.core.trie import Trie
 from gdfs.mod import state as manifest
 from gdfs.mod import version1
-from gdfs.mod.files import (
-    LOCAL,
-    OLD,
-    SCRATCH,
-    WORK,
-    Disk,
-    Move,
-    stamp,
-)
+from gdfs.mod.files import LOCAL, OLD, SCRATCH, WORK, Disk, Move, stamp
 from gdfs.mod.journal import Journal, Planner
 from gdfs.mod.ledger import Log, Record, lines_for, parse, stamp_of
 from gdfs.mod.scan import rescanned

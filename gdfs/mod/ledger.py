@@ -52,10 +52,8 @@ class Record(NamedTuple):
         else:
             fields |= {"sha256": self.sha256, "made_on": self.made_on, "text": self.text}
             fields |= {"stacked": self.is_stacked, "unmoved": self.is_unmoved, "plugins": self.plugins}
-        return (
-            json.dumps({key: value for key, value in fields.items() if value or value is None}).encode()
-            + b"\n"
-        )
+        stated = {key: value for key, value in fields.items() if value or value is None}
+        return json.dumps(stated).encode() + b"\n"
 
 
 def parse(lines: bytes, where: str, first_number: int = 1) -> Iterator[Record]:
@@ -79,19 +77,14 @@ def _record(fields: Any) -> Record:
     container, path, origin = (_parts(fields.get(key, "")) for key in ("in", "path", "from"))
     kind, sha256 = fields["kind"], fields.get("sha256", UNCHECKED)
     text, made_on, plugins = (fields.get(key, "") for key in ("text", "made_on", "plugins"))
-    is_stacked, is_gone, is_unmoved = flags = [
-        fields.get(key, False) for key in ("stacked", "gone", "unmoved")
-    ]
-    if {*map(type, (kind, text, made_on, plugins, "" if sha256 is None else sha256))} != {str} or {
-        *map(type, flags)
-    } != {bool}:
+    stacked, gone, unmoved = flags = [fields.get(key, False) for key in ("stacked", "gone", "unmoved")]
+    texts = kind, text, made_on, plugins, "" if sha256 is None else sha256
+    if {*map(type, texts)} != {str} or {*map(type, flags)} != {bool}:
         raise ValueError
     if not path or len(container) + max(len(path), len(origin)) > MAX_PATH_DEPTH:
         raise ValueError
     path, origin = (*container, *path), origin and (*container, *origin)
-    return Record(
-        kind, path, len(container), origin, sha256, is_stacked, text, is_gone, made_on, is_unmoved, plugins
-    )
+    return Record(kind, path, len(container), origin, sha256, stacked, text, gone, made_on, unmoved, plugins)
 
 
 def _parts(text: str) -> Parts:

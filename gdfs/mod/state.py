@@ -53,11 +53,8 @@ class State(NamedTuple):
         return self._replace(hashes=updated(self.hashes, hashes), shapes=tuple(shapes.values()))
 
     def note(self, kind: str, path: Parts) -> Record | None:
-        return (
-            next((note for note in self.notes.at(path).items if note.kind == kind), None)
-            if self.notes
-            else None
-        )
+        notes = self.notes.at(path).items if self.notes else ()
+        return next((note for note in notes if note.kind == kind), None)
 
 
 class Mod:

@@ -9,16 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from operator import attrgetter
 
 from gdfs.core import names
+from gdfs.core.blob import Blob
 from gdfs.core.computed import Lazy
+from gdfs.core.digests import content_hash
 from gdfs.core.errors import PackError
 from gdfs.core.names import Parts
 from gdfs.formats.base import Context, Deriver
 from gdfs.overlay import merge, reshape
 from gdfs.overlay.diagnostics import Caution, Diagnostics, Failed, Ignored
 from gdfs.overlay.edits import NO_EDITS, THE_GAME, Edit, Edits, Shaping
-from gdfs.overlay.encode_cache import Encoder, content_hash, map_deferring
+from gdfs.overlay.encode_cache import Encoder
 from gdfs.overlay.file import (
     Applied,
     Finder,
@@ -29,7 +32,7 @@ from gdfs.overlay.file import (
     packs_the_same,
     repacked,
 )
-from gdfs.overlay.nodes import Content, DerivedFile, EditedFile, EditedFolder, pack
+from gdfs.overlay.nodes import Content, DerivedFile, EditedFile, EditedFolder, map_deferring, pack
 from gdfs.overlay.views import ViewEdits, edits_of_views
 from gdfs.tree.context import RecordingContext, TreeContext, entry_at
 from gdfs.tree.lookup import source_of
@@ -39,6 +42,7 @@ from gdfs.tree.node import File, Node
 _Route = tuple[tuple[Edits, ...], Mapping[str, Edits]]
 
 _NO_VIEWS: Mapping[str, Edits] = {}
+_NO_OTHERS: Mapping[str, Blob] = {}
 _OTHER_BYTES = (
     "it was saved on top of another mod's version, which is no longer there; check it, and save it again"
 )
@@ -47,9 +51,9 @@ _OTHER_BYTES = (
 class Overlay:
     """Applies edits to one source, for one thread at a time. With `merge`, mods' edits of a file combine."""
 
-    def __init__(self, source: Node, encoder: Encoder | None = None, merge: bool = True) -> None:
-        self.source, self.encoder = source, encoder or Encoder()
-        self._merge, self._memo = merge, Memo()
+    def __init__(self, source: Node, encoder: Encoder, merge: bool = True, has_layers: bool = True) -> None:
+        self.source, self.encoder = source, encoder
+        self._merge, self._has_layers, self._memo = merge, has_layers, Memo()
         self._new_bytes = 0  # counts the files that were given new bytes in the container being walked
 
     def apply(self, edits: Edits) -> Applied:
@@ -65,33 +69,26 @@ class Overlay:
         return self.node(source, (), ((edits,), {}), 1, context, lambda path: None, self._memo)
 
     def node(
-        self,
-        node: Node,
-        path: Parts,
-        route: _Route,
-        alignment: int,
-        context: Context,
-        find: Finder,
-        memo: Memo,
+        self, node: Node, path: Parts, route: _Route, align: int, context: Context, find: Finder, memo: Memo
     ) -> Applied:
-        is_known = memo.applied and memo.key == (route, alignment) and not memo.reads_outside
+        """Return a file or folder with its edits, from `memo` if nothing that it is made of has changed."""
+        is_known = memo.applied and memo.key == (route, align) and not memo.reads_outside
         if memo.applied and is_known and RecordingContext(context).has_inputs(memo.inputs):
             return memo.applied
         own, beside = reduce(Edits.merged, route[0] or [NO_EDITS]), Edits((), route[1])
         recording = RecordingContext(context)
         if isinstance(node, File):
-            applied = self._file(task := Task(node, path, own, beside, alignment, recording, find, memo))
+            applied = self._file(task := Task(node, path, own, beside, align, recording, find, memo))
             if isinstance(edited := applied.node, EditedFile):
                 edited.edits = replace(task, context=Context(), find=_nothing, memo=Memo())
                 self._new_bytes += edited.base is not node or edited.changed is None
                 if (kind := node.identity.format) and (derived := kind.derived(node.context)):
                     applied = applied._replace(derived=derived)
         else:
-            applied = self._folder(node, path, own, beside, alignment, find, memo)
-        memo.key, memo.applied, memo.inputs = (route, alignment), applied, recording.inputs
-        memo.reads_outside = any(path.startswith("..") for path in memo.inputs) or any(
-            [below.reads_outside for below in memo.below.values()]  # noqa: C419
-        )
+            applied = self._folder(node, path, own, beside, align, find, memo)
+        memo.key, memo.applied, memo.inputs = (route, align), applied, recording.inputs
+        is_read_below = any(map(attrgetter("reads_outside"), memo.below.values()))
+        memo.reads_outside = is_read_below or any(path.startswith("..") for path in memo.inputs)
         return applied
 
     def _folder(
@@ -110,7 +107,7 @@ class Overlay:
         return Applied(EditedFolder(folder, changed) if changed else folder, diagnostics)
 
     def _file(self, task: Task) -> Applied:
-        if merge.is_needed(task, self._merge):
+        if self._has_layers and merge.is_needed(task, self._merge):
             return merge.Merge(task, self._file, self.encoder, self._merge).applied()
         try:
             return self._in_order(task)
@@ -124,7 +121,7 @@ class Overlay:
 
     def _in_order(self, task: Task) -> Applied:
         """Edit a file. A container's views of an order below 0 come before the views of its entries."""
-        views = edits_of_views(task) if task.file.is_folder else ()
+        views = edits_of_views(task) if task.file.is_folder and not task.has_only_entries() else ()
         if not (early := {edit for edit, view in views if view and view.order < 0}):
             return self._edited(task)
         entries = task.file.entries()
@@ -149,19 +146,23 @@ class Overlay:
             _check_made_on(task, wholes, diagnostics)
         replaced = _replaced(task, wholes, diagnostics)
         own = task.own.changed(removed=wholes, depth=len(task.path))
-        file, inside, others = reshape.with_shape(task, replaced, own, diagnostics)
+        file, inside, others = replaced, own.children, _NO_OTHERS
+        if own.items or (inside and not inside.keys() <= replaced.entries().keys()):
+            file, inside, others = reshape.with_shape(task, replaced, own, diagnostics)
         content, changed, of_no_entry = self._with_entries(task, file, inside, diagnostics)
 
         of_views, strays = (of_no_entry, task.beside) if file.is_folder else (task.beside, of_no_entry)
         diagnostics.unmatched(strays)
         entries = changed if changed or file is not replaced else None
-        views = ViewEdits(task, self.encoder, diagnostics, partial(self._entries_view, task))
+        saved: Mapping[Parts, Node] = {}
         if of_views:
+            views = ViewEdits(task, self.encoder, diagnostics, partial(self._entries_view, task))
             source = file.holding(content.get().data, file.mtime) if changed else file
             if (with_views := views.apply(source, of_views)) is not source.data:
                 diagnostics += content.get().diagnostics
                 content, entries = Lazy.of(Content(with_views)), None
-        if file is original and not (changed or views.saved):
+            saved, others = views.saved, {**others, **views.others}
+        if file is original and not (changed or saved):
             return Applied(original, diagnostics)
 
         stored = Lazy(lambda: as_stored(content.get().data, replaced, original, self.encoder))
@@ -169,10 +170,10 @@ class Overlay:
             stored = Lazy.of(stored.get())  # a file is known by its stored bytes
             if replaced is not original and not replaced.is_folder and content.get().data is replaced.data:
                 content = Lazy.of(Content(replaced.stored))  # as it was saved, even if that was compressed
-        times = [node.mtime for node in (*changed.values(), *views.saved.values())]
+        times = [node.mtime for node in (*changed.values(), *saved.values())]
         mtime = max(times + [file.mtime] * (replaced is not original), default=file.mtime)
-        edited = EditedFile(original, file, mtime, content, stored, entries, views.saved)
-        return Applied(edited, tuple(diagnostics), {**others, **views.others})
+        edited = EditedFile(original, file, mtime, content, stored, entries, saved)
+        return Applied(edited, tuple(diagnostics), others)
 
     def _with_entries(
         self, task: Task, file: File, inside: Mapping[str, Edits], diagnostics: Diagnostics
@@ -238,9 +239,7 @@ def _replaced(task: Task, wholes: Sequence[Edit], diagnostics: Diagnostics) -> F
     if wholes[1:]:
         failures.fail_as_rivals(whole, wholes[1])
         raise _Failures(failures)
-    if whole.data.size and packs_the_same(
-        whole.data, task.file, 1
-    ):  # an empty one may be what adds its entry
+    if whole.data.size and packs_the_same(whole.data, task.file, 1):  # an empty one may add its entry
         diagnostics.append(Ignored(whole))
         return task.file
     file = task.memo.step("replaced", (task.file, whole), partial(task.file.holding, whole.data, whole.mtime))
@@ -253,13 +252,10 @@ def _replaced(task: Task, wholes: Sequence[Edit], diagnostics: Diagnostics) -> F
 
 def _check_made_on(task: Task, wholes: Sequence[Edit], diagnostics: Diagnostics) -> None:
     """Note a clash if the file is not what its edits were saved on."""
-    edits = [*wholes, *(edit for edit, _ in edits_of_views(task))]
+    edits = wholes if task.has_only_entries() else [*wholes, *(edit for edit, _ in edits_of_views(task))]
     made_on = {edit.made_on for edit in edits} - {"", THE_GAME}
-    if (
-        made_on
-        and len(layers := {edit.layer for edit in edits}) == 1
-        and made_on != {content_hash(task.file.data)}
-    ):
+    layers = {edit.layer for edit in edits}
+    if made_on and len(layers) == 1 and made_on != {content_hash(task.file.data)}:
         diagnostics.append(Caution(task.label, _OTHER_BYTES, tuple(layers)))
 
 
@@ -301,11 +297,10 @@ class _Walk:
         diagnostics += [diagnostic for applied in done.values() for diagnostic in applied.diagnostics]
         for applied in [applied for applied in done.values() if applied.others or applied.derived]:
             for name, data in applied.others.items():
-                self._change(changed, name, applied.node, lambda _, data=data: Content(data))  # type: ignore[misc]
+                self._change(changed, name, applied.node, partial(_given, data))
             for name, derive in applied.derived.items():
-                self._change(
-                    changed, name, applied.node, partial(_derive, derive, applied.node, self.path, name)
-                )
+                make = partial(_derive, derive, applied.node, (*self.path, name))
+                self._change(changed, name, applied.node, make)
         return changed, Edits((), left_over)
 
     def _change(
@@ -350,14 +345,9 @@ class _Walk:
             path = *self.path, name
             self.under_way.add(name)
             try:
+                context, route = TreeContext(path, self._find), self.routes[name]
                 self.done[name] = self.overlay.node(
-                    entry,
-                    path,
-                    self.routes[name],
-                    self.alignment,
-                    TreeContext(path, self._find),
-                    self._find,
-                    self.memos[name],
+                    entry, path, route, self.alignment, context, self._find, self.memos[name]
                 )
             finally:
                 self.under_way.remove(name)
@@ -372,7 +362,11 @@ class _Walk:
         return entry_at(self._edited(name), inside[1:]) if name else None
 
 
-def _derive(derive: Deriver, cause: Node, folder: Parts, name: str, table: File) -> Content:
+def _given(data: Blob, before: File) -> Content:
+    return Content(data)
+
+
+def _derive(derive: Deriver, cause: Node, path: Parts, table: File) -> Content:
     assert isinstance(cause, File)
     diagnostics = Diagnostics()
-    return Content(diagnostics.noting((*folder, name), derive(cause.stored, table.data)), diagnostics)
+    return Content(diagnostics.noting(path, derive(cause.stored, table.data)), diagnostics)

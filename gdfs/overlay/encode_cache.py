@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 from gdfs.core.blob import Blob
 from gdfs.core.cache import Cache, on_disk
 from gdfs.core.computed import Computed, cache_of
+from gdfs.core.digests import digest
 from gdfs.core.errors import Unreadable
 from gdfs.core.limits import MAX_UNPACKED, MIB
 from gdfs.core.names import Parts
@@ -20,57 +21,22 @@ from gdfs.core.version import VERSION
 from gdfs.formats import plugins, registry
 from gdfs.formats.base import Context, Opener, Packed
 from gdfs.overlay.diagnostics import as_pack_error
+from gdfs.overlay.nodes import Deferred
 from gdfs.tree.context import RecordingContext
 from gdfs.tree.node import File, Site
 from gdfs.tree.views import ViewFile, view_at
 
 T = TypeVar("T")
-U = TypeVar("U")
 Meter = Callable[[int], AbstractContextManager[Callable[[int], object]]]  # a total, to what counts up to it
 
 MIN_FOR_WORKERS = 8  # fewer jobs are done before a worker has started
-_MAX_PADDING = 4096
 
 _fetched = cache_of(16 * MIB)  # small, since the disk has them, and most are of states that have passed
 _not_on_disk = cache_of(MAX_UNPACKED)
-_digests: Cache[str] = Cache(1 << 14)
-
-
-def digest(data: Blob) -> str:
-    """Return the SHA-256 of `data`."""
-    if known := _digests.get(data.identity):
-        return known
-    hasher = hashlib.sha256()
-    for chunk in data.chunks():
-        hasher.update(chunk)
-    return _digests.put(data.identity, hasher.hexdigest())
-
-
-def content_hash(data: Blob) -> str:
-    """Return the SHA-256 of `data` without the zeros at its end, to which a container may add."""
-    tail = data.read(max(0, data.size - _MAX_PADDING))
-    return digest(data.slice(0, data.size - len(tail) + len(tail.rstrip(b"\0"))))
 
 
 def no_meter(total: int) -> AbstractContextManager[Callable[[int], object]]:
     return nullcontext(lambda count: None)
-
-
-class Deferred(BaseException):
-    """A slow step was put off, so what depends on it must wait. No format may catch this."""
-
-
-def map_deferring(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    """Return each result. It goes on past a step that is put off, so that one pass finds all such steps."""
-    results, is_deferred = [], False
-    for item in items:
-        try:
-            results.append(function(item))
-        except Deferred:
-            is_deferred = True
-    if is_deferred:
-        raise Deferred
-    return results
 
 
 class _Result(NamedTuple):

@@ -15,9 +15,11 @@ from gdfs.core.names import RAW, Parts
 from gdfs.formats.base import Context, Deriver, Packed
 from gdfs.overlay.diagnostics import Diagnostic, Diagnostics, as_pack_error
 from gdfs.overlay.edits import Edit, Edits, Item
-from gdfs.overlay.encode_cache import Encoder, map_deferring
-from gdfs.overlay.nodes import Content, edited_files
+from gdfs.overlay.encode_cache import Encoder
+from gdfs.overlay.nodes import Content, edited_files, map_deferring
+from gdfs.tree.lookup import trail
 from gdfs.tree.node import File, Node
+from gdfs.tree.views import PackedFile, ViewFile
 
 T = TypeVar("T")
 Finder = Callable[[Parts], Node | None]  # gives the entry at a path from the root, with its edits
@@ -82,6 +84,11 @@ class Task:
     def keeping(self, is_wanted: Callable[[Item], bool]) -> Task:
         return replace(self, own=self.own.keeping(is_wanted), beside=self.beside.keeping(is_wanted))
 
+    def has_only_entries(self) -> bool:
+        """Return whether every edit is of the file or of an entry that it has, so that none is of a view."""
+        names = self.own.children.keys()
+        return not self.beside and (not names or names <= self.file.entries().keys())
+
     def wholes(self) -> list[Edit]:
         """Return the edits that replace the file. A root's may have any name, as images are renamed."""
         found = list(self.own.items)
@@ -115,6 +122,33 @@ def packs_the_same(saved: Blob, file: File, alignment: int) -> bool:
         if file.identity.codec:
             return saved.has_same_bytes(file.data) or saved.has_same_bytes(file.stored)
         return padded(saved, file.stored, alignment).has_same_bytes(file.stored)
+    return False
+
+
+def changes_nothing(root: Node, path: Parts, saved: Blob, encoder: Encoder) -> Packed | None:
+    """If saving these bytes at `path` would leave the game as it is, return the warnings of that save."""
+    *above, node = nodes = trail(root, path)
+    if len(nodes) <= len(path):
+        return None
+    if isinstance(node, PackedFile):
+        return Packed(saved) if packs_the_same(saved, node.file, 1) else None
+    if isinstance(node, File):
+        holder = next((file.container for file in reversed(above) if isinstance(file, File)), None)
+        is_same = packs_the_same(saved, node, (holder and holder.padding_multiple()) or 1)
+        return Packed(saved) if is_same else None
+    if has_bytes(node, saved):
+        return Packed(saved)
+    with suppress(PackError):
+        if isinstance(node, ViewFile) and node.view.apply:
+            packed = encoder.apply(node.source, node.path, saved, node.context)
+            return packed if packed.data.identity == node.source.data.identity and not packed.others else None
+    return None
+
+
+def has_bytes(node: Node, data: Blob) -> bool:
+    """Return whether `node` is a file that reads as `data`."""
+    with suppress(OSError):
+        return not node.is_folder and data.has_same_bytes(node.data)
     return False
 
 

@@ -13,15 +13,16 @@ from dataclasses import replace
 from itertools import combinations
 
 from gdfs.core.blob import Blob
+from gdfs.core.digests import content_hash
 from gdfs.core.errors import PackError, Unreadable
 from gdfs.core.names import RAW, Parts, folded, is_within
 from gdfs.formats.base import Format, Packed
 from gdfs.overlay.diagnostics import Caution, Diagnostics, Overridden, as_pack_error
 from gdfs.overlay.edits import NO_EDITS, THE_GAME, Edit, Edits, Item, Shaping
-from gdfs.overlay.encode_cache import Encoder, content_hash
-from gdfs.overlay.file import Applied, Memo, Task, alignment_within, padded
+from gdfs.overlay.encode_cache import Encoder
+from gdfs.overlay.file import Applied, Memo, Task, alignment_within, changes_nothing, padded
 from gdfs.overlay.nodes import EditedFile, pack
-from gdfs.overlay.views import changes_nothing, edits_of_views, overlap
+from gdfs.overlay.views import edits_of_views, overlap
 from gdfs.tree.lookup import file_at, is_slot, without_raw
 from gdfs.tree.node import File, Folder, Node
 
@@ -105,10 +106,8 @@ class Merge:
             if _is_same(old, now, self._task.alignment):
                 continue
             # To save the game's own bytes over an earlier mod's is to undo that mod's edit.
-            if not (
-                edit.made_on == THE_GAME
-                and changes_nothing(*self._rooted(base, edit), edit.data, self._encoder)
-            ):
+            root, path = self._rooted(base, edit)
+            if not (edit.made_on == THE_GAME and changes_nothing(root, path, edit.data, self._encoder)):
                 apart.add(edit)
         # The entries of a table refer to one another, so they are merged together.
         return unknown if apart and base.is_folder and _has_merge(base) else apart
@@ -123,9 +122,7 @@ class Merge:
         if not edits:
             return result
         wholes = [folded(without_raw(edit.path)) for edit in edits]
-        again = [
-            item for item in self._shapings if any(is_within(folded(item.path), whole) for whole in wholes)
-        ]
+        again = [one for one in self._shapings if any(is_within(folded(one.path), path) for path in wholes)]
         flat = self._flattened(result)
         edited = self._result_of(replace(self._only([*edits, *again]), file=flat, is_merged=True))
         return result if edited is flat else edited
@@ -140,9 +137,8 @@ class Merge:
         merged = self._three_way(base, earlier, later, task.path, task.alignment)
         if merged is earlier or merged is later:
             return merged
-        whole = Edit(
-            task.path or (RAW, task.file.name), merged.stored, max(earlier.mtime, later.mtime), self._layer
-        )
+        mtime = max(earlier.mtime, later.mtime)
+        whole = Edit(task.path or (RAW, task.file.name), merged.stored, mtime, self._layer)
         own = Edits().changed((), [whole]).at(task.path)
         return self._result_of(replace(task, own=own, beside=NO_EDITS, memo=Memo()), is_kept=False)
 
@@ -157,11 +153,8 @@ class Merge:
                 self._diagnostics += [self._clash(path, warning) for warning in packed.warnings]
                 return base.holding(packed.data, later.mtime)
             is_table = _has_merge(base) and not self._combines
-            if (
-                base.is_folder
-                and not is_table
-                and len({type(file.container) for file in (base, *versions)}) == 1
-            ):
+            kinds = {type(file.container) for file in (base, *versions)}
+            if base.is_folder and not is_table and len(kinds) == 1:
                 return self._by_entry(base, earlier, later, path, alignment)
         if path == self._task.path:
             self._diagnostics += [Overridden(edit, self._later[0]) for edit in self._earlier]
@@ -186,25 +179,19 @@ class Merge:
         old, *versions = (dict(_entries(file)) for file in (base, earlier, later))
         is_whole = not (isinstance(later, EditedFile) and later.base.stored.identity == base.stored.identity)
         keeps_later = versions[1].keys() != old.keys() or (is_whole and versions[0].keys() == old.keys())
-        frame, ours, theirs = (
-            later if keeps_later else earlier,
-            versions[keeps_later],
-            versions[not keeps_later],
-        )
+        frame, (ours, theirs) = (later, versions[::-1]) if keeps_later else (earlier, versions)
         inner, items = alignment_within(base, alignment), list[Item]()
         for name in {**old, **theirs}:
             was, first, second = old.get(name), versions[0].get(name), versions[1].get(name)
             wanted: Node | None = second
             if isinstance(first, File) and isinstance(second, File):
-                wanted = self._three_way(
-                    was if isinstance(was, File) else None, first, second, (*path, *name), inner
-                )
+                common = was if isinstance(was, File) else None
+                wanted = self._three_way(common, first, second, (*path, *name), inner)
             elif _is_same(was, second, inner):
                 wanted = first
             elif not (_is_same(was, first, inner) or _is_same(first, second, inner)):
-                self._diagnostics.append(
-                    self._clash((*path, *name), "one mod deletes it, and the later wins")
-                )
+                clash = self._clash((*path, *name), "one mod deletes it, and the later wins")
+                self._diagnostics.append(clash)
             items += _edits_for(path, name, ours.get(name), wanted, self._layer)
         kept = [item.name for item in items if isinstance(item, Shaping) and item.kind != "delete"]
         items = [item for item in items if not _would_take(item, [*kept, *ours.keys() - old.keys()])]
@@ -217,9 +204,7 @@ class Merge:
 
         def reaches(edit: Edit) -> bool:
             pairs = zip(folded(without_raw(edit.path)), folded(path), strict=False)
-            return all(
-                own.startswith(other) for own, other in pairs
-            )  # a view's name starts with its source's
+            return all(own.startswith(other) for own, other in pairs)  # as a view's name does
 
         layers = {edit.layer for edit in list(filter(reaches, self._earlier)) or self._earlier}
         return Caution(path or self._task.label, cause, (*sorted(layers), self._layer))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.computed import Lazy
@@ -11,8 +11,10 @@ from gdfs.core.names import Parts
 from gdfs.formats.base import Format
 from gdfs.overlay.diagnostics import Diagnostic
 from gdfs.overlay.edits import Item
-from gdfs.overlay.encode_cache import map_deferring
 from gdfs.tree.node import Children, File, Folder, Node
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Content(NamedTuple):
@@ -98,6 +100,23 @@ class EditedFolder(Folder):
         mtime = max([node.mtime for node in changed.values()], default=base.mtime)
         super().__init__(base.name, mtime, base.entries().replacing(changed))
         self.base, self.changed = base, changed
+
+
+class Deferred(BaseException):
+    """A slow step was put off, so what depends on it must wait. No format may catch this."""
+
+
+def map_deferring(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """Return each result. It goes on past a step that is put off, so that one pass finds all such steps."""
+    results, is_deferred = [], False
+    for item in items:
+        try:
+            results.append(function(item))
+        except Deferred:
+            is_deferred = True
+    if is_deferred:
+        raise Deferred
+    return results
 
 
 def pack(node: Node) -> Sequence[Diagnostic]:

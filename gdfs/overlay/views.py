@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.names import Parts
-from gdfs.formats.base import Packed, View
+from gdfs.formats.base import View
 from gdfs.overlay.diagnostics import Caution, Diagnostics, Ignored, Overridden
 from gdfs.overlay.edits import Edit, Edits, Item
 from gdfs.overlay.encode_cache import Encoder
-from gdfs.overlay.file import Applied, Task, packs_the_same
-from gdfs.tree.lookup import trail
+from gdfs.overlay.file import Applied, Task, changes_nothing, has_bytes
 from gdfs.tree.node import Children, File, Leaf, Node
-from gdfs.tree.views import PackedFile, ViewFile, ViewGroup, views_of
+from gdfs.tree.views import ViewFile, ViewGroup, views_of
 
 
 class _Saved(NamedTuple):
@@ -32,12 +30,9 @@ def overlap(one: View, other: View) -> bool:
 def edits_of_views(task: Task) -> Iterator[tuple[Edit, View | None]]:
     """Yield the edits of the file's own views, each with its view, or None if the file has no such view."""
     file = task.file
-    if not (task.beside or (task.own.children and file.is_folder)):
+    if task.has_only_entries() or not ((views := Children(views_of(file, task.context))) or task.beside):
         return
-    views = Children(views_of(file, task.context))
-    for name, edits in (
-        (task.own if file.is_folder else task.beside).children.items() if views or task.beside else ()
-    ):
+    for name, edits in (task.own if file.is_folder else task.beside).children.items():
         view = views.named(name)
         if isinstance(view, File) or (file.is_folder and not view):
             continue
@@ -159,36 +154,7 @@ class ViewEdits:
         """Return whether it is the game's own view, as an extract has, which overrides no other edit."""
         file, path = self._task.file, self._task.path
         folder, depth = (file, len(path)) if file.is_folder else (file.site.folder, len(path) - 1)
-        if not (
-            isinstance(item, Edit) and changes_nothing(folder, item.path[depth:], item.data, self._encoder)
-        ):
-            return False
-        self._diagnostics.append(Ignored(item))
-        return True
-
-
-def changes_nothing(root: Node, path: Parts, saved: Blob, encoder: Encoder) -> Packed | None:
-    """If saving these bytes at `path` would leave the game as it is, return the warnings of that save."""
-    *above, node = nodes = trail(root, path)
-    if len(nodes) <= len(path):
-        return None
-    if isinstance(node, PackedFile):
-        return Packed(saved) if packs_the_same(saved, node.file, 1) else None
-    if isinstance(node, File):
-        holder = next((file.container for file in reversed(above) if isinstance(file, File)), None)
-        is_same = packs_the_same(saved, node, (holder and holder.padding_multiple()) or 1)
-        return Packed(saved) if is_same else None
-    if has_bytes(node, saved):
-        return Packed(saved)
-    with suppress(PackError):
-        if isinstance(node, ViewFile) and node.view.apply:
-            packed = encoder.apply(node.source, node.path, saved, node.context)
-            return packed if packed.data.identity == node.source.data.identity and not packed.others else None
-    return None
-
-
-def has_bytes(node: Node, data: Blob) -> bool:
-    """Return whether `node` is a file that reads as `data`."""
-    with suppress(OSError):
-        return not node.is_folder and data.has_same_bytes(node.data)
-    return False
+        if isinstance(item, Edit) and changes_nothing(folder, item.path[depth:], item.data, self._encoder):
+            self._diagnostics.append(Ignored(item))
+            return True
+        return False

@@ -33,8 +33,7 @@ from gdfs.overlay.apply import Overlay
 from gdfs.overlay.diagnostics import Failed
 from gdfs.overlay.edits import Edits, Item
 from gdfs.overlay.encode_cache import Encoder
-from gdfs.overlay.file import alignment_within
-from gdfs.overlay.views import changes_nothing
+from gdfs.overlay.file import alignment_within, changes_nothing
 from gdfs.tree.lookup import lookup, trail
 from gdfs.tree.node import File, Node
 from gdfs.tree.views import EntriesView, ViewFile
