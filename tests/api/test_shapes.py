@@ -151,7 +151,7 @@ def test_a_move_carries_the_edits_of_views(wind_waker, mod):
     [
         (f"{PLAYER}/notes.txt", "named for its slot"),
         (f"{PLAYER}/000.tm3.d/009_new.png", "so name it 006_new.png"),
-        (f"{PLAYER}/007.tm2.png", "there is no 007.tm2 to save it to"),
+        (f"{PLAYER}/007.tm2.png", "cannot make 007.tm2 from it"),
         ("CON", "reserved"),
         (".git", "keeps the name"),
     ],
