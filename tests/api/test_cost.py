@@ -9,7 +9,7 @@ import gdfs
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from tests.api.support import writing
-from tests.support import write_files
+from tests.support import PLAYER, write_files
 
 PACKAGE = os.path.dirname(gdfs.__file__)
 
@@ -110,3 +110,15 @@ def test_one_write_costs_only_its_path(tmp_path, kind):
         return lines_run(lambda: file.write_bytes(b"2" * 64))
 
     assert cost(200) < cost(20) + 100
+
+
+def test_a_save_crosses_few_files(god_hand, tmp_path):
+    file, crossed = writing(god_hand, tmp_path / "mod") / f"{PLAYER}/003.mot", set()
+    file.write_bytes(b"1" * 64)
+    sys.setprofile(lambda frame, *_: crossed.add(frame.f_code.co_filename))
+    try:
+        file.write_bytes(b"2" * 64)
+    finally:
+        sys.setprofile(None)
+    ours = [os.path.relpath(path, PACKAGE) for path in crossed if path.startswith(PACKAGE)]
+    assert 10 < len([path for path in ours if not path.startswith(("core", "formats", "media"))]) <= 25

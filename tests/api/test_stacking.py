@@ -7,6 +7,8 @@ import json
 import pytest
 
 import gdfs
+from gdfs.demo.ps2_packers import dat
+from gdfs.demo.tunes import sequence
 from tests.api.support import image, inverted, report, writing
 from tests.support import DROPS, POTS, ROOM, contents, files_in, node_at, pixels_of, png_of, read, write_files
 
@@ -281,17 +283,14 @@ def test_an_edit_that_was_made_on_a_mod_that_is_gone_is_a_clash(wind_waker, made
     assert LOGO in clash
 
 
-def test_a_retimed_sequence_is_not_merged_into_the_one_that_a_swap_puts_there(demo, tmp_path):
-    source, (swapper, timer) = demo / "loose/em01.dat", (tmp_path / name for name in ("swapper", "timer"))
-    with writing(source, timer) as dat:
-        one, other = sorted(dat.glob("*.seq"))[:2]
-        view, stored = dat / f"{one.name}.json", {path.name: path.read_bytes() for path in (one, other)}
+def test_a_retimed_sequence_is_not_merged_into_the_one_that_a_swap_puts_there(tmp_path):
+    one, other = (sequence([(0, 8, 1.0)], [(frame, 1, 0, 0, 1)], [], []) for frame in (3, 5))
+    source = write_files(tmp_path, {"x.dat": dat([("seq", one), ("seq", other)])}) / "x.dat"
+    swapper, timer = write_files(tmp_path / "swapper", {"000.seq": other, "001.seq": one}), tmp_path / "timer"
+    with writing(source, timer) as game:
+        view = game / "000.seq.json"
         view.write_bytes(view.read_bytes().replace(b'"factor": 1.0', b'"factor": 2.0'))
-    write_files(swapper, {one.name: stored[other.name], other.name: stored[one.name]})
-    assert (
-        read(image(source, swapper, timer), one.name)
-        == read(image(source, timer), one.name)
-        != stored[one.name]
-    )
+    retimed = read(image(source, timer), "000.seq")
+    assert read(image(source, swapper, timer), "000.seq") == retimed != read(source.read_bytes(), "000.seq")
     (clash,) = report(source, swapper, timer)["clashes"]
     assert str(swapper) in clash and str(timer) in clash

@@ -90,6 +90,7 @@ def test_a_reader_keeps_the_bytes_that_it_opened(disc):
         assert reader.read() == b"first"
 
 
+@pytest.mark.filterwarnings("ignore::gdfs.GdfsWarning")
 def test_a_file_that_only_shares_an_entrys_stem_stays_in_the_mod(god_hand, mod):
     write_files(mod, own := {"SYSTEM.notes": b"mine", "README.md": b"mine"})
     with pytest.warns(gdfs.GdfsWarning, match="match no entry"):
