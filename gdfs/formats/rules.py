@@ -13,7 +13,7 @@ from gdfs.formats.windwaker import rules as windwaker
 
 
 def stays_readable(file: GameFile) -> Iterator[Finding]:
-    """A game parses an entry as the format that it shipped, and checks nothing."""
+    """Report an entry that is no longer in its format, since a game parses it as that regardless."""
     if not (file.original and (old := file.original.format)):
         return
     if cause := file.damage:

@@ -133,6 +133,12 @@ def test_no_command_writes_over_what_the_sources_links_lead_to(cli, wind_waker, 
     assert os.listdir(real.parent) == ["sub"]
 
 
+def test_force_does_not_overwrite(cli, wind_waker, tmp_path):
+    out = write_files(tmp_path / "out", {README: b"mine"})
+    assert "--overwrite" in cli.refusal("extract", "--force", wind_waker, out)
+    assert files_in(out) == {README: b"mine"}
+
+
 def test_a_zip_ships_no_litter(cli, wind_waker, edit, mod, tmp_path):
     litter = "Thumbs.db", "files/.DS_Store", "README (Jo's conflicted copy 2024-03-01).md", "README.md~"
     write_files(mod, dict.fromkeys([*litter, "README.md", "README.sync-conflict-20240301-1-A.md"], b"text"))

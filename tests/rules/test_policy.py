@@ -1,6 +1,7 @@
 """What each command does with a broken game, with warnings, and with a mod that does nothing."""
 
 import json
+import re
 import shlex
 import sys
 
@@ -11,6 +12,7 @@ from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.jobs import breakage
 from tests.api.support import writing
+from tests.formats.specimens.executables import ALLOCATIONS, elf
 from tests.fs.calls import Program
 from tests.mount.conftest import binding, log, mount  # noqa: F401
 from tests.support import DROPS, PLAYER, files_in, read, refusal, write_files
@@ -68,6 +70,24 @@ def test_a_file_placed_by_hand_is_judged_at_every_depth(cli, demo, mod, path, ne
     options = demo / "loose", "--mod", write_files(mod, {path: new})
     (error,) = json.loads(cli("status", "--json", *options, status=1).out)["errors"]
     assert error.startswith(f"{path.partition('/.raw')[0]}: ")
+
+
+def test_the_refusals_advice_raises_the_buffer(cli, tmp_path, mod):
+    files = {"SLUS_215.03": elf(ALLOCATIONS), PLAYER: ps2.dat([("est", b"a")])}
+    source, out = write_files(tmp_path / "game", files), tmp_path / "out"
+    write_files(mod, {f"{PLAYER}/000.est": LARGE})
+    said = cli.refusal("build", source, out, "--mod", mod)
+    key, size, view = re.search(r"set (\w+) to (\d+) in (\S+)", said).groups()
+    settings = json.loads(cli("cat", source / view).out) | {key: int(size)}
+    write_files(mod, {view: json.dumps(settings).encode()})
+    assert CAUSE not in cli("build", source, out, "--mod", mod).err
+    assert (
+        0
+        <= json.loads(cli("info", "--json", source / PLAYER, "--source", source, "--mod", mod).out)[
+            "room_left"
+        ]
+        < 2048
+    )
 
 
 def test_info_gives_the_room_that_is_left(cli, god_hand, broken):

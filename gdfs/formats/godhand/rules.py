@@ -25,7 +25,7 @@ _MAX_NAMED = 3
 
 
 def players_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
-    """The game reads a player's file whole, and an overrun overwrites the heap."""
+    """Report a player's file past its buffer. The game reads it whole, and overwrites the heap."""
     if _is_player(file):
         yield from _overrun(file)
     elif file.is_named(_EXECUTABLE.lower()) and file.parent:  # which says how large the buffers are
@@ -86,7 +86,7 @@ def _largest_changes(player: GameFile) -> str:
 
 
 def entries_are_sound(file: GameFile) -> Iterator[Finding]:
-    """Models and motions open by their headers alone, so this reads their tables."""
+    """Report a model or a motion whose tables are damaged, although its header lets it open."""
     try:
         if isinstance(file.format, Model):
             Tables(file.data)
@@ -97,7 +97,7 @@ def entries_are_sound(file: GameFile) -> Iterator[Finding]:
 
 
 def entries_are_the_games_own_formats(file: GameFile) -> Iterator[Finding]:
-    """An entry that replaces a readable one is left to the rule for every game."""
+    """Report a .glb, PNG or WAV in a DAT. Over a readable entry, `stays_readable` reports it."""
     if not (file.parent and isinstance(file.parent.format, TaggedDat)) or file.format:
         return
     if not (file.original and file.original.format) and (kind := _EDITORS_FORMATS.get(file.data.read(0, 4))):
@@ -105,7 +105,7 @@ def entries_are_the_games_own_formats(file: GameFile) -> Iterator[Finding]:
 
 
 def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
-    """A motion names no model, so it must fit the largest of its DAT, and each that it fitted before."""
+    """Report a model that is too small for a motion: the DAT's largest, or one that used to fit."""
     changed = _to_compare(dat, Motion, with_all_if=Model)
     if not (
         changed and (models := {entry: bones for entry in dat.children() if (bones := _bones_of(entry))})
@@ -153,7 +153,7 @@ def sequences_advance(file: GameFile) -> Iterator[Finding]:
 
 
 def sequences_fit_their_motions(dat: GameFile) -> Iterator[Finding]:
-    """A motion's sequences follow it in the DAT."""
+    """Report a sequence's frames that lie past the end of the motion before it in the DAT."""
     names = {entry.name for entry in _to_compare(dat, EventSequence, with_all_if=Motion)}
     motion: GameFile | None = None
     for entry in dat.children() if names else ():

@@ -69,13 +69,13 @@ class Blocks(Source):
 
     @abstractmethod
     def decode(self, blocks: range) -> Iterable[bytes]:
-        """Their bytes, in parts of any size. Raises Unreadable or Damaged."""
+        """Yield the blocks' bytes, in parts of any size, or raise Unreadable or Damaged."""
 
     def size_of(self, block: int) -> int:
         return min(self.block_size, self.size - block * self.block_size)
 
     def fetch(self, stored: Blob, blocks: int = 1, padding: int = 0) -> bytes:
-        """The stored form of some blocks, unless no codec could have made it so long."""
+        """Return the stored form of some blocks, or raise if no codec could have made it so long."""
         if stored.size > blocks * (2 * self.block_size + padding + _MAX_FRAMING):
             raise Unreadable("a block of the image has the wrong length")
         return stored.read()
@@ -109,7 +109,7 @@ class Blocks(Source):
         return lines
 
     def _holding(self, block: int, spans_ahead: int) -> tuple[range, bytes]:
-        """Decoded blocks, of which this is one."""
+        """Return a run of decoded blocks that has this one, and its bytes."""
         span, alone = self._spans(block, 1)[0], range(block, block + 1)
         if spans_ahead or self._span == 1:  # costly, so threads that want the same span share the work
             self._await(self._spans(block, max(1, spans_ahead)))
@@ -118,7 +118,7 @@ class Blocks(Source):
         return alone, self._cache.get(alone) or self._cache.put(alone, self._decoded(alone))
 
     def _await(self, spans: list[range]) -> None:
-        """Only for the first. The others are decoded while the reader is busy with it."""
+        """Start decoding these spans, and wait for the first. The others go on while it is read."""
         with self._lock:
             for span in spans:
                 if span not in self._started and self._cache.get(span) is None:
@@ -153,7 +153,7 @@ class Blocks(Source):
         return data
 
     def _causes(self) -> Iterator[str]:
-        """For each block, why it cannot be read, or nothing."""
+        """Yield, for each block, why it cannot be read, or nothing if it can."""
         for first in range(0, self.count, self._span * self._spans_at_once):
             spans = self._spans(first, self._spans_at_once)
             for span, cause in zip(spans, self._workers().map(self._cause, spans), strict=True):

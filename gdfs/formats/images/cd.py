@@ -62,7 +62,7 @@ def decompress_flac(data: bytes, size: int) -> bytes:
 
 
 def _last_stream(data: bytes, size: int) -> bytes:
-    """The FLAC library does not say where its frames ended, so the subcode is sought from the end."""
+    """Return the subcode, sought from the end: the FLAC library does not say where its frames stop."""
     for length in range(1, min(len(data), size + size // 8 + 16)):
         inflater = zlib.decompressobj(-zlib.MAX_WBITS)
         with suppress(zlib.error):

@@ -76,7 +76,7 @@ def _records(
 
 
 def _sources(kind: _Numbers, field: _Numbers, before: int) -> _Numbers:
-    """At each hunk, the source of the latest copy: the last one that was named, plus the steps since."""
+    """Return each hunk's latest copy's source: the last that was named, plus the steps since."""
     steps = np.cumsum(kind == NEXT_COPY)
     named = np.maximum.accumulate(np.where(kind == COPY, np.arange(len(kind)), -1))
     sources: _Numbers = np.where(named < 0, before, (field - steps)[named]) + steps

@@ -46,7 +46,7 @@ class _ThenZeros(Source):
 
 
 def _end_of_the_files(disc: Blob) -> int:
-    """It stores no length, and a file's last zeros may lie past its last block."""
+    """Return where the last file ends. A CISO stores no length, and leaves out a file's last zeros."""
     with suppress(FormatError):
         if GameCubeDisc.sniff(disc.read(0, 64), disc.size):
             return _end(GameCubeDisc(disc).entries(Context()))

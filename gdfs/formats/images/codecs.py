@@ -27,7 +27,7 @@ def bad_checksum() -> Unreadable:
 
 
 def _to_the_end(decompressor: _Decompressor, error: type[Exception], data: bytes, size: int) -> bytes:
-    """A stream's own checksum is tested only at its end."""
+    """Decode a whole stream, since its own checksum is tested only at its end."""
     with suppress(error):
         plain = decompressor.decompress(data, size + 1)
         if decompressor.eof and len(plain) <= size:
@@ -56,7 +56,7 @@ def zstd(data: bytes, size: int) -> bytes:
 
 
 def lzma(data: bytes, size: int, properties: int | None = 0x5D) -> bytes:
-    """A bare stream, which need not mark its end. With no `properties`, it is LZMA2."""
+    """Decode a bare stream, which need not mark its end. With no `properties`, it is LZMA2."""
     import lzma
 
     options = {"id": lzma.FILTER_LZMA2, "dict_size": max(size, 4096)}
@@ -83,7 +83,7 @@ def lz4(data: bytes, size: int) -> bytes:
 
 
 def flac(frames: bytes, size: int, max_block: int, is_big_endian: bool) -> bytes:
-    """Bare frames of 16-bit stereo, which the library reads once they have a header."""
+    """Decode bare frames of 16-bit stereo, which the library reads once they have a header."""
     import soundfile
 
     samples = block = size // 4

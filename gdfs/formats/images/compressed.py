@@ -37,7 +37,7 @@ class PlainImage(NamedTuple):
     data: Blob
 
     def faults(self) -> list[str]:
-        """A line for each run of damaged blocks. It reads the whole image."""
+        """Read the whole image, and give a line for each run of damaged blocks."""
         return cast("Blocks", self.data.source).faults()
 
 
@@ -52,7 +52,7 @@ def is_wii(head: bytes) -> bool:
 
 
 def plain_image(stored: Blob) -> PlainImage | None:
-    """None if it is no compressed image. Raises Unsupported or Damaged, with the cause and any advice."""
+    """Return the plain image, or None for any other file. Raises Unsupported or Damaged, with advice."""
     if not (label := label_of(stored.read(0, 24))):
         return None
     reader = _READERS[label]

@@ -55,7 +55,7 @@ class Cso(Blocks):
         return self._padded_lz4(data, size) if is_lz4 else codecs.deflate(data, self.block_size)
 
     def _padded_lz4(self, data: bytes, size: int) -> bytes:
-        """The library must be told where the stream ends. Padding is most likely one byte repeated."""
+        """Decode a padded block by trying each length, as the library must be told where a stream ends."""
         shortest = max(0, len(data) - (1 << self._shift) + 1)
         likeliest = max(shortest, len(data.rstrip(data[-1:])))
         for end in islice(

@@ -1,4 +1,4 @@
-"""Disc images that stay plain files: those that gdfs cannot read, and compressed ones in a folder source."""
+"""Disc images that stay plain files: those that gdfs cannot read, and compressed ones in a container."""
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Unsupported

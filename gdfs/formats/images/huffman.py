@@ -17,14 +17,14 @@ _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 class Bits:
-    """The highest of each byte comes first, and zeros follow the last."""
+    """Reads bits, the highest of each byte first. Past the end, it gives zeros."""
 
     def __init__(self, data: bytes) -> None:
         self.data, self.position = data, 0
         self._at_hand = self._end = 0
 
     def peek(self, count: int) -> int:
-        """This is the inner loop, so it keeps a few bytes at hand as one number."""
+        """Return the next bits. This is the inner loop, so it keeps a few bytes at hand as one number."""
         if (spare := self._end - self.position - count) < 0:
             at = self.position // 8
             self._at_hand = int.from_bytes(self.data[at : at + 32].ljust(32, b"\0"), "big")
@@ -80,7 +80,7 @@ def decompress(data: bytes, size: int) -> bytes:
 
 
 def _byte_code(bits: Bits) -> Code:
-    """Its lengths are in a small code of their own."""
+    """Read the code for bytes, whose lengths are stored in a small code of their own."""
     small = [bits.read(3)] + [0] * bits.read(3)
     while len(small) < 24 and (length := bits.read(3)) != 7:
         small.append(length)
@@ -95,7 +95,7 @@ def _byte_code(bits: Bits) -> Code:
 
 
 def _inflate(code: Code, bits: Bits, size: int) -> bytes:
-    """As many of the bytes as zlib can give, which is many times quicker than a loop in Python.
+    """Decode as many bytes as zlib can, which is many times quicker than a loop in Python.
 
     With every bit inverted, the codes are those of deflate, for the symbols in the opposite order.
     The rarest symbol has to play the end of a block, so zlib stops at each, and is started again.

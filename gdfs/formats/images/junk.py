@@ -45,7 +45,7 @@ def _side_by_side(runs: Sequence[Run]) -> Iterator[bytes]:
 
 
 def _first_words(seeds: Sequence[bytes]) -> NDArray[np.uint32]:
-    """In the form that is output. That only moves bits about, so it may come before the other XORs."""
+    """Return each seed's first words in the form that is output, which commutes with the later XORs."""
     words = np.empty((LONG_LAG + 16, len(seeds)), np.uint32)
     words[:SEED_WORDS] = np.frombuffer(b"".join(seeds), ">u4").reshape(-1, SEED_WORDS).T
     for i in range(SEED_WORDS, LONG_LAG, 16):  # w[i] = w[i - 17] << 23 ^ w[i - 16] >> 9 ^ w[i - 1]

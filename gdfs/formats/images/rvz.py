@@ -120,7 +120,7 @@ def _runs(packed: bytes, size: int) -> list[bytes | _Junk]:
 
 
 def _unpurge(data: bytes, size: int) -> bytes:
-    """All but its segments is zeros."""
+    """Return a purged chunk's bytes: its segments, with zeros between them."""
     segments, plain, at = data[:-SHA1_SIZE], bytearray(size), 0
     if hashlib.sha1(segments).digest() != data[-SHA1_SIZE:]:
         raise codecs.bad_checksum()

@@ -14,7 +14,7 @@ _LARGEST_CD = 900 * MIB
 
 
 def files_can_be_found(image: GameFile) -> Iterator[Finding]:
-    """A lost file that a mod adds is only a warning, since the game as it shipped never asks for it."""
+    """Report the files that the driver cannot find. The game never asks for a new one, so that warns."""
     if not (disc := _ps2_disc(image)):
         return
     for path, folder in _folders(disc.all[0].root):

@@ -46,7 +46,7 @@ _MAX_SOUNDS = 15  # 8 bytes and 32 for each must stay under 0x200
 
 
 def chunks_suit_their_loader(file: GameFile) -> Iterator[Finding]:
-    """Rooms and stages have different loaders, and each fails an assertion on some of the other's chunks."""
+    """Report a stage's chunk in a room, and a room's in a stage. The two have different loaders."""
     kind = _KINDS.get(file.name.lower().rpartition(".")[2])
     if not (kind and isinstance(file.format, Stage)):
         return
@@ -66,7 +66,7 @@ def references_lead_to_rows(file: GameFile) -> Iterator[Finding]:
 
 
 def collision_leads_to_rows(archive: GameFile) -> Iterator[Finding]:
-    """A room's collision names rows of the room or of its stage. Without the stage, this can only warn."""
+    """Report collision that names a row that its room and its stage lack. With no stage, only warn."""
     if not isinstance(archive.format, Rarc):
         return
     folder = archive.parent
@@ -101,7 +101,7 @@ def _stage_in(file: GameFile | None) -> Stage | None:
 
 
 def exits_lead_to_stages(file: GameFile) -> Iterator[Finding]:
-    """Nothing is said where the source is too small a part of the disc to show which stages there are."""
+    """Report an exit to a missing stage, if the source has enough of the disc to show that."""
     if not (isinstance(file.format, Stage) and (exits := file.child("SCLS.bin"))):
         return
     if not (stages := file.find_above("res", "Stage")):
@@ -122,7 +122,7 @@ def stages_stay(folder: GameFile) -> Iterator[Finding]:
 
 
 def characters_are_read_rightly(file: GameFile) -> Iterator[Finding]:
-    """Only the bytes 0x80 to 0x9F start a pair. In Latin text they do so too, but for the European game."""
+    """Report misread characters. Just the bytes 0x80 to 0x9F start a pair, in all but Europe's game."""
     lines = _lines(file)
     boot = file.find_above("sys", "boot.bin") if lines else None
     region = boot.data.read(_REGION_AT, 1) if boot else None
@@ -164,7 +164,7 @@ def messages_keep_their_choices(file: GameFile) -> Iterator[Finding]:
 
 
 def messages_can_be_found(file: GameFile) -> Iterator[Finding]:
-    """The game finds a message by its id, and takes the first that has it."""
+    """Report a repeated or missing id. The game takes the first message that has the id it wants."""
     lines = _lines(file)
     first_rows = {line.id: line.row for line in reversed(lines)}
     for line in lines:
@@ -181,7 +181,7 @@ def _lines(file: GameFile | None) -> list[Line]:
 
 
 def files_keep_their_indexes(archive: GameFile) -> Iterator[Finding]:
-    """The game fetches an object's files by index. A loose archive may be one, so it gets a warning."""
+    """Report shifted indexes in an object's archive. A loose archive may be one, so it gets a warning."""
     is_placed = any(folder.is_named("res") for folder in archive.ancestors())
     if not archive.original or (is_placed and not _is_an_objects(archive)):
         return
@@ -220,7 +220,7 @@ def _indexes(archive: GameFile) -> dict[str, int]:
 
 
 def archives_fit_in_memory(archive: GameFile) -> Iterator[Finding]:
-    """Link's archives and the boat's stay loaded, beside one cutscene's at a time."""
+    """Report the growth of Link's archives and the boat's, which stay loaded beside one cutscene's."""
     if not (archive.is_named(*_RESIDENT_ARCHIVES) or _is_cutscene(archive)):
         return
     siblings = list(archive.parent.children()) if archive.parent else [archive]
@@ -243,7 +243,7 @@ def _growth(file: GameFile) -> int:
 
 
 def animations_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
-    """Only the game's code knows which buffer each of Link's animations uses, and cuts off a longer one."""
+    """Report one of Link's animations past a buffer. Only the game's code knows which one it uses."""
     if not any(archive.is_named("lkanm.arc") for archive in file.ancestors()):
         return
     if not (buffers := _ANIMATION_BUFFERS.get(magic := file.data.read(0, 8))):

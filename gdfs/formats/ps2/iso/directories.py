@@ -144,5 +144,5 @@ def _is_record(record: bytes) -> bool:
 
 
 def _orders_agree(record: bytes) -> tuple[bool, bool, bool]:
-    """For the sector, the size and the disc's number."""
+    """Return whether both byte orders agree on a record's sector, its size and its disc number."""
     return record[2:6] == record[9:5:-1], record[10:14] == record[17:13:-1], record[28:30] == record[31:29:-1]

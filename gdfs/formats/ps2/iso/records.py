@@ -64,7 +64,7 @@ class Record:
 
 
 class Allowance:
-    """How many more bytes of tables may be read."""
+    """A count of the bytes of tables that may still be read, which bounds the work on an image."""
 
     def __init__(self) -> None:
         self._left = MAX_TABLE_BYTES

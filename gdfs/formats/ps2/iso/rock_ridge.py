@@ -16,18 +16,18 @@ XA_SIZE = 14
 
 
 def tail_start(record: bytes) -> int:
-    """Where a directory record's name ends, padded to an even length."""
+    """Return where a directory record's name ends, padded to an even length."""
     return 33 + (record[32] | 1)
 
 
 def xa_prefix(record: bytes) -> bytes:
-    """The attributes that a CD-ROM XA puts before any fields."""
+    """Return the attributes that a CD-ROM XA puts before any fields."""
     tail = record[tail_start(record) :]
     return tail[:XA_SIZE] if tail[6:8] == b"XA" and len(tail) >= XA_SIZE else b""
 
 
 def fields(record: bytes, place: int, read: Callable[[int, int], bytes]) -> Iterator[tuple[int, bytes]]:
-    """Each with its place in the image, from the record and from the areas that continue it."""
+    """Yield each field of a record and of the areas that continue it, with its place in the image."""
     area, at = record, tail_start(record) + len(xa_prefix(record))
     if record[at : at + 2] not in OPENERS:
         return
@@ -56,14 +56,14 @@ def name_field(name: str) -> bytes:
 
 
 def mode_field(of_root: bytes, *, is_folder: bool) -> bytes:
-    """For something new: the root's owner and permissions, and no serial number."""
+    """Return the mode of a new entry: the root's owner and permissions, and no serial number."""
     permissions = word(of_root, 4) & 0o777
     mode, links = (0o040000 | permissions, 2) if is_folder else (0o100000 | permissions & 0o666, 1)
     return _field(MODE, (both_orders(mode, links) + of_root[20:36]).ljust(len(of_root) - 4, b"\0"))
 
 
 def packed(wanted: list[bytes], room: int, store: Callable[[bytes], int]) -> bytes:
-    """The fields in `room` bytes. `store` is given those that do not fit, and says where it put them."""
+    """Return the fields in `room` bytes. `store` takes those that do not fit, and returns their place."""
     if sum(map(len, wanted)) <= room:
         return b"".join(wanted)
     kept = rest = b""

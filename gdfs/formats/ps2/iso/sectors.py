@@ -28,13 +28,13 @@ class Sectors:
             sector[skip : skip + len(part)] = part
 
     def reserve(self, size: int) -> int:
-        """New sectors at the end. One that looks blank may still be a part of a game."""
+        """Return the start of new sectors at the end. One that only looks blank may be part of a game."""
         start = self.end
         self.end += align(size, SECTOR)
         return start
 
     def store(self, table: bytes, old: Span | None = None) -> int:
-        """Where the old table was if it fits in those sectors, or else at the end. Gives its start."""
+        """Write a table in its old sectors if it fits, or else at the end, and return its start."""
         if old and old[0] + len(table) <= align(old[1], SECTOR) <= self.original.size:
             start, table = old[0], table.ljust(old[1] - old[0], b"\0")
         else:

@@ -41,7 +41,7 @@ class Shape:
     def __init__(
         self, records: Mapping[int, Record], before: Listing, wanted: Listing, *, has_long_names: bool
     ) -> None:
-        """`records` has those of the shown tree, by slot."""
+        """Compare two listings. `records` holds the shown tree's records, by slot."""
         old, new = dict(_positions(before)), dict(_positions(wanted))
         if not new:
             raise PackError("an ISO must keep at least one file or folder")
@@ -60,7 +60,7 @@ class Shape:
         return not self._leaving and not self._arriving
 
     def applied_to(self, root: Record, twin: Callable[[Record], Record | None]) -> Item:
-        """`twin` finds a shown record's counterpart under `root`. What only moves keeps its name there."""
+        """Return one tree in the new shape. `twin` finds a shown record's counterpart under `root`."""
         items = {
             old: Item(old.name, old, is_folder=old.children is not None)
             for old in (root, *root.descendants())
@@ -89,7 +89,7 @@ class Shape:
 
 
 def check_distinct(folder: Item) -> None:
-    """A tree may hold what is not shown, such as a symbolic link."""
+    """Raise if a new name is that of an entry that is not shown, such as a symbolic link."""
     taken = {names.fold(child.name) for child in folder.children if not child.has_arrived}
     for child in folder.children:
         if child.has_arrived and names.fold(child.name) in taken:

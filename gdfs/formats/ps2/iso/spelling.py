@@ -18,7 +18,7 @@ def decode(stored: bytes, *, is_joliet: bool) -> str:
 
 
 def plain(name: str, is_folder: bool, mark: str = "") -> str:
-    """The nearest name that ISO 9660 allows."""
+    """Return the nearest name that ISO 9660 allows."""
     stem, suffix = _parts(name, is_folder)
     room = (MAX_FOLDER_NAME if is_folder else MAX_FILE_NAME) - len(mark)
     if len(stem) + len(suffix) > room:
@@ -27,12 +27,12 @@ def plain(name: str, is_folder: bool, mark: str = "") -> str:
 
 
 def marked(name: str, is_folder: bool) -> str:
-    """For when the plain name is taken. It follows from the name alone, so the two can be paired again."""
+    """Return the name to use when the plain one is taken. Its mark is a hash, so the two pair again."""
     return plain(name, is_folder, f"_{crc32(name.encode(errors='replace')):08X}")
 
 
 def short(name: str, is_folder: bool, length: int = 8) -> str:
-    """As mastering tools cut it."""
+    """Return a name cut short, as mastering tools cut it."""
     stem, suffix = _parts(name, is_folder=False)
     return f"{stem[:length]}.{suffix[:3]}"
 
@@ -62,6 +62,6 @@ def joliet_identifier(name: str) -> bytes:
 
 
 def sort_key(stored: bytes, *, is_joliet: bool) -> tuple[str, ...]:
-    """A directory is sorted by stem, and then by suffix."""
+    """Return the key by which a directory is sorted: the stem, and then the suffix."""
     text = stored.decode("utf-16-be" if is_joliet else "latin-1", "replace")
     return tuple(text.partition(";")[0].split("."))

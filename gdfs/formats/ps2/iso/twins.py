@@ -16,7 +16,7 @@ _NUMBERED_STEM = 5  # what mastering tools keep of short names that would be equ
 
 
 class Twins:
-    """For the records of the tree that is shown, those of the same files and folders in another."""
+    """Pairs the shown tree's records with another tree's records of the same files and folders."""
 
     def __init__(self, root: Record, other_root: Record) -> None:
         self._twins = {root: other_root}
@@ -27,13 +27,13 @@ class Twins:
         self._unclaimed = {_bytes_of_file(other) for other in self._unpaired(other_root.descendants())}
 
     def of(self, record: Record) -> Record | None:
-        """None if the other tree leaves it out."""
+        """Return a shown record's twin, or None if the other tree leaves it out."""
         if record not in self._twins and (record in self._doubtful or self.has_stray_alias(record)):
             raise PackError(f"{record.name} cannot be told from others like it in the image's tables")
         return self._twins.get(record)
 
     def has_stray_alias(self, file: Record) -> bool:
-        """Whether the other tree points at its bytes from a record that is nobody's twin."""
+        """Return whether the other tree points at a file's bytes from a record that has no twin."""
         return (key := _bytes_of_file(file)) is not None and key in self._unclaimed
 
     def _pair_children(self, folder: Record, other: Record) -> None:
@@ -66,7 +66,7 @@ class Twins:
         their_key: Key | None = None,
         are_alike: bool = False,
     ) -> None:
-        """Those that alone have their key; or, where it does not matter which is which, equal numbers."""
+        """Pair the records that alone have their key or, if they `are_alike`, equal numbers of them."""
         groups = _grouped((record for record in ours if record not in self._twins), key)
         others = _grouped(self._unpaired(theirs), their_key or key) if groups else {}
         for found, group in groups.items():
@@ -99,7 +99,7 @@ def _bytes_of_file(record: Record) -> tuple[int, int] | None:
 
 
 def _first_bytes(record: Record) -> Hashable:
-    """A file is known by its bytes, and a folder by those of its first file."""
+    """Return what a record is known by: a file by its bytes, a folder by those of its first file."""
     first = min(filter(None, map(_bytes_of_file, [record, *record.descendants()])), default=None)
     return first and (record.children is None, first)
 

@@ -51,7 +51,7 @@ class Udf:
         return sector
 
     def _volume_descriptors(self, tag: int) -> Iterator[int]:
-        """Their sectors, in the main sequence and in its reserve copy."""
+        """Yield the sectors of the descriptors with this tag, in the main sequence and in its reserve."""
         for first in _word(self._anchor, 20), _word(self._anchor, 28):
             for number in range(first, first + 16):
                 found = tag_of(self._sector(number))
@@ -98,7 +98,7 @@ class Udf:
                 yield start, start + _word(entry, at) % (1 << 30)
 
     def moved(self, file: Record, start: int, size: int) -> dict[int, bytes]:
-        """The patch to a file's entry, for when the file is `size` bytes at `start`."""
+        """Return the patch to a file's entry that makes it `size` bytes at `start`."""
         return {file.places[0]: self.pointed_at(self._sector(file.places[0] // SECTOR), start, size)}
 
     def pointed_at(self, old_entry: bytes, start: int, size: int) -> bytes:
@@ -124,7 +124,7 @@ class Udf:
 
     @property
     def integrity_at(self) -> int | None:
-        """Where the descriptor is that counts the partition's sectors, files and folders."""
+        """Return the place of the descriptor that counts the partition's sectors, files and folders."""
         at = _word(self._volume, 436) * SECTOR
         found = self._image.read(at, SECTOR)
         return at if tag_of(found) == INTEGRITY and len(found) == SECTOR and _word(found, 72) == 1 else None
@@ -134,7 +134,7 @@ class Udf:
         return (self.first_sector + _word(self._sector(self._partitions[0]), 192)) * SECTOR
 
     def extended(self, image: Blob, end: int) -> Blob:
-        """The image with a partition that reaches `end`, and closed with an anchor there."""
+        """Return the image with a partition that reaches `end`, closed with an anchor there."""
         length = end // SECTOR - self.first_sector
         patches = {end: _with_word(self._anchor, 12, end // SECTOR)}
         for number in self._partitions:
@@ -145,7 +145,7 @@ class Udf:
 
 
 def extent_list(entry: bytes) -> tuple[int, int, int]:
-    """Where a file entry keeps the size of its list of extents, and where that list starts and ends."""
+    """Return where a file entry keeps the size of its list of extents, and that list's start and end."""
     size_at = 212 if tag_of(entry) == EXTENDED_FILE_ENTRY else 172
     start = size_at + 4 + _word(entry, size_at - 4)
     return size_at, start, start + _word(entry, size_at)

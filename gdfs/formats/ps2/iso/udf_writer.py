@@ -67,7 +67,7 @@ class _Writer:
             self._patch(at, COUNTS_AT, pack("<II", len(self._items) - folders, folders))
 
     def _blank_spare_anchors(self, old_end: int) -> None:
-        """Some tools pad an image with them. Readers look for one 256 sectors before the new end."""
+        """Blank the anchors that some tools pad an image with, since a reader could take one for current."""
         for at in range(old_end - SECTOR, self._udf.partition_end, -SECTOR)[:ANCHOR_SECTOR]:
             if is_anchor(self._sectors.read(at, SECTOR)):
                 self._sectors.write(at, bytes(SECTOR))
@@ -88,7 +88,7 @@ class _Writer:
         self._sectors.write(place, sealed(descriptor))
 
     def _add_entry(self, item: Item) -> None:
-        """With the root's dates and owner, and none of its attributes or streams."""
+        """Add a file entry with the root's dates and owner, and none of its attributes or streams."""
         place = self._places[item] = self._sectors.reserve(SECTOR)
         size_at = extent_list(self._model)[0]
         entry = bytearray(self._model[: size_at - 12] + pack("<Q", self._next_id)).ljust(SECTOR, b"\0")

@@ -54,7 +54,7 @@ class Volume(NamedTuple):
         return start, start + word(self.head, ROOT_AT + 10)
 
     def path_tables(self) -> Iterator[tuple[int, Order, Span]]:
-        """For each copy: where this descriptor points at it, its byte order, and where it lies."""
+        """Yield, for each copy of the path table, its pointer's place, its byte order and its span."""
         size = min(word(self.head, PATH_TABLE_SIZE_AT), MAX_TABLE_BYTES)
         for at, order in PATH_TABLES.items():
             if start := int.from_bytes(self.head[at : at + 4], order) * SECTOR:
@@ -73,7 +73,7 @@ class Volume(NamedTuple):
 
 
 def descriptors(image: Blob) -> Iterator[Volume]:
-    """Those of ISO 9660, and the marks after them up to the one that names UDF."""
+    """Yield ISO 9660's volume descriptors, and the marks after them up to the one that names UDF."""
     for at in range(DESCRIPTORS_AT, min(2 * DESCRIPTORS_AT, image.size - SECTOR + 1), SECTOR):
         yield (volume := Volume(at, image.read(at, ROOT_AT + 34)))
         if not volume.head.startswith((b"CD001", b"BEA01", b"BOOT2"), 1):
