@@ -59,7 +59,8 @@ def summary(snapshot: Snapshot, findings: Sequence[Finding] = ()) -> Iterator[st
     for key, lines in sections.items():
         if lines:
             yield f"{HEADINGS[key]}:"
-        yield from (f"  {line}" for line in (map(str, lines) if key == "clashes" else counted(lines)))
+        shown = lines if key == "clashes" else counted(lines)  # each clash is a different loss
+        yield from (f"  {line}" for line in shown)
     if not any(sections[key] for key in ("edits", *_EDITS.values())):
         yield "No edits."
     if kept:
@@ -71,7 +72,7 @@ def warnings(snapshot: Snapshot, findings: Sequence[Finding] = (), with_errors: 
     """Return what the modded game lacks of what its mods hold, or holds at a risk."""
     sections = _problems(snapshot, findings)
     found = [*counted(sections["errors"] * with_errors), *counted(sections["warnings"])]
-    found += map(str, sections["clashes"])
+    found += counted(sections["clashes"])
     for key, what in _PENDING.items():
         if sections[key]:
             found.append(f"{what}: {first_few(sorted(map(str, sections[key])))}; gdfs commit makes that real")
@@ -143,13 +144,18 @@ def _diagnosed(snapshot: Snapshot) -> Iterator[tuple[str, Line]]:
     for diagnostic in snapshot.diagnostics:
         if isinstance(diagnostic, Caution):
             subject = "/".join(diagnostic.path) + _in_mods(snapshot, *diagnostic.layers)
-            key = "clashes" if diagnostic.layers else "warnings"
-            yield key, format_warning(subject.strip(), diagnostic.cause)
+            if diagnostic.layers:  # the clashes of the same mods repeat each other
+                yield "clashes", Line(subject.strip(), diagnostic.cause, kind=diagnostic.layers)
+            else:
+                yield "warnings", format_warning(subject, diagnostic.cause)
         elif isinstance(diagnostic, Failed):
             yield "errors", Line("", diagnostic.text)
         elif isinstance(diagnostic, Overridden):
             loser, winner = _label(snapshot, diagnostic.edit), _label(snapshot, diagnostic.by)
-            yield "clashes", Line(f"{loser} loses to {winner}")
+            yield (
+                "clashes",
+                Line(f"{loser} loses to {winner}", kind=(diagnostic.edit.layer, diagnostic.by.layer)),
+            )
         elif isinstance(diagnostic, Unmatched) and not _is_file_managers(diagnostic.edit):
             yield "unmatched", Line(_label(snapshot, diagnostic.edit))
     for top, state in zip(snapshot.mods, snapshot.states, strict=True):

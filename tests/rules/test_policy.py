@@ -179,6 +179,16 @@ def test_status_names_both_mods_of_an_overlap(cli, wind_waker, tmp_path):
     assert len(clashes) == 2 and all(str(top) in line for line in clashes for top in options[1::2])
 
 
+def test_build_counts_the_clashes_that_status_lists(cli, tmp_path):
+    source, *mods = (
+        write_files(tmp_path / top, dict.fromkeys("abcd", top.encode())) for top in ("g", "one", "other")
+    )
+    options = [f"--mod={top}" for top in mods]
+    said = cli("build", source, tmp_path / "out", *options).err
+    assert said.count("\n") == 1 and all(str(part) in said for part in (*mods, "(and 3 more like it)"))
+    assert cli("status", source, *options).out.count(str(mods[0])) == 4
+
+
 def test_status_shows_a_refusal_after_the_editor_has_put_its_backup_back(wind_waker, mod):
     path = f"{DROPS}/table.csv"
     with Program(wind_waker, mod) as disc:
@@ -216,6 +226,7 @@ def test_a_mod_that_does_nothing_is_an_error_in_every_command(
     said.add(cli.refusal("run", god_hand, "--mod", mod, "--", "true"))
     said.add(refusal("mount", "--foreground", god_hand, tmp_path / "mnt", "--mod", mod, *mine))
     said.add(cli.refusal("put", god_hand, "MODULES/README.TXT", new, "--mod", mod, *mine))
+    said.add(cli.refusal("import", god_hand, demo / "loose/pl00.dat", "--mod", mod, *mine))
     (advice,) = {line.partition("; run: ")[2].strip() for line in said}
     listed = cli("status", god_hand, "--mod", mod, status=1).out
     assert advice in listed and "another release" not in listed

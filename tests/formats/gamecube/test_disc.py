@@ -160,9 +160,8 @@ def test_a_cut_off_disc_keeps_its_shape():
 
 def test_a_boot_bin_from_before_an_add_keeps_the_new_table():
     added = Reshaping(DISC).add("files/new", b"new").done().data
-    data, (warning,) = edited_with_warnings(added, {"sys/boot.bin": b"GZLE99" + DISC[6:0x440]})
-    assert data == b"GZLE99" + added[6:]
-    assert "file table" in warning
+    data, warnings = edited_with_warnings(added, {"sys/boot.bin": b"GZLE99" + DISC[6:0x440]})
+    assert (data, warnings) == (b"GZLE99" + added[6:], [])
 
 
 def test_a_boot_bin_that_moves_main_dol_is_refused():
