@@ -112,6 +112,7 @@ def soak(binding: str, seconds: float) -> str:
         source.write_bytes(game())
         os.environ.update(GDFS_BINDING=binding, XDG_STATE_HOME=work, XDG_CACHE_HOME=work)
         command = [*GDFS, "mount", "--foreground", source, top, "--mod", Path(work, "mod")]
+        command.append("--allow-broken")  # its versions are random bytes, and no sound motions
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
             try:
                 while not os.path.ismount(top) and daemon.poll() is None:
