@@ -42,7 +42,7 @@ class Watched:
         self._top, self._source, self._mod, self._paths = top, source, mod, {}
 
     def check(self):
-        with Program(self._source, self._mod) as fresh:
+        with Program(self._source, self._mod, allow_broken=True) as fresh:
             expected = self._all_in(fresh, "") | {".raw/a.dat": fresh.image()}
         self._paths |= expected
         assert {path: self._shown(path) for path in self._paths} == dict.fromkeys(self._paths) | expected
@@ -119,7 +119,7 @@ def changes(top, script):
 
 @pytest.fixture
 def beside(mount, source, mod):
-    top = mount(source, "--mod", mod)
+    top = mount(source, "--mod", mod, "--allow-broken")
     with Program(source, mod) as script:
         yield changes(top, script), Watched(top, source, mod)
 
