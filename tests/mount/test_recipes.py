@@ -135,7 +135,8 @@ def test_adopt_and_combine_two_mods(follow, tmp_path):
 def test_share_a_mod(follow, tmp_path):
     follow()
     with zipfile.ZipFile(tmp_path / "hello.zip") as archive:
-        assert [name for name in archive.namelist() if not name.startswith(".gdfs")] == ["files/readme.txt"]
+        (edit,) = (name for name in archive.namelist() if not name.startswith(".gdfs"))
+    assert edit == "files/readme.txt.gdfs-delta"
     assert (
         changes(tmp_path / "game/WindWaker.iso", tmp_path / "patched.iso")["files/readme.txt"] == b"Hello.\n"
     )

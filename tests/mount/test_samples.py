@@ -21,7 +21,8 @@ def test_god_hand(mount):
 
 
 def test_none_is_damaged():
-    assert gdfs("check", SAMPLES).stdout == ""
+    (line,) = gdfs("check", SAMPLES, check=False).stdout.splitlines()
+    assert "chunks.dzs: its FILI chunk stops the game" in line  # it is a stage with chunks of every kind
 
 
 @pytest.mark.parametrize("name", ["tiny_gclib.iso", "Room0.arc"])
