@@ -13,22 +13,22 @@ from pathlib import Path
 PICTURE = Path(__file__).parent.parent / "docs" / "figure.png"
 # The slot of the motion, the frame, where the figure stands, and which way it faces.
 POSES = [
-    ("002", 1, (-2.15, 0.1), 62),
-    ("002", 11, (-1.25, 0), 62),
-    ("002", 17, (-0.35, -0.1), 55),
+    ("005", 1, (-2.15, 0.1), 62),
+    ("005", 11, (-1.25, 0), 62),
+    ("005", 17, (-0.35, -0.1), 55),
     ("003", 24, (1.25, -0.7), -12),
 ]
 
 
 def main() -> None:
     import gdfs
-    from gdfs.demo.figure import files
+    from gdfs.demo.god_hand import archives
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for file, view in ("em01.dat", "001.md.d/animated.glb"), ("r101.dat", "003.scp/room.glb"):
-            (folder / file).write_bytes(files()[f"loose/{file}"])
-            (folder / Path(view).name).write_bytes((gdfs.open(folder / file) / view).read_bytes())
+        for path, view in ("pl/pl00.dat", "001.md.d/animated.glb"), ("st1/r100.dat", "003.scp/room.glb"):
+            (file := folder / Path(path).name).write_bytes(archives()[path])
+            (folder / Path(view).name).write_bytes((gdfs.open(file) / view).read_bytes())
         blender = ["blender", "--background", "--factory-startup", "--python-exit-code", "1"]
         # Debian's Blender takes the first Python on PATH as its own.
         environment = os.environ | {"PATH": f"/usr/bin:{os.environ['PATH']}"}

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from gdfs.demo.games import demo_files
 from tests.forking import forked_commands  # noqa: F401
+from tests.small_games import files as small_files
 from tests.support import PROJECT, SHARED, write_files
 
 collect_ignore_glob = [] if SHARED.is_dir() else ["*_samples.py"]
@@ -26,25 +26,25 @@ def own_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def demo_master(tmp_path_factory):
-    return write_files(tmp_path_factory.mktemp("demo"), demo_files())
+def small_games_master(tmp_path_factory):
+    return write_files(tmp_path_factory.mktemp("small_games"), small_files())
 
 
 @pytest.fixture
-def demo(demo_master, tmp_path):
-    return shutil.copytree(demo_master, tmp_path / "demo")
+def small_games(small_games_master, tmp_path):
+    return shutil.copytree(small_games_master, tmp_path / "small_games")
 
 
 @pytest.fixture
-def god_hand(demo, demo_master):
-    yield demo / "GodHand.iso"
-    assert (demo / "GodHand.iso").read_bytes() == (demo_master / "GodHand.iso").read_bytes()
+def god_hand(small_games, small_games_master):
+    yield small_games / "GodHand.iso"
+    assert (small_games / "GodHand.iso").read_bytes() == (small_games_master / "GodHand.iso").read_bytes()
 
 
 @pytest.fixture
-def wind_waker(demo, demo_master):
-    yield demo / "WindWaker.iso"
-    assert (demo / "WindWaker.iso").read_bytes() == (demo_master / "WindWaker.iso").read_bytes()
+def wind_waker(small_games, small_games_master):
+    yield small_games / "WindWaker.iso"
+    assert (small_games / "WindWaker.iso").read_bytes() == (small_games_master / "WindWaker.iso").read_bytes()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,7 +27,7 @@ SHARED = PROJECT.parent / "shared"
 GDFS = [sys.executable, "-m", "gdfs"]
 TIMEOUT = 60
 
-PLAYER = "_DATA.AFS/pl/pl00.dat"  # on the demo discs
+PLAYER = "_DATA.AFS/pl/pl00.dat"  # on the small discs and on the demo's
 DROPS = "files/res/ActorDat/ActorDat.bin"
 POTS = "files/res/ItemTable/item_table.bin"
 ROOM = "files/res/Stage/sea/Room1.arc/dzr/room.dzr"

@@ -7,12 +7,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from gdfs.core.blob import Blob
-from gdfs.formats.gamecube import cmpr
 from gdfs.formats.picture import Picture
-from gdfs.media.pictures.mipmaps import shrink
-from gdfs.media.pictures.raster import Pixels, as_numbers
 
 Pen = ImageDraw.ImageDraw
+Drawing = Callable[[Pen], None]
 SIDE = 256
 
 
@@ -67,7 +65,7 @@ def _target(pen: Pen) -> None:
         )
 
 
-DRAWINGS: dict[str, Callable[[Pen], None]] = {
+DRAWINGS: dict[str, Drawing] = {
     "bricks": _bricks,
     "sunset": _sunset,
     "star": _star,
@@ -77,24 +75,9 @@ DRAWINGS: dict[str, Callable[[Pen], None]] = {
 }
 
 
-def paint(kind: type[Picture], blank: bytes, drawing: str) -> bytes:
-    """Mods of the demo depend on its bytes, so it has its own quantiser, and mixes CMPR in thirds."""
-    picture = kind(Blob.of(blank))
-    image = Image.new("RGBA", (SIDE, SIDE))
-    DRAWINGS[drawing](ImageDraw.Draw(image))
+def paint(kind: type[Picture], blank: bytes, drawing: str | Drawing, canvas: int = SIDE) -> bytes:
+    """Return a blank picture with a drawing in it, which is made on a square of `canvas` pixels."""
+    picture, image = kind(Blob.of(blank)), Image.new("RGBA", (canvas, canvas))
+    (DRAWINGS[drawing] if isinstance(drawing, str) else drawing)(ImageDraw.Draw(image))
     pixels = np.asarray(image.resize((picture.width, picture.height), Image.Resampling.BOX))
-    if picture.pixel_format == "CMPR":
-        levels = b"".join(cmpr.encode(shrink(pixels, n), mix=cmpr.THIRDS) for n in range(picture.levels))
-        return blank[: -len(levels)] + levels
-    if picture.capacity:
-        pixels = _with_few_colours(picture.decode().colour.snap(pixels), picture.capacity)
     return picture.with_pixels(pixels).data.read()
-
-
-def _with_few_colours(pixels: Pixels, capacity: int) -> Pixels:
-    if len(np.unique(as_numbers(pixels))) <= capacity:
-        return pixels
-    is_opaque = bool((pixels[..., 3] == 255).all())
-    image = Image.fromarray(pixels[..., :3] if is_opaque else pixels)
-    method = Image.Quantize.MEDIANCUT if is_opaque else Image.Quantize.FASTOCTREE
-    return np.asarray(image.quantize(capacity, method).convert("RGBA"))

@@ -37,8 +37,14 @@ def actor_table(actors: Sequence[tuple[str, Sequence[int]]]) -> bytes:
     return pad(pack(">I4sII4sII4sII", 3, *chunks) + big_words(offsets) + cells + strings, 32)
 
 
-def actor(name: str, params: int, position: tuple[float, float, float], heading: int = 0) -> bytes:
-    return pack(">8sI3f4H", name.encode(), params, *position, 0, heading, 0, 0xFFFF)
+def actor(
+    name: str, params: int, position: tuple[float, float, float], heading: int = 0, spawn: int = 0
+) -> bytes:
+    return pack(">8sI3f4H", name.encode(), params, *position, 0, heading, spawn, 0xFFFF)
+
+
+def chest(position: tuple[float, float, float], item: int) -> bytes:
+    return pack(">8sI3f2HBBH", b"takara", 0xFF000080, *position, 0, 0x4000, item, 0xFF, 0xFFFF)
 
 
 def stage(chunks: Mapping[str, Sequence[bytes]]) -> bytes:
@@ -56,6 +62,26 @@ def blank_bti(width: int, height: int, encoding: str, levels: int = 1) -> bytes:
     header = pack(">BBHHBB", kind, 1, width, height, 1, 1)
     header += pack(">BBHI4x", bool(colours), 2 if colours else 0, colours, 32 + pixels if colours else 0)
     return header + pack(">BBxBB3xI", 1, 1, 8 * (levels - 1), levels, 32) + bytes(pixels + 2 * colours)
+
+
+def banner(*languages: Sequence[bytes], pixels: bytes = bytes(6144)) -> bytes:
+    """Return a BNR. Each language is its five texts."""
+    texts = b"".join(pack("32s32s64s64s128s", *language) for language in languages)
+    return (b"BNR1" if len(languages) == 1 else b"BNR2") + bytes(28) + pixels + texts
+
+
+def dol(
+    sections: Mapping[int, tuple[int, bytes]],
+    entry: int = 0x80003100,
+    bss: tuple[int, int] = (0x80500000, 0x100),
+) -> bytes:
+    """Return a DOL. `sections` has an address and bytes for each slot in use, in the file's order."""
+    offsets, addresses, sizes = ([0] * 18 for _ in range(3))
+    body = b""
+    for slot, (address, data) in sections.items():
+        offsets[slot], addresses[slot], sizes[slot] = 0x100 + len(body), address, len(data)
+        body += pad(data, 32)
+    return pack(">57I28x", *offsets, *addresses, *sizes, *bss, entry) + body
 
 
 def rarc(files: Files) -> bytes:

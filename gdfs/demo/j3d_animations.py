@@ -1,23 +1,14 @@
-"""Wind Waker's animations, written from nothing, and one that makes the demo's lighthouse sway."""
+"""Wind Waker's animations, written from nothing."""
 
 from collections.abc import Mapping, Sequence
 from struct import pack
 
-from gdfs.demo.j3d_packers import section, shorts
-from gdfs.demo.lighthouse import JOINTS
+from gdfs.demo.j3d_packers import floats, name_table, section, shorts
 from gdfs.demo.ps2_packers import pad
 
 Track = float | Sequence[Sequence[float]]  # a constant, or keys: frame, value, and one slope or two
 REPEAT = 2
 TRACKS = [f"{path}.{axis}" for axis in "xyz" for path in ("scale", "rotation", "translation")]
-
-
-def files() -> dict[str, bytes]:
-    lean = [(0, 0, 300), (10, 2048, 0), (30, -2048, 0), (40, 0, 300)]
-    joints: list[dict[str, Track]] = [{"translation.y": min(y, 120)} for y in JOINTS.values()]
-    joints[1]["rotation.z"] = lean
-    joints[2]["rotation.y"] = [(0, -0x4000, 0), (20, 0x4000, 0), (40, -0x4000, 0)]
-    return {"loose/sway.bck": bck(40, joints, sounds=[(0x1234, 10)])}
 
 
 def bck(
@@ -33,6 +24,13 @@ def bck(
     )
     block = b"".join(pack(">Ifff4xB2xB8x", number, start, 0, 1, 0x7F, 0x40) for number, start in sounds)
     return animation("bck1", body, pad(pack(">H6x", len(sounds)) + block, 32) if sounds else b"")
+
+
+def btk(frames: int, material: str, tracks: Mapping[str, Track]) -> bytes:
+    """Return a BTK that repeats, and moves the texture of one material."""
+    (record,), lengths, pools = pooled([[tracks.get(name, ()) for name in TRACKS]], "fhf")
+    tables = [record, shorts(0), name_table([material]), b"\0", floats(0.5, 0.5, 0.5), *pools, *[None] * 11]
+    return animation("btk1", section("TTK1", bytes([REPEAT, 0]) + shorts(frames, 3, *lengths), tables))
 
 
 def animation(kind: str, body: bytes, sounds: bytes = b"") -> bytes:

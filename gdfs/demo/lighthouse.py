@@ -1,4 +1,4 @@
-"""The demo's Wind Waker model, a lighthouse that can bend, with its other coat of paint and its island."""
+"""A lighthouse that sways, with its other coat of paint and the ground that it stands on."""
 
 import math
 from struct import pack
@@ -6,6 +6,7 @@ from struct import pack
 from gdfs.demo import j3d_packers as j3d
 from gdfs.demo.art import paint
 from gdfs.demo.gamecube_packers import blank_bti
+from gdfs.demo.j3d_animations import Track, bck
 from gdfs.demo.j3d_packers import NONE, Point, Shape, floats, section, shorts
 from gdfs.formats.gamecube.bti import Bti
 
@@ -15,16 +16,24 @@ MATERIALS = {"wall": 0, "roof": 1}  # and their textures
 # Rings of vertices: radius, height as stored, entry of DRW1, and v. A rigid ring's height is from its joint.
 WALL = [(70, 0, 0, 2), (55, 120, 3, 1), (45, 0, 2, 0)]
 ROOF = [(45, 0, 2, 1), (75, 0, 2, 1), (75, 12, 2, 0.85), (0, 80, 2, 0)]
+SHORE = (200, 0), (320, -60)  # the radius and height of its top and its foot
 
 
-def files() -> dict[str, bytes]:
-    textures, repainted = _textures("bricks", "plaid"), _textures("waves", "sunset")
-    model = [*_geometry(), j3d.mat3(MATERIALS), j3d.mdl3(MATERIALS, textures), j3d.tex1(textures)]
-    return {
-        "loose/lighthouse.bdl": j3d.j3d("bdl4", model),
-        "loose/lighthouse.bmt": j3d.j3d("bmt3", [j3d.mat3(MATERIALS), j3d.tex1(repainted)]),
-        "loose/island.dzb": _island(),
-    }
+def model() -> bytes:
+    textures = _textures("bricks", "plaid")
+    looks = [j3d.mat3(MATERIALS), j3d.mdl3(MATERIALS, textures), j3d.tex1(textures)]
+    return j3d.j3d("bdl4", [*_geometry(), *looks])
+
+
+def other_paint() -> bytes:
+    return j3d.j3d("bmt3", [j3d.mat3(MATERIALS), j3d.tex1(_textures("waves", "sunset"))])
+
+
+def sway() -> bytes:
+    joints: list[dict[str, Track]] = [{"translation.y": min(y, 120)} for y in JOINTS.values()]
+    joints[1]["rotation.z"] = [(0, 0, 300), (10, 2048, 0), (30, -2048, 0), (40, 0, 300)]
+    joints[2]["rotation.y"] = [(0, -0x4000, 0), (20, 0x4000, 0), (40, -0x4000, 0)]
+    return bck(40, joints, sounds=[(0x1234, 10)])
 
 
 def _textures(wall: str, roof: str) -> list[tuple[str, bytes]]:
@@ -71,11 +80,11 @@ def _geometry() -> list[bytes]:
     ]
 
 
-def _island() -> bytes:
-    """One slope of its shore is an exit."""
+def ground() -> bytes:
+    """Return a round island's collision. One slope of its shore is an exit."""
     top, shore = [], []
     for side in range(SIDES):
-        (a, b), (c, d) = ([_around(side + n, *ring) for n in (0, 1)] for ring in ((200, 0), (320, -60)))
+        (a, b), (c, d) = ([_around(side + n, *ring) for n in (0, 1)] for ring in SHORE)
         top.append((((0.0, 0.0, 0.0), a, b), 0))
         shore += [((a, c, d), int(side == 0)), ((a, d, b), int(side == 0))]
     return j3d.dzb({"top": top, "shore": shore}, exits=[63, 0])

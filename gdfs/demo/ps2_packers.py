@@ -118,6 +118,15 @@ def fst(files: Mapping[str, int]) -> bytes:
     return pack("<4sfII", b"FST\0", 1.0, 16, 16 + len(text)) + text + b"".join(records)
 
 
+def elf(code: bytes, address: int = 0x100000) -> bytes:
+    """Return an executable of one segment, which starts at its first instruction."""
+    header = pack(
+        "<4s3B9x2H5I6H", b"\x7fELF", 1, 1, 1, 2, 8, 1, address, 52, 0, 0x20924001, 52, 32, 1, 40, 0, 0
+    )
+    segment = pack("<8I", 1, 0x100, address, address, len(code), len(code), 7, 0x80)
+    return (header + segment).ljust(0x100, b"\0") + code
+
+
 def write_iso(out: BinaryIO, files: Mapping[str, bytes]) -> None:
     """ISO 9660 with UDF beside it."""
     image = PyCdlib()

@@ -19,25 +19,25 @@ Wave = NDArray[np.float64]
 _MELODY = (64, 67, 69, 71, 72, 0, 76, 72, 74, 0, 71, 67, 69, 72, 71, 67, 64, 0, 67, 71)
 _BASS = (52, 0, 0, 0, 48, 0, 55, 0, 43, 0, 50, 0, 45, 0, 52, 0, 40, 0, 47, 0)
 _LEAD_IN = 4
-_RATE, _EIGHTH = 16_000, 2560
+RATE, _EIGHTH = 16_000, 2560
 
 
-def files() -> dict[str, bytes]:
-    tune = _tune()
-    jingle = _samples(
-        np.stack([_play(notes, _EIGHTH // 2) for notes in ((67, 72, 76, 79, 0), (48,) + (0,) * 4)], 1)
-    )
-    thud = _samples(np.sin(60 * np.sqrt(np.linspace(0, 4, 1400))) * np.linspace(0.8, 0, 1400))
-    return {
-        "loose/theme.adx": adx(tune, _RATE, Loop(_LEAD_IN * _EIGHTH, len(tune))),
-        "loose/pl00.ses": ses([(_RATE, thud), (_RATE, _samples(_play((83, 88, 0), 840)))]),
-        "loose/jingle.afc": afc(jingle, _RATE),
-    }
-
-
-def _tune() -> Samples:
+def theme() -> bytes:
+    """Return an ADX that loops."""
     melody, bass = _play(_MELODY, _EIGHTH), _play(_BASS, _EIGHTH)
-    return _samples(np.stack([melody + 0.5 * bass, 0.5 * melody + bass], axis=1))
+    tune = _samples(np.stack([melody + 0.5 * bass, 0.5 * melody + bass], axis=1))
+    return adx(tune, RATE, Loop(_LEAD_IN * _EIGHTH, len(tune)))
+
+
+def jingle() -> Samples:
+    voices = (67, 72, 76, 79, 0), (48, 0, 0, 0, 0)
+    return _samples(np.stack([_play(notes, _EIGHTH // 2) for notes in voices], axis=1))
+
+
+def effects() -> bytes:
+    """Return an SES with a thud and a chime."""
+    thud = _samples(np.sin(60 * np.sqrt(np.linspace(0, 4, 1400))) * np.linspace(0.8, 0, 1400))
+    return ses([(RATE, thud), (RATE, _samples(_play((83, 88, 0), 840)))])
 
 
 def _play(notes: Sequence[int], step: int) -> Wave:
@@ -45,7 +45,7 @@ def _play(notes: Sequence[int], step: int) -> Wave:
     starts = [number for number, note in enumerate(notes) if note]
     played = []
     for start, end in zip(starts, [*starts[1:], len(notes)], strict=True):
-        time = np.arange((end - start) * step) / _RATE
+        time = np.arange((end - start) * step) / RATE
         phase = 2 * np.pi * 440 * 2 ** ((notes[start] - 69) / 12) * time
         tone = sum(np.sin(n * phase) * np.exp(-3 * n * time) / n for n in (1, 2, 3))
         played.append(0.3 * tone * np.minimum(1, 200 * np.minimum(time, time[::-1])))

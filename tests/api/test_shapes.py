@@ -28,8 +28,8 @@ def differences(old, new):
 
 @pytest.mark.parametrize("view", ["TRES.bin.csv", "TRES.bin.chests.csv"])
 @pytest.mark.parametrize("is_begun_empty", [False, True])
-def test_a_room_gets_its_first_chest_from_a_table(demo, wind_waker, mod, view, is_begun_empty):
-    island, room = gdfs.open(demo / "loose/island.dzs"), writing(wind_waker, mod) / ROOM
+def test_a_room_gets_its_first_chest_from_a_table(small_games, wind_waker, mod, view, is_begun_empty):
+    island, room = gdfs.open(small_games / "loose/island.dzs"), writing(wind_waker, mod) / ROOM
     if is_begun_empty:
         (room / "TRES.bin").write_bytes(b"")
     (room / view).write_bytes((island / view).read_bytes())

@@ -143,8 +143,8 @@ def test_reads_in_a_batch_see_its_writes(god_hand, disc, mod):
     assert table == (disc / "GODHAND.FST").read_bytes()
 
 
-def test_a_model_shows_its_banks_edits(demo, mod):
-    enemy = writing(demo / "loose/em01.dat", mod)
+def test_a_model_shows_its_banks_edits(small_games, mod):
+    enemy = writing(small_games / "loose/em01.dat", mod)
     model, picture = enemy / "001.md.d/model.glb", enemy / "000.tm3.d/000_head.png"
     before = model.read_bytes()
     with enemy.batch():
@@ -174,8 +174,8 @@ def test_a_batch_packs_each_container_once_and_only_when_it_must(god_hand, disc,
     assert len(files_in(mod)) == 13
 
 
-def test_the_textures_of_one_model_combine(demo, mod, monkeypatch):
-    model, trials, trial = demo / "loose/lighthouse.bdl", [], SnapshotMaker.with_last
+def test_the_textures_of_one_model_combine(small_games, mod, monkeypatch):
+    model, trials, trial = small_games / "loose/lighthouse.bdl", [], SnapshotMaker.with_last
     monkeypatch.setattr(SnapshotMaker, "with_last", lambda *given: trials.append(0) or trial(*given))
     loose = writing(model, mod).parent
     with loose.batch():

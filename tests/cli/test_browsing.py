@@ -14,8 +14,8 @@ from tests.support import GDFS, PLAYER, contents, files_in, gdfs, read, refusal,
 MODEL = f"{PLAYER}/005.dat/001.md"
 
 
-def test_ls(demo):
-    player = demo / "loose/pl00.dat"
+def test_ls(small_games):
+    player = small_games / "loose/pl00.dat"
     assert gdfs("ls", player).stdout.split() == [
         "000.tm3",
         "001.md",
@@ -102,16 +102,16 @@ def test_info(god_hand, wind_waker):
     assert "compression: Yaz0" in gdfs("info", wind_waker / "files/res/Stage/sea/Room1.arc").stdout
 
 
-def test_check_and_info_tell_damage_from_no_container(demo):
-    write_files(demo, {"empty.dat": b"", "zeros.dat": bytes(16), "text.dat": b"0000 text"})
-    assert gdfs("check", demo).stdout == ""
-    write_files(demo, {"cut\x9b.dat": (demo / "loose/pl00.dat").read_bytes()[:5000]})
-    result = gdfs("check", demo, check=False)
+def test_check_and_info_tell_damage_from_no_container(small_games):
+    write_files(small_games, {"empty.dat": b"", "zeros.dat": bytes(16), "text.dat": b"0000 text"})
+    assert gdfs("check", small_games).stdout == ""
+    write_files(small_games, {"cut\x9b.dat": (small_games / "loose/pl00.dat").read_bytes()[:5000]})
+    result = gdfs("check", small_games, check=False)
     assert (result.returncode, result.stdout.count("\n")) == (1, 1)
     assert r"cut\x9b.dat: damaged tagged DAT" in result.stdout
-    (fault,) = json.loads(gdfs("check", "--json", demo, check=False).stdout)
-    assert fault["path"] == str(demo / "cut\x9b.dat")
-    assert "cut off at 5000" in gdfs("info", demo / "cut\x9b.dat").stdout
+    (fault,) = json.loads(gdfs("check", "--json", small_games, check=False).stdout)
+    assert fault["path"] == str(small_games / "cut\x9b.dat")
+    assert "cut off at 5000" in gdfs("info", small_games / "cut\x9b.dat").stdout
 
 
 def test_where(god_hand):
@@ -150,15 +150,15 @@ def imported_by(*arguments):
     return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
 
 
-def test_commands_import_only_what_they_need(demo, tmp_path):
+def test_commands_import_only_what_they_need(small_games, tmp_path):
     heavy = {"fuse", "mfusepy", "numpy", "PIL", "pycdlib", "fcntl", "resource"}
-    assert imported_by("ls", "-l", demo / "loose") & heavy == set()
+    assert imported_by("ls", "-l", small_games / "loose") & heavy == set()
     for command in ["ls", "-lR"], ["check"], ["info"]:
-        assert imported_by(*command, demo / "GodHand.iso") & heavy == set()
-    assert imported_by("extract", demo / "loose", tmp_path / "out") & heavy == set()
+        assert imported_by(*command, small_games / "GodHand.iso") & heavy == set()
+    assert imported_by("extract", small_games / "loose", tmp_path / "out") & heavy == set()
     write_files(tmp_path, {"a.iso": iso({"A": b"a"})})
     assert imported_by("cat", tmp_path / "a.iso/A") & heavy == set()
-    assert "numpy" in imported_by("cat", demo / "loose/pl00.dat/000.tm3.d/002_star.png")
+    assert "numpy" in imported_by("cat", small_games / "loose/pl00.dat/000.tm3.d/002_star.png")
 
 
 def test_demo_overwrites_nothing(tmp_path):

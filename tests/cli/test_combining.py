@@ -16,12 +16,13 @@ import pytest
 
 import gdfs
 from gdfs.demo import gamecube_packers as cube
-from gdfs.demo import lighthouse, tunes
 from gdfs.demo import ps2_packers as ps2
+from gdfs.demo import tunes
 from gdfs.demo.figure import fighter
 from tests.api.support import image
 from tests.cli.discs import god_hand_with
 from tests.released import vertices_in
+from tests.small_games import loose
 from tests.support import contents, node_at, pixels_of, png_of, write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::gdfs.GdfsWarning")
@@ -37,7 +38,7 @@ def wind_waker():
     pictures = {f"{name}.bti": cube.blank_bti(8, 8, "RGBA32") for name in "ab"}
     room = {"room.dzr": cube.stage({"ACTR": actors}), "tex": pictures, "old.txt": b"old", "x.bin": bytes(64)}
     room["y.txt"] = b"to be moved"
-    room["house.bdl"] = lighthouse.files()["loose/lighthouse.bdl"]
+    room["house.bdl"] = loose("lighthouse.bdl")
     files = {
         "Room1.arc": cube.compressed(cube.rarc(room)),
         "ActorDat.bin": cube.actor_table([(name, [0] * 26) for name in ("Bk", "Bb")]),

@@ -27,8 +27,8 @@ def flipped(data, at=-1):
     return bytes(data)
 
 
-def test_equal_games(cli, god_hand, demo_master):
-    assert cli("diff", god_hand, demo_master / "GodHand.iso") == (0, "", "")
+def test_equal_games(cli, god_hand, small_games_master):
+    assert cli("diff", god_hand, small_games_master / "GodHand.iso") == (0, "", "")
 
 
 def test_it_goes_down_to_one_picture(cli, god_hand, tmp_path):

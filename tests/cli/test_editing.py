@@ -65,13 +65,13 @@ def test_a_picture_that_packs_to_the_games_own_makes_no_edit(wind_waker, mod):
     assert output("cat", wind_waker / f"{SEA}.png", "--mod", mod) == own
 
 
-def test_source_names_the_folder_that_a_mod_is_of(demo, mod, tmp_path):
+def test_source_names_the_folder_that_a_mod_is_of(small_games, mod, tmp_path):
     write_files(mod, {"loose/pl00.dat/004.seq": b"s" * 128})
-    file, options = demo / "loose/pl00.dat/004.seq", ("--mod", mod, "--source", demo)
+    file, options = small_games / "loose/pl00.dat/004.seq", ("--mod", mod, "--source", small_games)
     assert json.loads(gdfs("info", "--json", file, *options).stdout)["size"] == 128
     gdfs("extract", file.parent, tmp_path / "out", *options)
     assert (tmp_path / "out/004.seq").read_bytes() == b"s" * 128
-    assert "gdfs import" in refusal("info", demo / "loose/em01.dat/001.md", "--mod", mod)
+    assert "gdfs import" in refusal("info", small_games / "loose/em01.dat/001.md", "--mod", mod)
 
 
 @pytest.mark.parametrize(
@@ -82,8 +82,8 @@ def test_source_names_the_folder_that_a_mod_is_of(demo, mod, tmp_path):
         ("em01.dat/000.tm3.d", ["000_head.png", "000_head.tim3", "001_clothes.png", "001_clothes.tim3"]),
     ],
 )
-def test_a_view_is_extracted_by_its_name(demo, tmp_path, path, names):
-    gdfs("extract", demo / "loose" / path, tmp_path / "out")
+def test_a_view_is_extracted_by_its_name(small_games, tmp_path, path, names):
+    gdfs("extract", small_games / "loose" / path, tmp_path / "out")
     assert set(files_in(tmp_path / "out")) >= set(names)
 
 

@@ -71,8 +71,12 @@ def test_an_image_gives_only_its_deepest_entries(adopt, built, god_hand, mod):
 
 
 @pytest.mark.parametrize("name", ["GodHand.iso", "WindWaker.iso"])
-def test_changes_of_shape_come_back(cli, adopt, built, demo, mod, tmp_path, name):
-    source, theirs, new = demo / name, tmp_path / "theirs", write_files(tmp_path, {"n": noise(128)}) / "n"
+def test_changes_of_shape_come_back(cli, adopt, built, small_games, mod, tmp_path, name):
+    source, theirs, new = (
+        small_games / name,
+        tmp_path / "theirs",
+        write_files(tmp_path, {"n": noise(128)}) / "n",
+    )
     adds, deleted, moved = {
         "GodHand.iso": (
             ["_DATA.AFS/x/z.bin", "_DATA.AFS/pl/a.bin", f"{PLAYER}/002.mot"],
@@ -361,10 +365,10 @@ def test_refusals_leave_the_mod_empty(cli, god_hand, wind_waker, mod, tmp_path):
 
 
 @pytest.mark.parametrize("seed", [*range(10), 16])
-def test_any_mod_comes_back_from_its_build(cli, adopt, demo, mod, tmp_path, seed):
+def test_any_mod_comes_back_from_its_build(cli, adopt, small_games, mod, tmp_path, seed):
     random, source, theirs = (
         Random(seed),
-        demo / ["GodHand.iso", "WindWaker.iso"][seed % 2],
+        small_games / ["GodHand.iso", "WindWaker.iso"][seed % 2],
         tmp_path / "theirs",
     )
     paths = [path for path in contents(source.read_bytes()) if not re.search(f"FST|boot.bin|{POTS}", path)]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from gdfs.demo import gamecube_packers as cube
-from gdfs.demo import lighthouse, tunes
 from gdfs.demo import ps2_packers as ps2
+from gdfs.demo import tunes
 from gdfs.formats.ps2.adx_layout import Coding
 from tests.formats.painting import MAGENTA, PICTURES, painted
 from tests.formats.settings import with_cells
@@ -17,11 +17,12 @@ from tests.formats.specimens.executables import CODE, DATA, dol
 from tests.formats.specimens.sounds import tone
 from tests.formats.test_executables import DOL, ELF, FREE, NUMBERS, REL, SECTIONS, TEXT, loaded
 from tests.formats.test_plain import patched
+from tests.small_games import loose
 from tests.support import edited, pixels_of, png_of, read
 
 PLAIN, BTI, TIM = bytes(range(1, 201)), PICTURES["BTI, RGBA32"], PICTURES["TIM2, 32 bits"]
 ADX = tunes.adx(tone(200), 48_000, coding=Coding(is_encrypted=False))
-MOTION, MODEL = b"mtb3" + PLAIN, lighthouse.files()["loose/lighthouse.bdl"]
+MOTION, MODEL = b"mtb3" + PLAIN, loose("lighthouse.bdl")
 BANK = ps2.bank({"skin": TIM, "hair": TIM})
 FILES = {
     "code.dol": DOL,

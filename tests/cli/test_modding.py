@@ -151,15 +151,15 @@ def apply_patch(source, patch):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_xdelta3_turns_the_original_into_the_build(demo, mods, build, tmp_path, seed):
-    random, source = Random(seed), demo / "GodHand.iso"
+def test_xdelta3_turns_the_original_into_the_build(small_games, mods, build, tmp_path, seed):
+    random, source = Random(seed), small_games / "GodHand.iso"
     paths = [path for path in contents(source.read_bytes()) if path.startswith("_DATA.AFS")]
     edits = {path: payload(random.randrange(4, 30_000), random) for path in random.sample(paths, 2 * seed)}
     options = "--allow-broken", *mods(edits)
     gdfs("patch", source, tmp_path / "p.xdelta", *options)
     assert apply_patch(source, tmp_path / "p.xdelta").stdout == build(source, *options)
     assert (tmp_path / "p.xdelta").stat().st_size < sum(map(len, edits.values())) + 16_000
-    assert apply_patch(demo / "WindWaker.iso", tmp_path / "p.xdelta").returncode
+    assert apply_patch(small_games / "WindWaker.iso", tmp_path / "p.xdelta").returncode
 
 
 def test_a_patch_of_many_windows(mods, build, tmp_path):
@@ -244,7 +244,7 @@ def test_a_strangers_mod_stays_inside_its_folder(god_hand, mods, build, tmp_path
     assert files_in(secret.parent) == {"secret": b"secret"}
 
 
-def test_a_mod_folder_lies_apart_from_the_source(demo):
-    assert "cannot hold the source" in refusal("status", demo, "--mod", demo / "loose")
-    assert "cannot hold the source" in refusal("status", demo / "GodHand.iso", "--mod", demo)
-    assert "no such mod folder" in refusal("status", demo, "--mod", demo.parent / "typo")
+def test_a_mod_folder_lies_apart_from_the_source(small_games):
+    assert "cannot hold the source" in refusal("status", small_games, "--mod", small_games / "loose")
+    assert "cannot hold the source" in refusal("status", small_games / "GodHand.iso", "--mod", small_games)
+    assert "no such mod folder" in refusal("status", small_games, "--mod", small_games.parent / "typo")

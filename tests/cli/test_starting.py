@@ -18,8 +18,8 @@ def imported_by(*arguments):
     ("disc", "most", "unused"),
     [("GodHand.iso", 64, ("gamecube", "windwaker")), ("WindWaker.iso", 46, ("ps2", "godhand"))],
 )
-def test_listing_a_disc_imports_little(demo_master, disc, most, unused):
-    modules = imported_by("ls", demo_master / disc)
+def test_listing_a_disc_imports_little(small_games_master, disc, most, unused):
+    modules = imported_by("ls", small_games_master / disc)
     ours = sorted(name for name in modules if name.startswith("gdfs"))
     assert len(ours) <= most, ours
     assert not {f"gdfs.formats.{name}" for name in unused} & modules

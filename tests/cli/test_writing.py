@@ -42,7 +42,9 @@ def test_chdman_writes_a_chd(cli, god_hand, mod, tmp_path):
         assert (image / ".raw/game.iso").read_bytes() == (tmp_path / "plain.iso").read_bytes()
 
 
-def test_a_name_that_cannot_be_honoured_is_refused(cli, demo, wind_waker, god_hand, tmp_path, monkeypatch):
+def test_a_name_that_cannot_be_honoured_is_refused(
+    cli, small_games, wind_waker, god_hand, tmp_path, monkeypatch
+):
     out, empty = write_files(tmp_path / "out", {}), ("--mod", write_files(tmp_path / "empty", {}))
     monkeypatch.setenv("PATH", str(out))
     for command, source, name, words in [
@@ -52,7 +54,7 @@ def test_a_name_that_cannot_be_honoured_is_refused(cli, demo, wind_waker, god_ha
         ("build", god_hand, "a.cso", "a PS2 disc as .chd"),
         ("build", god_hand, "a.zip", "gdfs zip"),
         ("build", god_hand, "a.xdelta", "gdfs patch"),
-        ("build", demo / "loose", "a.iso", "the source is a folder"),
+        ("build", small_games / "loose", "a.iso", "the source is a folder"),
         *(("patch", god_hand, f"a.{suffix}", "call it a.xdelta") for suffix in ("bps", "IPS", "ppf", "iso")),
     ]:
         assert words in cli.refusal(command, source, out / name, *empty)

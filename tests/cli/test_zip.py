@@ -93,8 +93,8 @@ def test_a_mod_on_top_of_another_ships_only_its_own(cli, wind_waker, mod, tmp_pa
     assert len([path for path in files_of(out) if path[0] == "files"]) == 3
 
 
-def test_a_view_by_hand_that_changes_another_entry(cli, demo, mod, tmp_path):
-    source, view = demo / "loose/em01.dat", "001.md.d/002.mot.glb"
+def test_a_view_by_hand_that_changes_another_entry(cli, small_games, mod, tmp_path):
+    source, view = small_games / "loose/em01.dat", "001.md.d/002.mot.glb"
     other = edited(source.read_bytes(), {"002.mot": read(source.read_bytes(), "003.mot")})
     cli("zip", source, out := tmp_path / "m.zip", "--mod", write_files(mod, {view: read(other, view)}))
     assert [path for path in files_of(out) if path[0] != ".gdfs"] == [("002.mot.gdfs-delta",)]
@@ -104,8 +104,8 @@ def test_a_view_by_hand_that_changes_another_entry(cli, demo, mod, tmp_path):
 @pytest.mark.parametrize(
     ("name", "edit"), [("lighthouse.bmt", "lighthouse.bmt"), ("ev00.dat", ".raw/ev00.dat")]
 )
-def test_a_source_that_is_replaced_whole(cli, demo, mod, tmp_path, name, edit):
-    source = demo / "loose" / name
+def test_a_source_that_is_replaced_whole(cli, small_games, mod, tmp_path, name, edit):
+    source = small_games / "loose" / name
     write_files(mod, {edit: (new := source.read_bytes()[:-4] + b"junk")})
     cli("zip", source, out := tmp_path / "m.zip", "--mod", mod, "--allow-broken")
     assert image(source, out) == new and out.stat().st_size < 1000

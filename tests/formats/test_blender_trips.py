@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gdfs.core.blob import Blob
-from gdfs.demo import figure
 from scripts.bench import j3d_models, models
 from tests.blender import BLENDERS, run_blender
 from tests.formats.gamecube.j3d import test_geometry, test_saving
@@ -17,17 +16,18 @@ from tests.formats.specimens import models as specimens
 from tests.formats.windwaker.test_collision import ISLAND
 from tests.formats.windwaker.test_collision_saving import with_random_properties
 from tests.formats.windwaker.walking import walk
+from tests.small_games import loose
 from tests.support import edited_with_warnings, node_at, pixels_of, read, write_files
 
 pytestmark = pytest.mark.heavy
 
 IN_A_DAT, BESIDE = "001.md.d/model.glb", "file.d/model.glb"
 SOURCES = {
-    "fighter": (figure.files()["loose/em01.dat"], IN_A_DAT),
+    "fighter": (loose("em01.dat"), IN_A_DAT),
     "tinted": (specimens.figure_dat(), IN_A_DAT),
     "hero": (models.hero(Random(1), motions=0), IN_A_DAT),
     "player": (player(), IN_A_DAT),
-    "yard": (figure.files()["loose/r101.dat"], "003.scp/002.scr.d/model.glb"),
+    "yard": (loose("r101.dat"), "003.scp/002.scr.d/model.glb"),
     "tilted": (specimens.room_dat(), "000.scr.d/model.glb"),
     "star": (j3d_models.hero(), BESIDE),
     "limbs": (test_saving.MODEL, BESIDE),

@@ -6,16 +6,15 @@ from random import Random
 import numpy as np
 import pytest
 
-from gdfs.demo import tunes
 from scripts.bench import sounds
 from tests.media.sound.waves import heard
+from tests.small_games import loose
 from tests.support import opened, read
 
 
 def test_the_demo_plays_its_tune():
-    files = tunes.files()
-    assert opened(files["loose/theme.adx"]).identity.format.coding.is_encrypted
-    rate, samples, loop = heard(read(files["loose/theme.adx"], "file.wav"))
+    assert opened(loose("theme.adx")).identity.format.coding.is_encrypted
+    rate, samples, loop = heard(read(loose("theme.adx"), "file.wav"))
     assert loop == (10_240, len(samples) - 1)
     pitches = [np.abs(np.fft.rfft(note, rate)).argmax() for note in samples[:10_240, 0].reshape(4, -1)]
     assert pitches == pytest.approx([330, 392, 440, 494], abs=2)
@@ -24,7 +23,7 @@ def test_the_demo_plays_its_tune():
         ("pl00.ses", "file.d/001.wav"),
         ("jingle.afc", "file.wav"),
     ):
-        assert 5000 < heard(read(files[f"loose/{name}"], view))[1].max() < 32767
+        assert 5000 < heard(read(loose(name), view))[1].max() < 32767
 
 
 def test_the_benchmark_gets_the_sizes_that_it_asks_for():

@@ -10,6 +10,7 @@ import pytest
 
 from gdfs.mount.mountpoint import is_gdfs_mount
 from tests.forking import Forked, forked_commands  # noqa: F401
+from tests.mount.shell import shell  # noqa: F401
 from tests.support import GDFS, PROJECT, eventually, gdfs, run
 
 # A test runs on the system's libfuse 3, unless it has one of these.

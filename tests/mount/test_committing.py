@@ -1,9 +1,13 @@
 """Changing a game's shape with the shell's own commands, and copying a whole extract over it."""
 
+import numpy as np
 import pytest
 
 from tests.api.support import image, inverted
-from tests.support import PLAYER, ROOM, contents, faults, files_in, gdfs, sh, status
+from tests.formats.specimens.sounds import tone
+from tests.media.pictures.scenes import gradient
+from tests.media.sound.waves import decibels_over_noise, heard, wav_of
+from tests.support import PLAYER, ROOM, contents, faults, files_in, gdfs, pixels_of, png_of, read, sh, status
 
 MENU = "files/res/Msg/menu.arc"
 
@@ -59,8 +63,8 @@ def test_only_what_is_named_is_committed(mount, god_hand, mod):
     assert (point / PLAYER / "004.seq").exists()
 
 
-def test_a_copied_folder_is_committed_without_its_views(mount, demo, wind_waker, mod):
-    point, loose = mount(wind_waker, "--mod", mod), mount(demo / "loose")
+def test_a_copied_folder_is_committed_without_its_views(mount, small_games, wind_waker, mod):
+    point, loose = mount(wind_waker, "--mod", mod), mount(small_games / "loose")
     sh(
         f"""
         cp -r {MENU}/timg files/art; cp -r {loose}/lighthouse.bdl* files/art
@@ -93,8 +97,8 @@ COPIES = {
 
 
 @pytest.mark.parametrize("copy", COPIES)
-def test_an_edited_extract_is_copied_into_a_mount(mount, demo, mod, tmp_path, copy):
-    gdfs("extract", "--views", demo, out := tmp_path / "out")
+def test_an_edited_extract_is_copied_into_a_mount(mount, small_games, mod, tmp_path, copy):
+    gdfs("extract", "--views", small_games, out := tmp_path / "out")
     picture, source = f"WindWaker.iso/{MENU}/timg/logo.bti.png", f"WindWaker.iso/{MENU}/timg/map.bti"
     bank, row = f"GodHand.iso/{PLAYER}/000.tm3", "loose/ItemTable.bin/003.bin"
     edits = {
@@ -105,11 +109,24 @@ def test_an_edited_extract_is_copied_into_a_mount(mount, demo, mod, tmp_path, co
     }
     for path, data in edits.items():
         (out / path).write_bytes(data)
-    point = mount(demo, "--mod", mod)
+    point = mount(small_games, "--mod", mod)
     sh(COPIES[copy].format(out=out, point=point))
     assert files_in(mod) == edits
     assert status(point).keys() == {"edits"}
     if copy == "cp":
         for name, folder in ("as a mod", out), ("as saved", mod):
-            assert gdfs("build", demo, tmp_path / name, "--mod", folder).stderr == ""
-        assert files_in(tmp_path / "as a mod") == files_in(tmp_path / "as saved") != files_in(demo)
+            assert gdfs("build", small_games, tmp_path / name, "--mod", folder).stderr == ""
+        assert files_in(tmp_path / "as a mod") == files_in(tmp_path / "as saved") != files_in(small_games)
+
+
+def test_a_png_or_a_wav_that_is_copied_in_and_committed_is_not_packed_itself(mount, wind_waker, mod):
+    menu, mine = "files/res/Msg/menu.arc/timg", gradient(16, 16)
+    point = mount(wind_waker, "--mod", mod)
+    (point / menu / "sign.bti.png").write_bytes(png_of(mine))
+    (point / "files/tune.adx.wav").write_bytes(wav_of(tone(500)))
+    gdfs("commit", wind_waker, "--mod", mod)
+    assert sorted(files_in(mod)) == [f"{menu}/sign.bti", "files/tune.adx"]
+    disc = (point / ".raw/WindWaker.iso").read_bytes()
+    assert np.array_equal(pixels_of(read(disc, f"{menu}/sign.bti.png")), mine)
+    assert decibels_over_noise(tone(500), heard(read(disc, "files/tune.adx.wav"))[1]) > 40
+    assert b"\x89PNG" not in disc and b"WAVE" not in disc

@@ -130,22 +130,22 @@ def test_a_daemon_that_fails_to_start_says_so_and_leaves_no_mount(mount, god_han
     assert not is_gdfs_mount(point)
 
 
-def test_refusals(mount, demo, tmp_path):
-    busy, full = mount(demo), write_files(tmp_path / "full", {"a": b""})
+def test_refusals(mount, small_games, tmp_path):
+    busy, full = mount(small_games), write_files(tmp_path / "full", {"a": b""})
     assert "missing: No such file" in refusal("mount", tmp_path / "missing", mount.new_point())
-    assert "busy" in refusal("mount", demo, busy)
-    assert "not empty" in refusal("mount", demo, full)
-    assert "not a folder" in refusal("mount", demo, full / "a")
-    assert "inside the source" in refusal("mount", demo, demo / "loose/new")
-    assert "would hide the source" in refusal("mount", demo / "loose", demo)
+    assert "busy" in refusal("mount", small_games, busy)
+    assert "not empty" in refusal("mount", small_games, full)
+    assert "not a folder" in refusal("mount", small_games, full / "a")
+    assert "inside the source" in refusal("mount", small_games, small_games / "loose/new")
+    assert "would hide the source" in refusal("mount", small_games / "loose", small_games)
     assert "no gdfs mount" in refusal("unmount", full)
     assert "busy" in refusal("unmount", busy, cwd=busy)
-    assert not (demo / "loose/new").exists()
+    assert not (small_games / "loose/new").exists()
 
 
-def test_a_missing_libfuse_says_what_to_install(demo, tmp_path, monkeypatch):
+def test_a_missing_libfuse_says_what_to_install(small_games, tmp_path, monkeypatch):
     monkeypatch.setenv("FUSE_LIBRARY_PATH", "libnothing.so")
-    assert "sudo apt install" in refusal("mount", demo, tmp_path / "point")
+    assert "sudo apt install" in refusal("mount", small_games, tmp_path / "point")
     assert "cannot mount" in gdfs("--version").stdout
 
 

@@ -19,9 +19,10 @@ def test_raw_is_the_modded_plain_image(mount, tmp_path, name):
 
 
 @pytest.mark.parametrize("has_mod", [False, True])
-def test_the_images_in_a_folder_open(mount, demo_master, tmp_path, mod, has_mod):
+def test_the_images_in_a_folder_open(mount, small_games_master, tmp_path, mod, has_mod):
     plains = {
-        name: demo_master / f"{name.partition('.')[0]}.iso" for name in ("WindWaker.rvz", "GodHand.chd")
+        name: small_games_master / f"{name.partition('.')[0]}.iso"
+        for name in ("WindWaker.rvz", "GodHand.chd")
     }
     roms = write_files(tmp_path / "roms", {name: KINDS[name](plains[name].read_bytes()) for name in plains})
     top = mount(roms, *["--mod", mod] * has_mod)

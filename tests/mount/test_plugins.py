@@ -1,13 +1,12 @@
 """The plug-in of docs/plugins.md, installed from that page."""
 
-import shlex
 import zipfile
 
 import pytest
 
 from gdfs.demo import ps2_packers as ps2
 from tests.plugins import PAGE, install, install_the_manuals, look_in, re4_dat
-from tests.support import GDFS, eventually, files_in, gdfs, sh, write_files
+from tests.support import eventually, files_in, gdfs, write_files
 
 # With so many entries, it would pass for a DAT of God Hand.
 ENTRIES = [(tag, tag.ljust(32, b".")) for tag in (b"BIN", b"TPL", b"FCV", b"SEQ", b"EFF")]
@@ -35,14 +34,11 @@ def test_it_is_short_and_imports_only_the_public_face():
     assert [line.split()[1] for line in lines if "gdfs" in line] == ["gdfs.plugin"]
 
 
-def test_the_pages_commands_and_then_a_merge(game, mount, tmp_path):
-    mount.used.add(tmp_path / "mnt")
+def test_the_pages_commands_and_then_a_merge(game, mount, shell, tmp_path):
     (tmp_path / "new.tpl").write_bytes(NEW)
     pip, commands = PAGE["sh"].split("\n", 1)
     assert pip.startswith("pip install")
-    # Since there are differences, `diff` exits with 1.
-    program = f'gdfs() {{ {shlex.join(GDFS)} "$@" || [ "$1" = diff ]; }}\n'
-    said = sh(program + commands, cwd=tmp_path).stdout
+    said = shell.run(commands, tmp_path)
     assert "plug-in: re4-dat (gdfs-re4 1.0)" in said
     assert "pl00.dat/001.tpl" in said
     assert files_in(tmp_path / "my-mod")["pl00.dat/001.tpl"] == NEW
@@ -54,9 +50,9 @@ def test_the_pages_commands_and_then_a_merge(game, mount, tmp_path):
     assert (point / "pl00.dat/.raw/pl00.dat").read_bytes() == merged
 
 
-def test_it_leaves_god_hands_dats_alone(game, demo_master, monkeypatch):
+def test_it_leaves_god_hands_dats_alone(game, small_games_master, monkeypatch):
     sparse = ps2.dat([None, None, None, ("mot", b"x" * 32), ("seq", b"y" * 32)])
-    write_files(game, {"pl00.dat": sparse, "disc.iso": (demo_master / "GodHand.iso").read_bytes()})
+    write_files(game, {"pl00.dat": sparse, "disc.iso": (small_games_master / "GodHand.iso").read_bytes()})
     with_it = gdfs("ls", "-R", game).stdout
     look_in(monkeypatch)
     assert "pl00.dat/003.mot" in with_it

@@ -75,8 +75,10 @@ def test_allow_broken_opens_it(mount, god_hand, mod):
     assert read((top / ".raw/GodHand.iso").read_bytes(), MODEL).startswith(TOO_LARGE)
 
 
-def test_a_broken_disc_in_a_folder_leaves_the_other_alone(mount, demo, mod):
-    top = mount(demo, "--mod", write_files(mod, {f"GodHand.iso/{MODEL}": TOO_LARGE}))
-    for path in "GodHand.iso/.raw/GodHand.iso", ".raw/demo/GodHand.iso":
+def test_a_broken_disc_in_a_folder_leaves_the_other_alone(mount, small_games, mod):
+    top = mount(small_games, "--mod", write_files(mod, {f"GodHand.iso/{MODEL}": TOO_LARGE}))
+    for path in "GodHand.iso/.raw/GodHand.iso", ".raw/small_games/GodHand.iso":
         assert error_of(open, top / path) == errno.EIO
-    assert (top / "WindWaker.iso/.raw/WindWaker.iso").read_bytes() == (demo / "WindWaker.iso").read_bytes()
+    assert (top / "WindWaker.iso/.raw/WindWaker.iso").read_bytes() == (
+        small_games / "WindWaker.iso"
+    ).read_bytes()

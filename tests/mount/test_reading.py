@@ -21,14 +21,14 @@ def test_it_shows_what_the_tree_holds(mount, god_hand, wind_waker):
 
 
 @on_both_bindings
-def test_ordinary_tools(mount, demo, tmp_path):
-    top = mount(demo)
-    gdfs("extract", "--views", demo, tmp_path / "extracted")
+def test_ordinary_tools(mount, small_games, tmp_path):
+    top = mount(small_games)
+    gdfs("extract", "--views", small_games, tmp_path / "extracted")
     result = sh(
         f"""
         cp -a {top} cp; rsync -a {top}/ rsync; mkdir tar; tar -C {top} -c . | tar -C tar -x
         for copy in cp rsync tar; do diff -r extracted $copy; done
-        cmp {top}/GodHand.iso/.raw/GodHand.iso demo/GodHand.iso
+        cmp {top}/GodHand.iso/.raw/GodHand.iso small_games/GodHand.iso
         grep -rl 'invented model: hat' {top}/loose
         """,
         cwd=tmp_path,
@@ -59,18 +59,18 @@ def test_other_kinds_of_source(mount, god_hand, tmp_path):
 
 
 @on_both_bindings
-def test_attributes_are_right_and_the_same_on_every_mount(mount, demo):
+def test_attributes_are_right_and_the_same_on_every_mount(mount, small_games):
     def survey(top):
         return run("find", top, "-printf", r"%P %i %T@ %s %b %y %m\n").stdout
 
-    top = mount(demo)
+    top = mount(small_games)
     first = survey(top)
-    assert first == survey(top) == survey(mount(demo))
+    assert first == survey(top) == survey(mount(small_games))
     inodes = [line.split(" ")[1] for line in first.splitlines()]
     assert len(set(inodes)) == len(inodes)
     status = (top / "loose/pl00.dat/000.tm3").stat()
     assert status.st_blocks == -(-status.st_size // 512)
-    assert status.st_mtime_ns == (demo / "loose/pl00.dat").stat().st_mtime_ns
+    assert status.st_mtime_ns == (small_games / "loose/pl00.dat").stat().st_mtime_ns
     assert os.statvfs(top).f_blocks > 0
     assert all(entry.inode() == entry.stat().st_ino for entry in os.scandir(top / "loose/pl00.dat"))
 

@@ -154,8 +154,8 @@ def test_nor_does_the_process_that_unpacks_a_large_file(hostile, monkeypatch):
     assert crunch.crunch_apart("Yaz0", "decompress", packed, crunch.MAX_IN_PROCESS + 1) == plain
 
 
-def test_no_merge_reaches_the_mount(demo, tmp_path):
-    game, rows = demo / "loose/ItemTable.bin", []
+def test_no_merge_reaches_the_mount(small_games, tmp_path):
+    game, rows = small_games / "loose/ItemTable.bin", []
     for number in range(2):
         lines = read(game.read_bytes(), "table.csv").splitlines(keepends=True)
         lines[1 + number] = lines[1 + number].split(b",")[0] + b",Red Rupee" * 16 + b"\n"

@@ -1,43 +1,8 @@
-"""Tables through a mount: the recipes of docs/tables.md, and references that follow their rows."""
-
-import json
-import re
-from struct import pack
+"""Tables through a mount: references that follow their rows."""
 
 from gdfs.demo import gamecube_packers as cube
-from gdfs.demo import ps2_packers as ps2
-from gdfs.demo import tunes
-from tests.formats.godhand.test_sequence import MOTION
-from tests.formats.specimens.tables import ENEMIES
 from tests.formats.windwaker.test_references import named, naming, records, walked, with_paths
-from tests.support import PLAYER, PROJECT, contents, gdfs, read, sh, write_files
-
-MANUAL = (PROJECT / "docs/tables.md").read_text("utf-8")
-
-
-def follow(title, path, data, mount, top):
-    """Run the first shell block under a heading, and return the DAT at `path` as the game gets it."""
-    recipe = re.search(rf"(?ms)^#+ {title}$.*?^```sh\n(.*?)^```", MANUAL)[1]
-    mount.used.add(point := top / "mnt")
-    mount(write_files(top / "game", {path: data}), "--mod", top / "mod", at=point)
-    sh(recipe, cwd=top)
-    return (point / path / ".raw" / path.rpartition("/")[2]).read_bytes()
-
-
-def test_move_an_enemy(mount, tmp_path):
-    room = ps2.dat([*[("tre", bytes(64))] * 4, ("ems", ENEMIES), ("txe", b"after")])
-    moved = follow("Move an enemy", "_DATA.AFS/st1/r100.dat", room, mount, tmp_path)
-    assert moved == room.replace(pack("<3f", 1.5, 0, -4), pack("<3f", 4, 0, -2.5)) != room
-
-
-def test_change_the_speed_of_a_move_that_has_no_speed_row(mount, tmp_path):
-    sequence = tunes.sequence(sound=[(5, 20, 0, 0, 1)])
-    player = ps2.dat([*[("txe", b"other")] * 3, MOTION, ("seq", sequence)])
-    faster = follow("Change a move's speed", PLAYER, player, mount, tmp_path)
-    old, new = (json.loads(read(data, "004.seq.json")) for data in (player, faster))
-    assert old["speed"] == []
-    assert new == old | {"speed": [{"first": 0, "end": 40, "factor": 1.5}]}
-    assert contents(faster) | {"004.seq": b""} == contents(player) | {"004.seq": b""}
+from tests.support import gdfs, read, sh, write_files
 
 
 def test_references_follow_their_rows(mount, mod, tmp_path):

@@ -59,10 +59,10 @@ def test_a_painted_picture_is_in_the_disc_and_in_a_build(top, wind_waker, mod, t
 
 
 @pytest.mark.parametrize("has_mod", [False, True])
-def test_only_a_view_that_can_be_saved_has_a_writable_mode(mount, demo, mod, has_mod):
-    top = mount(demo / "loose", *["--mod", mod] * has_mod)
+def test_only_a_view_that_can_be_saved_has_a_writable_mode(mount, small_games, mod, has_mod):
+    top = mount(small_games / "loose", *["--mod", mod] * has_mod)
     modes = {True: set(), False: set()}
-    for path, node in Tree().walk(locate(demo / "loose", Tree()).root):
+    for path, node in Tree().walk(locate(small_games / "loose", Tree()).root):
         if isinstance(node, ViewFile):
             os.listdir(top.joinpath(*path[:-1]))  # a listing can carry the mode too
             modes[bool(node.view.apply)].add(top.joinpath(*path).stat().st_mode & 0o777)

@@ -66,8 +66,8 @@ def test_status_and_check(cli, god_hand, broken, tmp_path):
     ],
     ids=["a bank's picture", "a model", "a container", "a plain file", "a chunk"],
 )
-def test_a_file_placed_by_hand_is_judged_at_every_depth(cli, demo, mod, path, new):
-    options = demo / "loose", "--mod", write_files(mod, {path: new})
+def test_a_file_placed_by_hand_is_judged_at_every_depth(cli, small_games, mod, path, new):
+    options = small_games / "loose", "--mod", write_files(mod, {path: new})
     (error,) = json.loads(cli("status", "--json", *options, status=1).out)["errors"]
     assert error.startswith(f"{path.partition('/.raw')[0]}: ")
 
@@ -203,14 +203,14 @@ def test_status_shows_a_refusal_after_the_editor_has_put_its_backup_back(wind_wa
 
 @pytest.mark.parametrize("is_made_on_a_loose_file", [False, True])
 def test_a_mod_that_does_nothing_is_an_error_in_every_command(
-    cli, demo, god_hand, mod, tmp_path, is_made_on_a_loose_file
+    cli, small_games, god_hand, mod, tmp_path, is_made_on_a_loose_file
 ):
     new = write_files(tmp_path, {"new": b"n" * 64}) / "new"
-    cli("put", demo / "loose/pl00.dat", "006.eff/000.est", new, "--mod", mod)
+    cli("put", small_games / "loose/pl00.dat", "006.eff/000.est", new, "--mod", mod)
     if not is_made_on_a_loose_file:
         cli(
             "build",
-            demo / "loose/pl00.dat",
+            small_games / "loose/pl00.dat",
             (loose := write_files(tmp_path / "loose", {})) / "pl00.dat",
             "--mod",
             mod,
@@ -226,7 +226,7 @@ def test_a_mod_that_does_nothing_is_an_error_in_every_command(
     said.add(cli.refusal("run", god_hand, "--mod", mod, "--", "true"))
     said.add(refusal("mount", "--foreground", god_hand, tmp_path / "mnt", "--mod", mod, *mine))
     said.add(cli.refusal("put", god_hand, "MODULES/README.TXT", new, "--mod", mod, *mine))
-    said.add(cli.refusal("import", god_hand, demo / "loose/pl00.dat", "--mod", mod, *mine))
+    said.add(cli.refusal("import", god_hand, small_games / "loose/pl00.dat", "--mod", mod, *mine))
     (advice,) = {line.partition("; run: ")[2].strip() for line in said}
     listed = cli("status", god_hand, "--mod", mod, status=1).out
     assert advice in listed and "another release" not in listed

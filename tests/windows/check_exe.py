@@ -11,6 +11,7 @@ import pytest
 from PyInstaller.archive.readers import pkg_archive_contents
 
 from gdfs.core import workers
+from gdfs.demo.games import demo_files
 from tests.formats.images import specimens
 from tests.support import PROJECT, contents, edited, files_in, pixels_of, png_of, run
 
@@ -41,17 +42,17 @@ def test_it_holds_what_a_mount_imports(program):
     assert {"fuse", "gdfs.mount.operations"} <= set(pkg_archive_contents(str(program)))
 
 
-def test_demo(exe, tmp_path, demo_master):
+def test_demo(exe, tmp_path):
     """An image has the time at which it was made, so what is in it is compared."""
     exe("demo", "made")
-    made, expected = files_in(tmp_path / "made"), files_in(demo_master)
+    made, expected = files_in(tmp_path / "made"), demo_files()
     assert contents(made.pop("GodHand.iso")) == contents(expected.pop("GodHand.iso"))
     assert made == expected
 
 
 @pytest.mark.parametrize("name", ["GodHand.iso", "WindWaker.iso"])
-def test_every_view_and_a_save(exe, demo_master, tmp_path, name):
-    image = demo_master / name
+def test_every_view_and_a_save(exe, small_games_master, tmp_path, name):
+    image = small_games_master / name
     files = contents(image.read_bytes(), views=True)
     exe("extract", "--views", image, "out")
     assert files_in(tmp_path / "out") == files

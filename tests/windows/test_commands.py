@@ -64,10 +64,10 @@ def test_a_drive_that_does_not_exist():
     assert r"Q:\game.iso" in refusal("ls", r"Q:\game.iso")
 
 
-def test_build_into_an_empty_folder(demo, tmp_path):
+def test_build_into_an_empty_folder(small_games, tmp_path):
     (tmp_path / "out").mkdir()
-    gdfs("build", demo / "loose", tmp_path / "out", "--mod", write_files(tmp_path / "mod", {}))
-    assert files_in(tmp_path / "out") == files_in(demo / "loose") != {}
+    gdfs("build", small_games / "loose", tmp_path / "out", "--mod", write_files(tmp_path / "mod", {}))
+    assert files_in(tmp_path / "out") == files_in(small_games / "loose") != {}
 
 
 def test_build_over_an_image_that_an_emulator_has_open(god_hand, mod, tmp_path):

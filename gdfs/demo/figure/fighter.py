@@ -1,4 +1,4 @@
-"""The figure: its bones, its body, its pictures and its two moves."""
+"""The figure: its bones, its body, its pictures and its moves."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -8,7 +8,7 @@ from PIL.ImageDraw import ImageDraw
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.figure import packers
 from gdfs.demo.figure.packers import WHOLE_OBJECT, Bone, Piece, Strip, Vector
-from gdfs.demo.figure.shapes import CANVAS, Weigher, ball, lathe, picture
+from gdfs.demo.figure.shapes import CANVAS, ball, bending, lathe, on, picture
 
 Pose = Mapping[tuple[int, int], Vector]  # a bone and the first of three channels: their values
 
@@ -23,7 +23,7 @@ SKIN, JACKET, TROUSERS, RED, GOLD, DARK = "#f2b98a", "#f4efe4", "#27508f", "#d83
 _SWATCHES = SKIN, TROUSERS, RED, GOLD, DARK, JACKET  # in the lower half of the second picture
 
 
-def _bones() -> list[Bone]:
+def skeleton() -> list[Bone]:
     bones: list[Bone] = [((0, HIP_HEIGHT, 0), -1), ((0, 0.12, 0), HIPS), ((0, 0.30, 0), CHEST)]
     for side, arm in ARMS.items():
         bones += [((side * SHOULDER, 0.22, 0), CHEST), ((0, -0.2, 0), arm), ((0, -0.18, 0), arm + 1)]
@@ -77,27 +77,15 @@ def _swatch(colour: str) -> tuple[float, float]:
     return (top + 12) / CANVAS, (top + 28) / CANVAS
 
 
-def _on(bone: int) -> Weigher:
-    return lambda _: {bone: 100}
-
-
-def _bending(upper: int, lower: int, height: float) -> Weigher:
-    def weigh(y: float) -> dict[int, int]:
-        share = min(100, max(0, round(50 + 600 * (y - height))))
-        return {bone: percent for bone, percent in ((upper, share), (lower, 100 - share)) if percent}
-
-    return weigh
-
-
 def _arm(side: int) -> Iterator[Strip]:
     arm, at = ARMS[side], (side * SHOULDER, 0, 0)
     fist, glove = (0.085, RED) if side > 0 else (0.115, GOLD)
     sleeve = [(1.11, 0), (1.095, 0.05), (1.05, 0.082), (0.98, 0.088), (0.91, 0.09), (0.905, 0.05)]
     limb = [(0.95, 0.058), (0.89, 0.056), (0.84, 0.052), (0.79, 0.06), (0.68, 0.046)]
-    yield from lathe(at, sleeve, _swatch(JACKET), _on(arm), sides=12)
-    yield from lathe(at, limb, _swatch(SKIN), _bending(arm, arm + 1, 0.84), sides=12)
-    yield from lathe((at[0], 0.69, 0), ball(0.8 * fist, 0.035, 4), _swatch(glove), _on(arm + 1), sides=12)
-    yield from lathe((at[0], 0.68 - 0.85 * fist, 0), ball(fist), _swatch(glove), _on(arm + 2), sides=12)
+    yield from lathe(at, sleeve, _swatch(JACKET), on(arm), sides=12)
+    yield from lathe(at, limb, _swatch(SKIN), bending(arm, arm + 1, 0.84), sides=12)
+    yield from lathe((at[0], 0.69, 0), ball(0.8 * fist, 0.035, 4), _swatch(glove), on(arm + 1), sides=12)
+    yield from lathe((at[0], 0.68 - 0.85 * fist, 0), ball(fist), _swatch(glove), on(arm + 2), sides=12)
 
 
 def _leg(side: int) -> Iterator[Strip]:
@@ -111,17 +99,17 @@ def _leg(side: int) -> Iterator[Strip]:
         (0.19, 0.088),
         (0.15, 0.05),
     ]
-    yield from lathe((x, 0, 0), trousers, _swatch(TROUSERS), _bending(leg, leg + 1, 0.37), sides=12)
-    yield from lathe((x, 0, 0), [(0.17, 0.052), (0.07, 0.048)], _swatch(JACKET), _on(leg + 1), sides=12)
-    yield from lathe((x, 0.055, 0.045), ball(0.075, 0.055, 6), _swatch(DARK), _on(leg + 2), 1.8, 12)
+    yield from lathe((x, 0, 0), trousers, _swatch(TROUSERS), bending(leg, leg + 1, 0.37), sides=12)
+    yield from lathe((x, 0, 0), [(0.17, 0.052), (0.07, 0.048)], _swatch(JACKET), on(leg + 1), sides=12)
+    yield from lathe((x, 0.055, 0.045), ball(0.075, 0.055, 6), _swatch(DARK), on(leg + 2), 1.8, 12)
 
 
 def model() -> bytes:
-    head = lathe((0, 1.33, 0.01), ball(0.245, 0.225, 12), weigh=_on(HEAD), sides=20)
-    hair = lathe((0, 1.6, -0.04), ball(0.075), _swatch(DARK), _on(HEAD), sides=12)
-    hair += lathe((0, 1.55, -0.035), ball(0.062, 0.022, 4), _swatch(RED), _on(HEAD), sides=12)
+    head = lathe((0, 1.33, 0.01), ball(0.245, 0.225, 12), weigh=on(HEAD), sides=20)
+    hair = lathe((0, 1.6, -0.04), ball(0.075), _swatch(DARK), on(HEAD), sides=12)
+    hair += lathe((0, 1.55, -0.035), ball(0.062, 0.022, 4), _swatch(RED), on(HEAD), sides=12)
     for side in ARMS:
-        hair += lathe((side * 0.24, 1.29, 0.01), ball(0.035, 0.05, 4), _swatch(SKIN), _on(HEAD), sides=8)
+        hair += lathe((side * 0.24, 1.29, 0.01), ball(0.035, 0.05, 4), _swatch(SKIN), on(HEAD), sides=8)
     jacket = [
         (1.14, 0.06),
         (1.1, 0.17),
@@ -131,7 +119,7 @@ def model() -> bytes:
         (0.7, 0.205),
         (0.6, 0.235),
     ]
-    body = lathe((0, 0, 0), jacket, (0.005, 0.5), _bending(CHEST, HIPS, 0.82), 0.75)
+    body = lathe((0, 0, 0), jacket, (0.005, 0.5), bending(CHEST, HIPS, 0.82), 0.75)
     limbs = {"arm": _arm, "leg": _leg}
     pieces = [
         Piece("head", [packers.figure_buffer(head, 0), packers.figure_buffer(hair, 1)]),
@@ -142,7 +130,7 @@ def model() -> bytes:
             for letter, side in (("L", 1), ("R", -1))
         ),
     ]
-    return packers.md(_bones(), pieces)
+    return packers.md(skeleton(), pieces)
 
 
 def _motion(frames: int, pose_at: Callable[[float], Pose], loops: bool) -> bytes:
@@ -194,9 +182,30 @@ def _cheering(time: float) -> Pose:
     return pose
 
 
+def _punching(time: float) -> Pose:
+    reach = math.sin(math.pi * time) ** 4
+    pose = {
+        (HIPS, MOVE): (0, HIP_HEIGHT - 0.09, 0.1 * reach),
+        (CHEST, TURN): (0.15 * reach, -0.3 + 0.8 * reach, 0),
+        (HEAD, TURN): (0, 0.3 - 0.8 * reach, 0),
+        (ARMS[1], TURN): (-0.5 + 0.9 * reach, 0, 0.25),
+        (ARMS[1] + 1, TURN): (-1.9, 0, 0),
+        (ARMS[-1], TURN): (0.3 - 1.95 * reach, -0.4 * reach, -0.25),
+        (ARMS[-1] + 1, TURN): (-2 + 1.9 * reach, 0, 0),
+    }
+    for side, leg in LEGS.items():
+        pose[leg, TURN] = pose[leg + 2, TURN] = (0, 0.15 * side, 0)
+        pose[leg + 2, MOVE] = (0.16 * side, 0, TOE[2] + 0.17 * side)
+    return pose
+
+
 def walk() -> bytes:
     return _motion(33, _walking, loops=True)
 
 
 def cheer() -> bytes:
     return _motion(25, _cheering, loops=False)
+
+
+def punch() -> bytes:
+    return _motion(21, _punching, loops=False)

@@ -1,14 +1,11 @@
 """Round and flat shapes, and the pictures that go on them."""
 
-import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
-from PIL import Image, ImageDraw
-
-from gdfs.core.blob import Blob
 from gdfs.demo import ps2_packers as ps2
+from gdfs.demo.art import Drawing, paint
 from gdfs.demo.figure.packers import Strip, Vector, Vertex
 from gdfs.formats.ps2.tim import Tim
 
@@ -63,11 +60,21 @@ def sheet(corner: Vector, across: Vector, down: Vector, repeats: tuple[float, fl
     ]
 
 
-def picture(draw: Callable[[ImageDraw.ImageDraw], None], side: int = 128) -> bytes:
-    """A TIM3 of what is drawn on a square of CANVAS pixels."""
-    image, png = Image.new("RGB", (CANVAS, CANVAS)), io.BytesIO()
-    draw(ImageDraw.Draw(image))
-    image.resize((side, side), Image.Resampling.BOX).quantize(256).save(png, "PNG")
-    apply = Tim(Blob.of(ps2.blank_tim(side, side, 8, is_swizzled=True))).png_view("").apply
-    assert apply
-    return apply(Blob.of(png.getvalue())).data.read()
+def on(bone: int) -> Weigher:
+    """Return the weights of a rigid part."""
+    return lambda _: {bone: 100}
+
+
+def bending(upper: int, lower: int, height: float) -> Weigher:
+    """Return the weights of a part that bends at `height`."""
+
+    def weigh(y: float) -> dict[int, int]:
+        share = min(100, max(0, round(50 + 600 * (y - height))))
+        return {bone: percent for bone, percent in ((upper, share), (lower, 100 - share)) if percent}
+
+    return weigh
+
+
+def picture(drawing: Drawing, side: int = 128) -> bytes:
+    """Return a TIM3 of what is drawn on a square of CANVAS pixels."""
+    return paint(Tim, ps2.blank_tim(side, side, 8, is_swizzled=True), drawing, CANVAS)

@@ -1,4 +1,4 @@
-"""The room: a paved yard with a wall, and barrels."""
+"""The room: a paved yard with a wall, a gate and barrels."""
 
 import math
 
@@ -6,12 +6,13 @@ from PIL.ImageDraw import ImageDraw
 
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.art import paint
-from gdfs.demo.figure.packers import Piece, room_buffer, scr
-from gdfs.demo.figure.shapes import CANVAS, ball, lathe, picture, sheet
+from gdfs.demo.figure.packers import Piece, figure_buffer, md, room_buffer, scr
+from gdfs.demo.figure.shapes import CANVAS, ball, lathe, on, picture, sheet
 from gdfs.formats.ps2.tim import Tim
 
 PAVING, WOOD, SKY, BRICKS, TARGET = range(5)
-WALL_AT, WALL_HEIGHT = -2.5, 1.25
+WALL_AT, WALL_HEIGHT, GATE_AT = -2.5, 1.25, 6
+_STAVES = [(0.8, 0), (0.79, 0.26), (0.6, 0.32), (0.4, 0.34), (0.2, 0.32), (0, 0.26)]
 
 
 def _draw_paving(pen: ImageDraw) -> None:
@@ -51,7 +52,7 @@ def bank() -> bytes:
     return ps2.bank(drawn | borrowed)
 
 
-def _walls() -> bytes:
+def walls() -> bytes:
     ground = sheet((-8, 0, WALL_AT), (16, 0, 0), (0, 0, 8), (7, 3.5))
     front = sheet((-8, WALL_HEIGHT, 0), (16, 0, 0), (0, -WALL_HEIGHT, 0), (7.75, 1))
     top = sheet((-8, WALL_HEIGHT, -0.3), (16, 0, 0), (0, 0, 0.3), (7.75, 0.25))
@@ -65,9 +66,8 @@ def _walls() -> bytes:
     )
 
 
-def _props() -> bytes:
-    staves = [(0.8, 0), (0.79, 0.26), (0.6, 0.32), (0.4, 0.34), (0.2, 0.32), (0, 0.26)]
-    barrel = room_buffer(lathe((0, 0, 0), staves), WOOD)
+def props() -> bytes:
+    barrel = room_buffer(lathe((0, 0, 0), _STAVES), WOOD)
     post = lathe((0, 0, 0), [(1.5, 0), (1.49, 0.07), (0, 0.07)], (0.3, 0.7), sides=8)
     post += lathe((0, 1.55, 0), ball(0.1, rings=4), (0.3, 0.7), sides=8)
     target = sheet((-0.4, 1.4, 0.08), (0.8, 0, 0), (0, -0.8, 0))
@@ -85,5 +85,12 @@ def _props() -> bytes:
     )
 
 
-def models() -> list[bytes]:
-    return [_walls(), _props()]
+def gate() -> bytes:
+    leaves = sheet((-0.8, 2, 0.05), (1.6, 0, 0), (0, -2, 0))
+    return scr([Piece("gate", [room_buffer([leaves], WOOD)], (GATE_AT, 0, WALL_AT))])
+
+
+def loose_barrel() -> tuple[bytes, bytes]:
+    """Return the bank and the model of a barrel that is an object, and no part of the scenery."""
+    body = Piece("barrel", [figure_buffer(lathe((0, 0, 0), _STAVES, weigh=on(0)), 0)])
+    return ps2.bank({"wood": picture(_draw_wood, 64)}), md([((0, 0, 0), -1)], [body])

@@ -33,7 +33,7 @@ def as_the_console_mixes(painted: Raster, old: bytes) -> Raster:
     return Raster(as_numbers(whole[:height, :width]), None, RGBA)
 
 
-def encode(picture: Pixels, old: bytes | None = None, mix: Mix = CONSOLE) -> bytes:
+def encode(picture: Pixels, old: bytes | None = None) -> bytes:
     """Encode whole tiles. Blocks that look as they did in `old` are kept, so no save wears them down."""
     pixels = _tiled(picture)
     is_clear = pixels[..., 3] < 128
@@ -41,7 +41,7 @@ def encode(picture: Pixels, old: bytes | None = None, mix: Mix = CONSOLE) -> byt
     ends = np.sort(RGB565.encode(_extremes(pixels, colours, is_clear)), axis=1)
     ends = np.where(is_clear.any(axis=1, keepdims=True), ends, ends[:, ::-1])
 
-    palettes = _palettes(ends, mix)
+    palettes = _palettes(ends, CONSOLE)
     errors = np.stack([((colours - palettes[:, None, n, :3]) ** 2).sum(axis=-1) for n in range(4)], axis=-1)
     errors[palettes[:, _CLEAR, 3] == 0, :, _CLEAR] = np.inf
     choices = np.where(is_clear, _CLEAR, errors.argmin(axis=-1))
@@ -49,7 +49,7 @@ def encode(picture: Pixels, old: bytes | None = None, mix: Mix = CONSOLE) -> byt
     blocks = np.zeros(len(pixels), _BLOCK)
     blocks["ends"], blocks["choices"] = ends, (choices << _SHIFTS).sum(axis=1)
     if old is not None:
-        unchanged = (_decode_blocks(old, mix) == pixels).all(axis=(1, 2))
+        unchanged = (_decode_blocks(old, CONSOLE) == pixels).all(axis=(1, 2))
         blocks[unchanged] = np.frombuffer(old, _BLOCK)[unchanged]
     return blocks.tobytes()
 

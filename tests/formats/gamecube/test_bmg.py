@@ -11,11 +11,11 @@ import pytest
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError, Unreadable
 from gdfs.demo.text import bmg, message_fields
-from gdfs.demo.text import files as demo_files
 from gdfs.formats.base import Context
 from gdfs.formats.gamecube.bmg_lines import Line
 from gdfs.formats.gamecube.bmg_text import MAX_MESSAGE
 from tests.formats.windwaker.test_tables import AS_SAVED
+from tests.small_games import loose
 from tests.support import edited, edited_with_warnings, opened, read
 
 HEADER = (
@@ -300,7 +300,6 @@ def test_what_differs_in_more_than_rows_is_not_merged(other):
     assert merged(of_texts(b"a"), of_texts(b"b"), other) is None
 
 
-def test_the_demos_files():
-    files = demo_files()
-    assert shown(files["loose/island.bmg"])[0] == "Ahoy, {player}!{wait 20}\nThe kettle is on."
-    assert b",Piece of Heart," in read(files["loose/island.dzs"], "TRES.bin.chests.csv")
+def test_the_small_games_files():
+    assert shown(loose("island.bmg"))[0] == "Ahoy, {player}!{wait 20}\nThe kettle is on."
+    assert b",Piece of Heart," in read(loose("island.dzs"), "TRES.bin.chests.csv")

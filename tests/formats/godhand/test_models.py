@@ -9,7 +9,6 @@ import pytest
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, FormatError
-from gdfs.demo import figure as demo
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.figure import packers
 from gdfs.demo.figure.packers import Piece
@@ -22,6 +21,7 @@ from tests.formats.specimens import models as specimens
 from tests.formats.specimens.tables import DOORS, ENEMIES, OBJECTS
 from tests.formats.test_laws import corrupt
 from tests.media.gltf_validator import validate
+from tests.small_games import loose
 from tests.support import contents, edited, faults, read, run
 
 INVENTED = b"scr\0" + b"an invented model: hero\n" * 8
@@ -189,7 +189,12 @@ def sound_files():
     random = Random(1)
     slots = [("md", bench.md(random, 9000)), ("md", PROP), ("mot", bench.mot(random, 6700))]
     slots += [("mot", bench.mot(random, 10)), ("scr", bench.scr(random, 9000)), ("md", bench.md(random, 10))]
-    return [*demo.files().values(), specimens.figure_dat(), specimens.room_dat(), ps2.dat(slots)]
+    return [
+        *map(loose, ["em01.dat", "em02.dat", "r101.dat"]),
+        specimens.figure_dat(),
+        specimens.room_dat(),
+        ps2.dat(slots),
+    ]
 
 
 def glbs_of(data):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gdfs.core.blob import Blob
-from gdfs.demo import figure as demo
 from gdfs.demo.figure import fighter, packers
 from gdfs.demo.figure.packers import Piece, Track
 from gdfs.formats.godhand.motion import Motion
@@ -15,6 +14,7 @@ from gdfs.formats.godhand.motions.curves import sample
 from tests.formats.godhand.modelling import Subject, entries_of
 from tests.formats.specimens import models as specimens
 from tests.media.gltf_validator import validate
+from tests.small_games import loose
 
 FIGURE = entries_of(specimens.figure_dat())
 
@@ -27,7 +27,7 @@ def test_keys_laid_out_by_hand_are_read():
 
 
 def test_the_demos_planted_foot_stays_where_it_is():
-    glb = Subject(demo.files()["loose/em01.dat"]).glb("animated.glb")
+    glb = Subject(loose("em01.dat")).glb("animated.glb")
     assert [clip["name"] for clip in glb.json["animations"]] == ["002", "003"]
     thigh, shin, foot, toe = (f"bone{fighter.LEGS[1] + n:02}" for n in range(4))
     for frame in range(16):
@@ -76,7 +76,7 @@ def test_each_sound_motion_has_a_view_with_it_alone():
 @pytest.mark.heavy
 @pytest.mark.parametrize("view", ["002.mot.glb", "animated.glb"])
 def test_the_views_are_valid_gltf(view):
-    assert validate(Subject(demo.files()["loose/em01.dat"]).read(view))["info"]["animationCount"]
+    assert validate(Subject(loose("em01.dat")).read(view))["info"]["animationCount"]
 
 
 def test_listing_and_sizing_bake_nothing(monkeypatch):

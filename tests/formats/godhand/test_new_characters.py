@@ -8,16 +8,16 @@ from PIL import Image
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
-from gdfs.demo import figure as demo
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo.figure import packers
 from gdfs.demo.figure.packers import Piece
 from gdfs.demo.figure.shapes import lathe
 from tests.formats.godhand.modelling import Glb, Subject, entries_of
 from tests.formats.specimens import models as specimens
+from tests.small_games import loose
 from tests.support import edited, edited_with_warnings, node_at, pixels_of, png_of, read
 
-FIGURE, FIGHTER = specimens.figure_dat(), demo.files()["loose/em01.dat"]
+FIGURE, FIGHTER = specimens.figure_dat(), loose("em01.dat")
 VIEW = "001.md.d/model.glb"
 MAGENTA, GREEN = (np.full((16, 16, 4), colour, np.uint8) for colour in ((255, 0, 255, 255), (0, 255, 0, 255)))
 

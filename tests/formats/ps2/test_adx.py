@@ -16,6 +16,7 @@ from gdfs.media.sound import adpcm_encoder, stream
 from gdfs.media.sound.wav import Loop
 from tests.formats.specimens.sounds import tone
 from tests.media.sound.waves import chunk, decibels_over_noise, fmt, heard, riff, smpl, wav_of
+from tests.small_games import loose
 from tests.support import contents, edited, edited_with_warnings, faults, opened, read, run, write_files
 
 LOOPING = tunes.adx(tone(1000), 48_000, Loop(64, 900))
@@ -103,7 +104,8 @@ def test_it_is_known_whatever_its_name():
 
 
 def test_sizing_sounds_needs_no_numpy(tmp_path):
-    write_files(tmp_path, tunes.files() | {"loose/a.seq": tunes.sequence([(1, 2, 0.5)])})
+    sounds = {f"loose/{name}": loose(name) for name in ("theme.adx", "pl00.ses", "jingle.afc")}
+    write_files(tmp_path, sounds | {"loose/a.seq": tunes.sequence([(1, 2, 0.5)])})
     script = """if True:
         import sys, gdfs
         found = [path for path in gdfs.open(sys.argv[1]).rglob("*") if path.name.endswith((".wav", ".json"))]

@@ -1,5 +1,5 @@
-from gdfs.demo import lighthouse
+from tests.small_games import loose
 
 
 def documents():
-    return {f"J3D or DZB, {path.removeprefix('loose/')}": data for path, data in lighthouse.files().items()}
+    return {f"J3D or DZB, {name}": loose(name) for name in ("lighthouse.bdl", "lighthouse.bmt", "island.dzb")}

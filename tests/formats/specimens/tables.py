@@ -4,6 +4,7 @@ from gdfs.demo import gamecube_packers as cube
 from gdfs.demo import ps2_packers as ps2
 from gdfs.demo import text
 from gdfs.formats.windwaker.stage import RECORD_SIZES
+from tests.small_games import loose
 
 ENEMIES = b"".join(
     [
@@ -61,7 +62,7 @@ def documents():
         "JMP": ps2.dat([("jmp", DOORS)]),
         "MSD": ps2.dat([("msd", MESSAGES), ("msd", MESSAGES_WITH_MORE)]),
         "stage, with references": LINKED_STAGE,
-        "dialogue": text.files()["loose/island.bmg"],
+        "dialogue": loose("island.bmg"),
         "dialogue, Japanese": text.bmg(
             [("表のソファ".encode("cp932"), text.message_fields(1)), (None, text.message_fields(0))],
             encoding=0,

@@ -3,6 +3,8 @@
 from random import Random
 from struct import pack
 
+from gdfs.demo.gamecube_packers import banner
+
 
 def tim(bits, width, height, pixels, palette=b"", storage=0):
     header = b"TIM3\4" + bytes([storage]) + b"\1\0" + bytes(8)
@@ -20,12 +22,6 @@ def t32(pixels, palette):
     header = pack("<I2H2I", 1, 64, len(pixels) // 256, 128, len(pixels) + 256).ljust(224, b"\0")
     commands = b"\x5a" * 240 + bytes.fromhex("40 80 00 00 00 00 00 08") + bytes(8)
     return header + pixels + commands + palette + b"\xa5" * 32
-
-
-def banner(*languages, pixels=bytes(6144)):
-    """Each language is its five texts, as bytes."""
-    texts = b"".join(pack("32s32s64s64s128s", *language) for language in languages)
-    return (b"BNR1" if len(languages) == 1 else b"BNR2") + bytes(28) + pixels + texts
 
 
 def documents():

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from gdfs.core.errors import Unreadable
-from gdfs.demo import lighthouse
 from gdfs.formats.windwaker.collision import Collision
 from tests.formats import specimens
 from tests.formats.gamecube.j3d.support import Glb, faces
 from tests.media.gltf_validator import validate
+from tests.small_games import loose
 from tests.support import PROJECT, faults, opened
 
-ISLAND = lighthouse.files()["loose/island.dzb"]
+ISLAND = loose("island.dzb")
 CORNERS = [(0, 0, 0), (0, 0, 100), (100, 0, 0), (0, 80, 0)]
 # Three groups, the second of them empty, and a property with every field that is shown.
 LITERAL = b"".join(

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gdfs.core.blob import Blob
-from gdfs.demo import figure as demo
 from tests.blender import BLENDERS, run_blender
 from tests.formats.gamecube.j3d.animating import Animated, hero
 from tests.formats.godhand import invented_motions as motions
@@ -15,6 +14,7 @@ from tests.formats.godhand.modelling import Subject
 from tests.formats.specimens import animations as specimens
 from tests.formats.specimens.animations import MAYA, PLAIN, SOFTIMAGE, arm
 from tests.media.animations import editor
+from tests.small_games import loose
 
 pytestmark = pytest.mark.heavy
 
@@ -72,7 +72,7 @@ CASES = {
     "two frames": Case(FIGURE.views["004.mot.glb"]),
     "long motion": Case(motions.figure(motions.motion(4, 330)).views["002.mot.glb"]),
     "every motion": Case(FIGURE.views["animated.glb"]),
-    "demo": Case(Subject(demo.files()["loose/em01.dat"]).views["animated.glb"]),
+    "demo": Case(Subject(loose("em01.dat")).views["animated.glb"]),
     "wave": Case(of_arm(specimens.wave(23))),
     "plain stretch": Case(of_arm(specimens.stretch(), PLAIN)),
     "Maya stretch": Case(of_arm(specimens.stretch(), MAYA)),

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gdfs.core.errors import FormatError, Unreadable
-from gdfs.demo import lighthouse
 from gdfs.demo.j3d_packers import (
     Shape,
     evp1,
@@ -25,10 +24,11 @@ from tests.blender import run_blender
 from tests.formats.gamecube.j3d.support import Glb, faces, pictures, sections, views
 from tests.formats.test_laws import corrupt
 from tests.media.gltf_validator import validate
+from tests.small_games import loose
 from tests.support import opened
 
 hexed = bytes.fromhex
-BDL = lighthouse.files()["loose/lighthouse.bdl"]
+BDL = loose("lighthouse.bdl")
 X, Y, Z, ORIGIN = (1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 0)
 POINTS = [X, Y, Z, ORIGIN, (1, 1, 0), (1, 1, 1)]
 TRIANGLE = hexed("90 0003 00 01 02")

@@ -6,18 +6,18 @@ import pytest
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import FormatError, PackError, Unreadable
-from gdfs.demo import lighthouse
 from gdfs.demo.j3d_packers import j3d, name_table, section
 from gdfs.formats.base import Context
 from tests.formats.gamecube.j3d.support import Glb, checks, pictures, save, sections, views
 from tests.formats.test_laws import corrupt
+from tests.small_games import loose
 from tests.support import edited, opened, png_of, read
 
 I8, RGB565, C4, C8 = 1, 4, 8, 9
 RED_BLUE, GREEN_BLUE = bytes.fromhex("f800001f").ljust(32, b"\0"), bytes.fromhex("07e0001f").ljust(32, b"\0")
 INDEXES = b"\x01" * 32
 THREE = (255, 0, 0, 255), (0, 255, 0, 255), (255, 255, 255, 255)
-BDL = lighthouse.files()["loose/lighthouse.bdl"]
+BDL = loose("lighthouse.bdl")
 
 
 def texture(name, kind, side, pixels_at, palette_at=None, colours=2, wrap=0, levels=1):
