@@ -57,9 +57,9 @@ class Namespace:
 
     def folder(self, snapshot: Snapshot, path: Parts) -> Node | None:
         """Return `packed(snapshot, path)` from a cache, since most requests are in a few folders."""
-        stacked, known = self._folders
-        if stacked is not snapshot.stack or len(known) > _MAX_FOLDERS:
-            stacked, known = self._folders = snapshot.stack, {}
+        stack, known = self._folders
+        if stack is not snapshot.stack or len(known) > _MAX_FOLDERS:
+            stack, known = self._folders = snapshot.stack, {}
         if path not in known:
             known[path] = self.packed(snapshot, path)
         return known[path]

@@ -75,33 +75,24 @@ def _fill_times(status: Any, mtime: int) -> None:
         status.st_birthtimespec = time
 
 
-def fill_names(
-    buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None = None
+def fill_listing(
+    buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None, with_sizes: bool
 ) -> None:
-    """List names from `offset` on, until the buffer is full. With None, libfuse takes and keeps them all."""
-    status, prefix = _Stat(), folder.rstrip(b"/") + b"/"
-    reference = ctypes.pointer(status)
-    for index in range(offset or 0, len(listing)):
-        name, node = listing[index]
-        _fill_kind(status, prefix + name, node, None if node.is_folder else 0)
-        if fill(buffer, name, reference, 0 if offset is None else index + 1, *_BARE):
-            return
+    """List names from `offset` on, until the buffer is full. With None, libfuse takes and keeps them all.
 
-
-def fill_with_attributes(
-    buffer: Pointer, fill: Pointer, folder: bytes, listing: Listing, offset: int | None = None
-) -> None:
-    """List names with their attributes, which Windows needs, and which on libfuse 3 saves a request each."""
+    Windows needs them `with_sizes`, and on libfuse 3 that saves a request for each.
+    """
     status, prefix, mtime = _Stat(st_nlink=1, st_uid=_UID, st_gid=_GID), folder.rstrip(b"/") + b"/", None
     reference = ctypes.pointer(status)
     for index in range(offset or 0, len(listing)):
         name, node = listing[index]
         try:
-            size, flags = (0, _BARE) if node.is_costly and IS_LIBFUSE_3 else (node.file_size, _PLUS)
+            is_sized = with_sizes and not (node.is_costly and IS_LIBFUSE_3)
+            size, flags = (node.file_size, _PLUS) if is_sized else (None if node.is_folder else 0, _BARE)
         except OSError:
             size, flags = 0, _BARE
         _fill_kind(status, prefix + name, node, size)
-        if node.mtime != mtime:
+        if node.mtime != mtime and with_sizes:
             _fill_times(status, mtime := node.mtime)
         if fill(buffer, name, reference, 0 if offset is None else index + 1, *flags):
             return

@@ -114,8 +114,7 @@ class Operations:
         """List all of a folder. libfuse keeps the listing, so that removing a name makes it skip no other."""
         parts = self._parts(path)
         listing = libfuse.to_listing(self._filesystem.stat(parts), self._filesystem.list(parts))
-        fill_listing = libfuse.fill_with_attributes if IS_WINFSP else libfuse.fill_names
-        fill_listing(buffer, fill, libfuse.to_path(parts), listing)
+        libfuse.fill_listing(buffer, fill, libfuse.to_path(parts), listing, None, with_sizes=IS_WINFSP)
 
     def statfs(self, _: bytes, result: Pointer) -> None:
         """Report the free room. Other gdfs processes ask after they write, to have their change shown."""

@@ -101,7 +101,7 @@ class ReadOnly:
         listing, first_view = self._paths.listing(path)
         if not offset:
             self._kernel.note_listing(path.rstrip(b"/"), listing[2:first_view], listing[first_view:])
-        libfuse.fill_with_attributes(buffer, fill, path, listing, offset)
+        libfuse.fill_listing(buffer, fill, path, listing, offset, with_sizes=True)
 
 
 class _OnLibfuse2(ReadOnly):
@@ -142,7 +142,7 @@ class _OnLibfuse2(ReadOnly):
         return super().read(path, buffer, size, offset, info)
 
     def readdir(self, path: bytes, buffer: Pointer, fill: Pointer, offset: int, *_: Pointer) -> None:
-        libfuse.fill_names(buffer, fill, path, self._paths.listing(path)[0], offset)
+        libfuse.fill_listing(buffer, fill, path, self._paths.listing(path)[0], offset, with_sizes=False)
 
 
 def read_only(location: Location) -> ReadOnly:
