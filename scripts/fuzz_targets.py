@@ -47,6 +47,7 @@ from tests.formats.test_laws import EVERYTHING, entries, read_all_there_is, refu
 from tests.formats.test_reshaping import SPECIMENS, able, change_something
 from tests.media.pictures.colour_spaces import LINEAR, LINEAR_GREY, gamma, light, png_with, profile
 from tests.media.sound.waves import smpl, wav_of
+from tests.rules.support import checked
 from tests.support import edited, faults, node_at, opened, pixels_of, png_of, sha256, write_files
 
 # What gdfs imports late is imported now, while imports are being instrumented.
@@ -64,8 +65,9 @@ class Target(NamedTuple):
 
 
 def any_file(data: bytes) -> None:
-    """Read all of it, then replace an entry and save a view."""
+    """Read and check all of it, then replace an entry and save a view."""
     read_all_there_is(data)
+    checked({"pl00.dat": data, "Object": {"LkAnm.arc": data}})  # the names that bring in the most rules
     random = Random(len(data))
     with refusing(PackError, Unreadable):
         if paths := sorted(entries(data)):

@@ -81,6 +81,16 @@ def test_a_copied_folder_is_committed_without_its_views(mount, small_games, wind
     assert status(point).keys() <= {"edits", "added", "warnings"}
 
 
+def test_a_copied_container_is_committed_as_one(mount, wind_waker, mod):
+    point, old, new = mount(wind_waker, "--mod", mod), ROOM, ROOM.replace("Room1", "Room2")
+    sh("cp -r Room1.arc Room2.arc", cwd=point / "files/res/Stage/sea")
+    sh("sed -i s/keeth/wiz_r/ ACTR.bin.csv", cwd=point / new)
+    gdfs("commit", point)
+    built = (point / ".raw/WindWaker.iso").read_bytes()
+    assert read(built, new) == read(built, old).replace(b"keeth", b"wiz_r") != read(built, old)
+    assert not any(path.endswith(".csv") for path in contents(built))
+
+
 def test_a_folder_of_the_game_is_moved(mount, wind_waker, mod):
     point = mount(wind_waker, "--mod", mod)
     gdfs("mv", point, "files/res/Msg", "files/Text")
