@@ -40,15 +40,12 @@ def _say_changes(old: Node, new: Node, as_json: bool) -> bool:
 def import_(arguments: Namespace) -> None:
     from gdfs.jobs.importer.inputs import import_of
     from gdfs.jobs.lines import without_repeats
-    from gdfs.jobs.status import refuse_unfit
 
     with (
         game_of(arguments, writable=True, may_create=True) as game,
         import_of(arguments.thing, game, arguments.complete) as job,
     ):
-        refuse_unfit(game.snapshot, is_writable=True)
-        with game.edit() as change:
-            job.take(change)
+        change = job.take(game)
         for line in job.lines():
             say(line)
         for source, target in change.set_aside:

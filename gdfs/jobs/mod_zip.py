@@ -71,6 +71,7 @@ class Zipping:
                 yield (*path[:-1], path[-1] + delta.SUFFIX), one.stored()
             progress(entry.file.stored.size)
         yield from sorted(self._documents.items())
+        yield manifest.ATTRIBUTES, Blob.of(manifest.ATTRIBUTES_TEXT)
         yield manifest.MANIFEST, Blob.of(manifest.MANIFEST_TEXT)
         yield (
             manifest.LEDGER,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -38,44 +39,58 @@ class PackedEntry(NamedTuple):
 
 
 class PackedEdits:
-    """The last mod of a game as entries and changes of shape. Only what was saved on top of an earlier
-    mod's work takes any of that along.
+    """The last mod of a game, as entries and changes of shape.
+
+    An entry is taken as the mod alone leaves it, unless it was saved on top of an earlier mod's work.
     """
 
     def __init__(self, game: Game) -> None:
-        stack = game.snapshot
-        self._game, self._source, self._state, self._layer = (
-            game,
-            stack.source,
-            stack.state,
-            len(game.mods) - 1,
-        )
-        self._arrivals = {folded(shape.path): shape for shape in stack.state.shapes if shape.kind != "delete"}
-        self._alone = game.snapshot_of([self._layer]) if self._layer else stack
-        self._earlier: Node | None = None
+        self._game, self._layer = game, len(game.mods) - 1
+        self._all = game.snapshot
+        self._alone = game.snapshot_of([self._layer]) if self._layer else self._all
+        self._source, self._state = self._all.source, self._all.state
+        self._arrivals = {folded(shape.path): shape for shape in self._state.shapes if shape.kind != "delete"}
+        self.unmatched = list(filter(_with(self._all, Unmatched).__contains__, self._state.edits))
         self.entries: dict[Parts, PackedEntry] = {}
-        self.unmatched = list(filter(_with(stack, Unmatched).__contains__, self._state.edits))
 
-        in_stack, in_alone = _places(stack, self._layer), _places(self._alone, self._layer)
-        needy, idle = _with(self._alone, Unmatched, Failed), _with(self._alone, Ignored)
-        skipped = {*self.unmatched, *(edit for edit in idle if not self._state.hashes.get(edit.path))}
-        edits = {
-            item: path for item, path in in_stack.items() if isinstance(item, Edit) and item not in skipped
-        }
-        groups = _by_outermost_entry(stack.root, edits)
-        wholes = {}
-        for path, group in groups.items():
-            if any(edit in needy or edit not in in_alone or self._is_on_others(edit) for edit in group):
-                self._take(stack.root, path, group, self._made_on(path, group))
-                continue
-            own_path = _entries_holding(self._alone.root, in_alone[group[0]])[-1]
-            if self._take(self._alone.root, own_path, group, "") and self._is_the_games(own_path):
-                wholes[own_path] = self.entries[own_path].file
-
-        tops = set(map(folded, groups))  # which are taken with their new shapes in them
-        inside = {item for item, path in in_stack.items() if not tops.isdisjoint(_prefixes(folded(path)))}
+        places = _places(self._all, self._layer)
+        groups = _by_outermost_entry(self._all.root, self._effective(places))
+        tops = set(map(folded, groups))  # these are taken with their new shapes in them
+        inside = {item for item, path in places.items() if not tops.isdisjoint(_prefixes(folded(path)))}
         self.shapes = [one for one in self._state.shapes if shaping_of(one, self._layer) not in inside]
-        self._deepen({path: new for path, new in wholes.items() if new.is_folder or entries_beside(new)})
+        self._deepen(dict(self._take_all(groups)))
+
+    def _effective(self, places: Mapping[Item, Parts]) -> dict[Edit, Parts]:
+        """Return the edits that do something. A save of the game's own bytes may undo an earlier mod's."""
+        idle = {edit for edit in _with(self._alone, Ignored) if not self._state.hashes.get(edit.path)}
+        idle.update(self.unmatched)
+        return {item: path for item, path in places.items() if isinstance(item, Edit) and item not in idle}
+
+    def _take_all(self, groups: Mapping[Parts, Sequence[Edit]]) -> Iterator[tuple[Parts, File]]:
+        """Note each group's entry, and yield those that can be compared with the game's entry by entry."""
+        places, needy = _places(self._alone, self._layer), _with(self._alone, Unmatched, Failed)
+        for path, group in groups.items():
+            if any(edit in needy or edit not in places or self._is_on_others(edit) for edit in group):
+                is_moved = self._all.stack.is_moved(path, slice(self._layer))
+                is_stacked = is_moved or self._record(group[0]).is_stacked
+                self._take(self._all.root, path, group, self._made_on(path, group), is_stacked)
+                continue
+            path = _entries_holding(self._alone.root, places[group[0]])[-1]
+            new = self._take(self._alone.root, path, group)
+            if new and (new.is_folder or entries_beside(new)) and self._is_the_games(path):
+                yield path, new
+
+    def _take(
+        self, root: Node, path: Parts, group: Sequence[Edit], made_on: str = "", is_stacked: bool = False
+    ) -> File | None:
+        """Note an entry as `root` has it, and return it, unless its views turn out to change only others."""
+        new, old = _afresh(lookup(root, path)), lookup(self._source, path)
+        others = dict(_changed_by_views(root, path[:-1])) if path and not _is_as_saved(path, group) else {}
+        self.entries |= {other: PackedEntry(file, self._origin(other)) for other, file in others.items()}
+        if others and old and old.data.has_same_bytes(new.data):
+            return None
+        self.entries[path] = PackedEntry(new, self._origin(path), made_on, is_stacked)
+        return new
 
     def _record(self, edit: Edit) -> Record:
         return self._state.hashes.get(edit.path) or Record(REPLACE, edit.path)
@@ -85,28 +100,17 @@ class PackedEdits:
 
     def _made_on(self, path: Parts, group: Sequence[Edit]) -> str:
         """Return the hash of what the earlier mods make of an entry, unless that is the game's own."""
-        if self._earlier is None:
-            game, states = self._game, [*self._game.snapshot.states[:-1], State(shapes=self._state.shapes)]
-            maker = SnapshotMaker(game.location, game.snapshot.mods, game.encoder, game.force, game.merge)
-            self._earlier = maker.snapshot(states).root
         base, own = lookup(self._earlier, path), lookup(self._source, self._origin(path))
         if base and base.data.size and not (own and own.data.has_same_bytes(base.data)):
             return content_hash(base.data)
-        is_as_saved = len(group) == 1 and folded(without_raw(group[0].path)) == folded(path)
-        return self._record(group[0]).made_on if is_as_saved else ""  # that mod was not given
+        return self._record(group[0]).made_on if _is_as_saved(path, group) else ""  # that mod was not given
 
-    def _take(self, root: Node, path: Parts, group: Sequence[Edit], made_on: str) -> bool:
-        """Note an entry as `root` has it. Return False if its edits turn out to change only others."""
-        new, old = _afresh(lookup(root, path)), lookup(self._source, path)
-        others = dict(_changed_by_views(root, path[:-1])) if path else {}
-        self.entries |= {other: PackedEntry(file, self._origin(other)) for other, file in others.items()}
-        if others and old and old.data.has_same_bytes(new.data):
-            return False
-        is_stacked = self._record(group[0]).is_stacked or (
-            root is not self._alone.root and self._game.snapshot.stack.is_moved(path, slice(self._layer))
-        )
-        self.entries[path] = PackedEntry(new, self._origin(path), made_on, is_stacked)
-        return True
+    @cached_property
+    def _earlier(self) -> Node:
+        """The root with the earlier mods, under the names that this one leaves."""
+        game, states = self._game, [*self._all.states[:-1], State(shapes=self._state.shapes)]
+        maker = SnapshotMaker(game.location, self._all.mods, game.encoder, game.force, game.merge)
+        return maker.snapshot(states).root
 
     def _origin(self, path: Parts) -> Parts:
         """Return what `path` was before the mod's moves."""
@@ -193,6 +197,11 @@ def _entries_holding(root: Node, path: Parts) -> list[Parts]:
             view = view_named(folder, path[depth], root, path[:depth])
             found += [(*path[:depth], view[0].name)] if view and view[0] is not folder else []
     return found
+
+
+def _is_as_saved(path: Parts, group: Sequence[Edit]) -> bool:
+    """Return whether an entry's only edit is of that entry itself, and not of a view."""
+    return len(group) == 1 and folded(without_raw(group[0].path)) == folded(path)
 
 
 def _afresh(node: Node | None) -> File:

@@ -343,6 +343,12 @@ def test_two_imports_combine(adopt, god_hand, mod):
     assert files_in(mod) == {MOTION: b"m" * 64, "SYSTEM.CNF": b"s"}
 
 
+def test_an_import_does_not_undo_an_earlier_mod(cli, game, mod, tmp_path):
+    source, first = game(cube.rarc({"a": b"1111"})), write_files(tmp_path / "first", {"a": b"2111"})
+    cli("import", source, write_files(tmp_path / "loose", {"a": b"1113"}), "--mod", first, "--mod", mod)
+    assert cli("cat", source / "a", "--mod", first, "--mod", mod).out == "2113"
+
+
 def test_refusals_leave_the_mod_empty(cli, god_hand, wind_waker, mod, tmp_path):
     def refusal(thing, *options):
         if isinstance(thing, dict):

@@ -1,8 +1,11 @@
-"""`diff` and `import` on files that other tools made."""
+"""`diff`, `import` and `zip` on files that other tools made."""
 
 import pytest
 
-from tests.support import SHARED, contents, edited, files_in
+from tests.api.support import image
+from tests.cli.test_diff import flipped
+from tests.released import vertices_in
+from tests.support import SHARED, contents, edited, files_in, read, write_files
 
 SAMPLES = SHARED / "samples"
 CONTAINERS = [
@@ -26,3 +29,24 @@ def test_a_grown_entry_comes_back_alone(cli, source, mod, tmp_path):
     assert list(files_in(mod)) == [path]
     cli("build", source, tmp_path / "built", "--mod", mod, "--allow-broken")
     assert (tmp_path / "built").read_bytes() == thing.read_bytes()
+
+
+def zipped(cli, source, mod):
+    """Return the size of a mod's zip, once that has given the same bytes as the folder."""
+    cli("zip", source, out := mod.with_suffix(".zip"), "--mod", mod, "--allow-broken")
+    assert image(source, out) == image(source, mod) != source.read_bytes()
+    return out.stat().st_size
+
+
+@pytest.mark.parametrize("source", CONTAINERS, ids=lambda path: path.name)
+def test_a_whole_container_is_zipped_as_its_difference(cli, source, mod):
+    entries = contents(data := source.read_bytes())
+    path = max((path for path in entries if not path.startswith("sys/")), key=lambda path: len(entries[path]))
+    write_files(mod, {f".raw/{source.name}": edited(data, {path: flipped(entries[path])})})
+    assert zipped(cli, source, mod) < 1200
+
+
+def test_twenty_vertices_of_another_tools_model(cli, mod):
+    source, view = SAMPLES / "god-hand-assets/figure.dat", "001.md.d/model.glb"
+    max(vertices_in(glb := bytearray(read(source.read_bytes(), view))), key=len)[:20] += 0.05
+    assert zipped(cli, source, write_files(mod, {view: glb})) < 1500

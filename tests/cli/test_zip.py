@@ -46,7 +46,7 @@ def test_a_zip_builds_what_its_folder_does(cli, god_hand, mod, tmp_path):
     for again in mod, first:
         cli("zip", god_hand, second := tmp_path / "2.zip", "--mod", again)
         assert first.read_bytes() == second.read_bytes()
-    own = {".gdfs/edits.jsonl", ".gdfs/manifest.json", "README.md"}
+    own = {".gdfs/.gitattributes", ".gdfs/edits.jsonl", ".gdfs/manifest.json", "README.md"}
     with zipfile.ZipFile(first) as archive:
         assert set(archive.namelist()) == {*own, f"{MOTION}.gdfs-delta", "MODULES/NEW.TXT.gdfs-delta"}
         assert json.loads(archive.read(".gdfs/manifest.json")) == {"version": 3}  # which 0.2.0 refuses
@@ -91,6 +91,8 @@ def test_a_mod_on_top_of_another_ships_only_its_own(cli, wind_waker, mod, tmp_pa
     assert image(wind_waker, first, out) == image(wind_waker, first, mod)
     assert report(wind_waker, first, out).get("clashes") == report(wind_waker, first, mod).get("clashes")
     assert len([path for path in files_of(out) if path[0] == "files"]) == 3
+    cli("import", wind_waker, out, "--mod", first, "--mod", tmp_path / "imported")
+    assert image(wind_waker, first, tmp_path / "imported") == image(wind_waker, first, mod)
 
 
 def test_a_view_by_hand_that_changes_another_entry(cli, small_games, mod, tmp_path):
@@ -286,10 +288,10 @@ def test_a_rewritten_zip_is_noticed(zipped, god_hand):
         assert shown() == b"later"
 
 
-def test_deltas_count_towards_the_limit(zipped):
+def test_deltas_count_towards_the_limit(cli, zipped, god_hand):
     header = json.dumps({"size": 1 << 32, "sha256": "", "windows": [[0, []]] * 1024}) + "\n"
-    with pytest.raises(GdfsError, match="12,884,901,888 bytes, and the limit is"):
-        files_of(zipped({f"{name}.gdfs-delta": header for name in "abc"}))
+    theirs = zipped({f"{name}.gdfs-delta": header for name in "abc"})
+    assert "12,884,901,888 bytes, and the limit is" in cli.refusal("status", god_hand, "--mod", theirs)
 
 
 def test_damage_gives_a_message_or_the_right_bytes(zipped):

@@ -11,6 +11,8 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, GdfsError
 from gdfs.core.names import RAW, Parts, fold
 from gdfs.edit import release
+from gdfs.game import Game
+from gdfs.jobs.diff import as_built
 from gdfs.jobs.importer.loose_files import by_longest_tail
 from gdfs.jobs.importer.shapes import container_depth
 from gdfs.jobs.importer.steps import Import, Step, bytes_to_save
@@ -21,7 +23,6 @@ from gdfs.mod.state import State
 from gdfs.overlay.apply import Overlay
 from gdfs.overlay.diagnostics import Failed, Ignored, Unmatched
 from gdfs.overlay.edits import Edit, Edits, ShapeKind
-from gdfs.overlay.encode_cache import Encoder
 from gdfs.tree.lookup import Tree, lookup, without_raw
 from gdfs.tree.node import File, Folder, Node
 
@@ -42,9 +43,10 @@ def is_gdfs_mod(state: State) -> bool:
     return bool(state.hashes or state.shapes or any(edit.is_delta for edit in state.edits))
 
 
-def import_of(state: State, top: Path, source: Node, encoder: Encoder, force: bool) -> Import:
+def import_of(state: State, top: Path, game: Game) -> Import:
     """Return the steps that give a mod folder the same edits, as plain files at their paths in this game."""
-    root, steps = _root_of(state, top, source, force), []
+    source = game.snapshot.source
+    root, steps = _root_of(state, top, source, game.force), []
     for shape in state.shapes:
         path, origin = root.in_game(shape.path), shape.origin and root.in_game(shape.origin)
         is_of_the_root = shape.depth == root.skipped
@@ -56,15 +58,17 @@ def import_of(state: State, top: Path, source: Node, encoder: Encoder, force: bo
         path = without_raw(root.in_game(edit.path))
         steps.append(Step("save", path, _bytes_of(edit, top, root.node, lookup(source, path))))
 
+    is_on_earlier_mods = any(record.is_stacked or record.made_on for record in (*state.hashes, *state.shapes))
+    base = as_built(game.snapshot_of(range(len(game.mods) - 1)).root) if is_on_earlier_mods else source
     by_item = {step.item(source): step for step in steps}
     strays = []
-    for found in Overlay(source, encoder).apply(Edits().changed((), by_item)).diagnostics:
+    for found in Overlay(base, game.encoder).apply(Edits().changed((), by_item)).diagnostics:
         if isinstance(found, Failed):
             raise GdfsError(f"{top}: {found.text}")
         if isinstance(found, Unmatched | Ignored) and (step := by_item.pop(found.edit, None)):
             strays += [step.path] if isinstance(found, Unmatched) and not is_litter(step.path) else []
     warnings = [f"left out what matches no entry: {listed(strays)}"] if strays else []
-    return Import(list(by_item.values()), warnings=warnings)
+    return Import(list(by_item.values()), warnings=warnings, is_on_earlier_mods=is_on_earlier_mods)
 
 
 def _bytes_of(edit: Edit, top: Path, root: Node, old: Node | None) -> Blob:

@@ -51,7 +51,7 @@ def import_of(thing: str, game: Game, is_complete: bool) -> Iterator[Import]:
     if start in MAGIC or (node.is_folder and not isinstance(node, File)):
         state = open_mod(inner_folder(whole, source), 0, source).state if location.is_on_the_host else None
         if state and gdfs_mods.is_gdfs_mod(state):
-            yield gdfs_mods.import_of(state, whole, source, game.encoder, game.force)
+            yield gdfs_mods.import_of(state, whole, game)
         else:
             files = _unzipped(location.path) if start in MAGIC else node
             yield planned(place_files(source, files, location.path, is_complete))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from gdfs.core.blob import EMPTY, Blob
 from gdfs.core.names import RAW, Parts
 from gdfs.edit.stack import shaping_of
 from gdfs.edit.transaction import Transaction
+from gdfs.game import Game
 from gdfs.jobs.diff import stored
 from gdfs.mod.ledger import Record
 from gdfs.overlay.edits import Edit, Item, ShapeKind
@@ -51,6 +53,9 @@ class Import(NamedTuple):
     notes: Sequence[str] = ()  # what was left out or stored whole, with no loss to the game
     warnings: Sequence[str] = ()
     has_side_edits: bool = False  # whether other entries must still follow its views
+    is_on_earlier_mods: bool = (
+        False  # or else it was made on the game, and is saved with no other mod in sight
+    )
 
     def lines(self) -> Iterator[str]:
         added = {step.path for step in self.steps if step.kind == "add"}
@@ -58,7 +63,17 @@ class Import(NamedTuple):
         yield from sorted(map(str, shown)) or ["Nothing differs from the game."]
         yield from self.notes
 
-    def take(self, change: Transaction) -> None:
+    def take(self, game: Game) -> Transaction:
+        """Store the steps in the game's last mod, all or none, and return the finished transaction."""
+        with ExitStack() as closing:
+            if game.mods[:-1] and not self.is_on_earlier_mods:
+                alone = Game(game.location, [game.last_mod.top], writable=True, force=game.force)
+                game = closing.enter_context(alone)
+            with game.edit() as change:
+                self._take(change)
+        return change
+
+    def _take(self, change: Transaction) -> None:
         """Take the steps from the outermost in, and those of views last. The mod may have some already."""
         change.has_side_edits, views = False, []
         for (_, are_shapes), steps in groupby(sorted(self.steps, key=_level), _level):
