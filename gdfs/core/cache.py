@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -68,22 +69,22 @@ class DiskCache:
     It never fails: what cannot be stored is not, and what is damaged is a miss.
     """
 
-    @staticmethod
-    def folder() -> Path:
+    @cached_property
+    def folder(self) -> Path:
         from platformdirs import user_cache_path
 
         return user_cache_path("gdfs", appauthor=False) / "encoded"
 
     def get(self, key: bytes) -> bytes | None:
         with suppress(OSError):
-            stored = (self.folder() / key.hex()).read_bytes()
+            stored = (self.folder / key.hex()).read_bytes()
             if stored[:4] == _checksum(key, data := stored[4:]):
                 return data
         return None
 
     def put(self, key: bytes, data: bytes) -> bool:
         """Store `data`, and return whether that worked. A reader of half a file finds its checksum wrong."""
-        folder = self.folder()
+        folder = self.folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / key.hex()).write_bytes(_checksum(key, data) + data)
@@ -118,6 +119,3 @@ def _room_for(size: int) -> int:
 
 def _checksum(key: bytes, data: bytes) -> bytes:
     return zlib.crc32(data, zlib.crc32(key)).to_bytes(4, "big")
-
-
-on_disk = DiskCache()

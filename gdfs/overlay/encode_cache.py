@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from gdfs.core.blob import Blob
-from gdfs.core.cache import Cache, on_disk
+from gdfs.core.cache import Cache, DiskCache
 from gdfs.core.computed import Computed, cache_of
 from gdfs.core.digests import digest
 from gdfs.core.errors import Unreadable
@@ -60,7 +60,7 @@ class Encoder:
 
     def __init__(self) -> None:
         self._results: Cache[_Result] = Cache(1 << 14)
-        self._deferrals = _Deferrals()
+        self._disk, self._deferrals = DiskCache(), _Deferrals()
 
     def on_every_core(self, work: Callable[[], T], meter: Meter = no_meter) -> T:
         """Run `work` until it puts off no slow step, and do those in between."""
@@ -108,7 +108,7 @@ class Encoder:
     def _cached(
         self, key: bytes, source: Blob, context: Context, make: Callable[[Context], Packed], job: _Job
     ) -> Packed:
-        result, deferrals = self._results.get(key) or _load(key), self._deferrals
+        result, deferrals = self._results.get(key) or self._load(key), self._deferrals
         if not (result and RecordingContext(context, digest).has_inputs(result.inputs)):
             if deferrals.jobs is not None and key not in deferrals.tried:
                 deferrals.jobs[key] = job
@@ -125,21 +125,24 @@ class Encoder:
         data_key = _data_key(key, result)
 
         def fetch() -> bytes:
-            if (data := on_disk.get(data_key) or _not_on_disk.get(data_key)) is None:
+            if (data := self._disk.get(data_key) or _not_on_disk.get(data_key)) is None:
                 if len(data := make(context).data.read()) != size:
                     raise Unreadable("it no longer encodes as it did; mount it again")
-                on_disk.put(data_key, data)
+                self._disk.put(data_key, data)
             return data
 
         return Packed(Blob(Computed(data_key, fetch, _fetched), 0, size), result.warnings)
+
+    def _load(self, key: bytes) -> _Result | None:
+        return _Result(*json.loads(stored)) if (stored := self._disk.get(key)) else None
 
     def _store(
         self, key: bytes, data: bytes | None, warnings: Sequence[str], inputs: dict[str, Hashable]
     ) -> _Result:
         result = _Result(None if data is None else len(data), list(warnings), inputs)
-        if data is not None and not on_disk.put(_data_key(key, result), data):
+        if data is not None and not self._disk.put(_data_key(key, result), data):
             _not_on_disk.put(_data_key(key, result), data)
-        on_disk.put(key, json.dumps(result).encode())
+        self._disk.put(key, json.dumps(result).encode())
         return self._results.put(key, result)
 
 
@@ -149,10 +152,6 @@ def _key(*parts: object) -> bytes:
 
 def _data_key(key: bytes, result: _Result) -> bytes:
     return _key(key, result.size, result.inputs)
-
-
-def _load(key: bytes) -> _Result | None:
-    return _Result(*json.loads(stored)) if (stored := on_disk.get(key)) else None
 
 
 def _apply(source: File, path: Parts, saved: Blob, context: Context) -> Packed:

@@ -9,7 +9,7 @@ import pytest
 
 import gdfs
 from gdfs.core import computed, workers
-from gdfs.core.cache import on_disk
+from gdfs.core.cache import DiskCache
 from gdfs.demo import gamecube_packers as cube
 from gdfs.formats.base import Format
 from gdfs.formats.gamecube.compression import Codec
@@ -111,7 +111,7 @@ HARM = {
 
 @pytest.mark.parametrize("harm", HARM)
 def test_a_damaged_cache_gives_the_same_bytes_and_heals(pack, first, harm):
-    paths = list(on_disk.folder().iterdir())
+    paths = list(DiskCache().folder.iterdir())
     assert paths
     for path in paths:
         HARM[harm](path)
@@ -122,19 +122,19 @@ def test_a_damaged_cache_gives_the_same_bytes_and_heals(pack, first, harm):
 def test_deleting_the_cache_under_an_open_game_gives_the_same_bytes(pack, first, tmp_path):
     with gdfs.open(pack.game, mods=[pack.mod]) as top:
         forget()
-        shutil.rmtree(on_disk.folder())
+        shutil.rmtree(DiskCache().folder)
         top.build(tmp_path / "late")
     assert files_in(tmp_path / "late") == first
 
 
 def test_a_cache_that_cannot_be_written_gives_the_same_bytes(pack, first):
-    shutil.rmtree(on_disk.folder())
-    on_disk.folder().write_bytes(b"a file in the folder's place, which stops even root")
+    shutil.rmtree(DiskCache().folder)
+    DiskCache().folder.write_bytes(b"a file in the folder's place, which stops even root")
     assert pack.build() == (first, (PICTURES, ARCHIVES))
 
 
 def test_the_workers_encode_as_this_process_does(pack, first, monkeypatch):
-    shutil.rmtree(on_disk.folder())
+    shutil.rmtree(DiskCache().folder)
     monkeypatch.setattr(encoder, "MIN_FOR_WORKERS", ARCHIVES)
     monkeypatch.setattr(workers, "cores", lambda: 2)
     assert pack.build() == (first, (0, 0))

@@ -7,7 +7,7 @@ from functools import partial
 from struct import Struct
 
 from gdfs.core.blob import Blob
-from gdfs.core.cache import on_disk
+from gdfs.core.cache import DiskCache
 from gdfs.core.errors import Damaged, Unreadable, Unsupported
 from gdfs.core.limits import MIB
 from gdfs.formats.images import advice, cd, codecs, huffman
@@ -138,8 +138,8 @@ def _unpacked_map(stored: Blob, at: int, hunks: int, hunk_size: int) -> bytes:
         raise Damaged("its map is corrupt")
     packed = stored.read(at, length)
     key = hashlib.sha256(b"CHD map %d %d " % (hunks, hunk_size) + packed).digest()
-    if (records := on_disk.get(key)) is None or len(records) != RECORD.size * hunks:
+    if (records := DiskCache().get(key)) is None or len(records) != RECORD.size * hunks:
         from gdfs.formats.images import chd_map
 
-        on_disk.put(key, records := chd_map.unpack(packed, hunks, hunk_size))
+        DiskCache().put(key, records := chd_map.unpack(packed, hunks, hunk_size))
     return records
