@@ -95,7 +95,8 @@ class TaggedDat(OpenSlotTable):
         from gdfs.formats.godhand.room_tables import Doors
 
         openers: dict[str, Opener] = {"jmp": Doors, "msd": Messages}
-        return [entry._replace(opener=openers.get(_suffix(self.tag(entry.slot)))) for entry in entries]
+        found = (openers.get(entry.name.partition(".")[2]) for entry in entries)
+        return [e._replace(opener=opener) if opener else e for e, opener in zip(entries, found, strict=True)]
 
     def entry_name(self, slot: int) -> str:
         return _entry_name(slot, self._tags[4 * slot : 4 * slot + 4])
