@@ -1,6 +1,6 @@
 """Running the games' rules: on what a snapshot's mods change, or on all of a tree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -12,10 +12,13 @@ from gdfs.formats.findings import Finding, Rule
 from gdfs.formats.rules import RULES, is_disc
 from gdfs.jobs.game_files import NodeFile
 from gdfs.overlay.diagnostics import DoesNothing, Failed
+from gdfs.overlay.nodes import EditedFile
 from gdfs.tree.lookup import lookup, without_raw
 from gdfs.tree.node import File
 
 _known: WeakKeyDictionary[Snapshot, list[Finding]] = WeakKeyDictionary()
+# An edited file that a save leaves alone is the same node in the next snapshot, so it is not judged again.
+_known_within: WeakKeyDictionary[EditedFile, list[Finding]] = WeakKeyDictionary()
 
 
 def findings(snapshot: Snapshot, allow_broken: bool = False) -> list[Finding]:
@@ -27,8 +30,7 @@ def findings(snapshot: Snapshot, allow_broken: bool = False) -> list[Finding]:
 
 def new_findings(top: NodeFile) -> list[Finding]:
     """Return the faults that a tree has and its original lacks. With no original, that is all of them."""
-    files = _changed(top) if top.is_changed else ()
-    return list(dict.fromkeys(one for file in files for rule in RULES for one in _brought_about(rule, file)))
+    return list(dict.fromkeys(_within(top))) if top.is_changed else []
 
 
 def refuse_broken(snapshot: Snapshot, allow_broken: bool = False, top: Parts = ()) -> None:
@@ -62,6 +64,21 @@ def _refusal(errors: Sequence[Finding], root_name: str) -> str:
     )
 
 
+def _within(file: NodeFile) -> list[Finding]:
+    """Return the new faults of a file and of the changed files under it."""
+    node = file.node if isinstance(file.node, EditedFile) else None
+    if node and node in _known_within:
+        return _known_within[node]
+    lookups = file.lookups_around
+    found = [finding for rule in RULES for finding in _brought_about(rule, file)]
+    with suppress(Unreadable):
+        for child in ((file.original and file.entry_folder()) or file).changed_children():
+            found += _within(child)
+    if node and file.lookups_around == lookups:  # or else they depend on other files
+        _known_within[node] = found
+    return found
+
+
 def _brought_about(rule: Rule, file: NodeFile) -> list[Finding]:
     found = _run(rule, file)
     old = {(one.path, one.key) for one in _run(rule, file.original)} if found and file.original else set()
@@ -77,10 +94,3 @@ def _run(rule: Rule, file: NodeFile) -> list[Finding]:
     except (FormatError, Unreadable):
         pass
     return found
-
-
-def _changed(file: NodeFile) -> Iterator[NodeFile]:
-    yield file
-    with suppress(Unreadable):
-        for child in ((file.original and file.entry_folder()) or file).changed_children():
-            yield from _changed(child)

@@ -15,6 +15,7 @@ from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
 from gdfs.overlay.file import has_bytes
 from gdfs.tree.lookup import home_of, trail
 from gdfs.tree.node import Node
+from gdfs.tree.views import ViewGroup
 
 
 class Committed(NamedTuple):
@@ -119,13 +120,18 @@ def _deleted(change: Transaction, path: Parts, hidden: set[Parts]) -> bool:
 
 
 def _added(change: Transaction, path: Parts, data: Blob | None) -> bool:
-    """Add a file or a folder. Return False if it turns out to be a view of a file that was just added."""
+    """Add a file or a folder. Return False if it turns out to be a view, or lies among a file's views."""
     change.make_folders(path[:-1])
     is_new = not change.find(path)
     if data is None:
         change.make_folders(path)
         change.forget_pending(path, FOLDER)
         return is_new
+    if is_new and isinstance(views := change.find(path[:-1]), ViewGroup) and not views.add:
+        change.warnings.append(
+            f"{'/'.join(path)}: left out, as {views.source.name} has no such view here; remove it"
+        )
+        return False
     if not is_new and _is_entry(change, path):
         raise os_error(errno.EEXIST, "/".join(path))
     _forget(change, path)

@@ -29,6 +29,12 @@ class NodeFile(GameFile):
     ) -> None:
         self.node, self.path, self.parent, self.original = node, path, parent, original
         self.name = path[-1] if path else node.name
+        self._lookups = 0  # of its entries
+
+    @property
+    def lookups_around(self) -> int:
+        """A count that rises whenever a file beside it, or beside a folder above it, is looked at."""
+        return self.parent._lookups + self.parent.lookups_around if self.parent else 0
 
     @staticmethod
     def at(root: Node, path: Parts = (), source: Node | None = None) -> NodeFile:
@@ -44,6 +50,7 @@ class NodeFile(GameFile):
         return NodeFile(node, (*self.path, name), self, self.original.child(name) if self.original else None)
 
     def children(self) -> Iterator[NodeFile]:
+        self._lookups += 1
         return (self._holding(name, node) for name, node in self.node.entries().items())
 
     def changed_children(self) -> Iterator[NodeFile]:
@@ -53,6 +60,7 @@ class NodeFile(GameFile):
                 yield file
 
     def child(self, name: str) -> NodeFile | None:
+        self._lookups += 1
         entries = self.node.entries()
         spelling = entries.spelling(name)
         return self._holding(spelling, entries[spelling]) if spelling else None

@@ -72,7 +72,8 @@ def test_a_copied_folder_is_committed_without_its_views(mount, small_games, wind
         """,
         cwd=point,
     )
-    gdfs("commit", point)
+    assert "sway.bck.glb: left out" in gdfs("commit", point).stderr  # its animation was not copied
+    (point / "files/art/lighthouse.bdl.d/sway.bck.glb").unlink()
     assert sorted(files_in(mod)) == [
         *(f"files/art/{name}" for name in ("lighthouse.bdl", "logo.bti", "map.bti")),
         f"{ROOM}/TRES.bin.chests.csv",

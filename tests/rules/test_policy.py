@@ -148,6 +148,28 @@ def test_a_save_runs_no_rule(god_hand, mod, monkeypatch):
     assert [path for path in seen if not EFFECTS.startswith(path)] == ["GODHAND.FST"] and EFFECTS in seen
 
 
+def test_only_what_a_save_has_changed_is_judged_again(god_hand, mod, monkeypatch):
+    seen = []
+    monkeypatch.setattr(breakage, "RULES", [lambda file: seen.append(file.name) or ()])
+    with Program(god_hand, mod) as disc:
+        disc.write(EFFECTS, b"new")
+        breakage.findings(disc.game.snapshot)
+        assert "pl00.dat" in seen
+        seen.clear()
+        disc.write("MODULES/README.TXT", b"new")
+        breakage.findings(disc.game.snapshot)
+    assert "README.TXT" in seen and not {"_DATA.AFS", "pl00.dat"} & set(seen)
+
+
+def test_a_file_is_judged_again_when_what_it_depends_on_changes(tmp_path, mod):
+    files = {"SLUS_215.03": elf(ALLOCATIONS), PLAYER: ps2.dat([("est", b"a")])}
+    with Program(write_files(tmp_path / "game", files), mod) as game:
+        game.write(f"{PLAYER}/000.est", LARGE)
+        assert breakage.findings(game.game.snapshot)
+        game.write("SLUS_215.03.json", game.read("SLUS_215.03.json").replace(b"1992704", b"2002944"))
+        assert not breakage.findings(game.game.snapshot)
+
+
 def test_a_repeated_warning_is_said_once(cli, tmp_path, mod):
     source = write_files(tmp_path, {"pl00.dat": ps2.dat([("est", b"a")] * 9)}) / "pl00.dat"
     with writing(source, mod) as player, player.batch():

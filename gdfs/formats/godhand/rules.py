@@ -1,9 +1,10 @@
 """What God Hand cannot take."""
 
 from collections.abc import Iterator
+from itertools import count, takewhile
 
 from gdfs.core.errors import FormatError
-from gdfs.formats.base import Facts, Format
+from gdfs.formats.base import Facts
 from gdfs.formats.findings import Finding, GameFile, Rule
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.godhand.executable import MAX_GROWTH, RETAIL, STEP, buffer_sizes
@@ -106,10 +107,8 @@ def entries_are_the_games_own_formats(file: GameFile) -> Iterator[Finding]:
 
 def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
     """Report a model that is too small for a motion: the DAT's largest, or one that used to fit."""
-    changed = _to_compare(dat, Motion, with_all_if=Model)
-    if not (
-        changed and (models := {entry: bones for entry in dat.children() if (bones := _bones_of(entry))})
-    ):
+    changed = _to_compare_with_models(dat, ".mot")
+    if not (changed and (models := _figures(dat))):
         return
     motions = {entry.name: _bones_driven_by(entry) for entry in changed}
     largest = max(models, key=models.__getitem__)
@@ -124,11 +123,17 @@ def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
                 )
 
 
-def _to_compare(dat: GameFile, kind: type[Format], with_all_if: type[Format]) -> list[GameFile]:
-    """Return a DAT's changed entries of one format, or all of that format if one of another has changed."""
+def _to_compare_with_models(dat: GameFile, suffix: str) -> list[GameFile]:
+    """Return a DAT's changed entries with one tag, or all with that tag if a model has changed."""
     changed = list(dat.changed_children()) if isinstance(dat.format, TaggedDat) else []
-    entries = dat.children() if any(isinstance(one.format, with_all_if) for one in changed) else changed
-    return [entry for entry in entries if isinstance(entry.format, kind)]
+    entries = dat.children() if any(entry.name.endswith(".md") for entry in changed) else changed
+    return [entry for entry in entries if entry.name.endswith(suffix)]
+
+
+def _figures(dat: GameFile) -> dict[GameFile, int]:
+    """Return a DAT's figures, each with how many bones it has."""
+    models = (entry for entry in dat.children() if entry.name.endswith(".md"))
+    return {model: bones for model in models if (bones := _bones_of(model))}
 
 
 def _bones_of(file: GameFile | None) -> int:
@@ -152,24 +157,28 @@ def sequences_advance(file: GameFile) -> Iterator[Finding]:
             yield file.error(f"speed, row {row}: at a factor of 0 the move never ends; raise it", "speed")
 
 
-def sequences_fit_their_motions(dat: GameFile) -> Iterator[Finding]:
-    """Report a sequence's frames that lie past the end of the motion before it in the DAT."""
-    names = {entry.name for entry in _to_compare(dat, EventSequence, with_all_if=Motion)}
-    motion: GameFile | None = None
-    for entry in dat.children() if names else ():
-        if not isinstance(entry.format, EventSequence):
-            motion = entry if isinstance(entry.format, Motion) else None
-        elif motion and entry.name in names:
-            _, frames, *_ = motion.data.unpack(HEADER)
-            for place, frame in entry.format.frames():
-                if frame >= frames:
-                    cause = f"{place}: {motion.name} ends at frame {frames - 1}, and never reaches {frame}"
-                    yield entry.warning(f"{cause}; lower it", frame)
+def sequences_fit_their_motions(file: GameFile) -> Iterator[Finding]:
+    """Report a sequence's frames that lie past the end of its motion, when either of the two changes."""
+    dat = file.parent
+    if not (dat and isinstance(file.format, Motion | EventSequence) and isinstance(dat.format, TaggedDat)):
+        return
+    slot = int(file.name.partition(".")[0])
+    while dat.child(f"{slot:03}.seq"):  # a motion's sequences are in the slots after it
+        slot -= 1
+    if not ((motion := dat.child(f"{slot:03}.mot")) and isinstance(motion.format, Motion)):
+        return
+    _, frames, *_ = motion.data.unpack(HEADER)
+    following = takewhile(bool, (dat.child(f"{later:03}.seq") for later in count(slot + 1)))
+    for entry in filter(None, following) if isinstance(file.format, Motion) else [file]:
+        for place, frame in entry.format.frames() if isinstance(entry.format, EventSequence) else ():
+            if frame >= frames:
+                cause = f"{place}: {motion.name} ends at frame {frames - 1}, and never reaches {frame}"
+                yield entry.warning(f"{cause}; lower it", frame)
 
 
 def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
-    sequences = _to_compare(dat, EventSequence, with_all_if=Model)
-    bones = max(map(_bones_of, dat.children())) if sequences else 0
+    sequences = _to_compare_with_models(dat, ".seq")
+    bones = max(_figures(dat).values(), default=0) if sequences else 0
     for entry in sequences if bones else ():
         for place, bone in entry.format.bones() if isinstance(entry.format, EventSequence) else ():
             if bone >= bones:
@@ -178,9 +187,9 @@ def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
 
 
 def enemies_fit_their_list(file: GameFile) -> Iterator[Finding]:
-    if isinstance(file.format, Enemies) and (count := file.format.count) > _MAX_ENEMIES:
-        cause = f"it has {count} enemies, and the game's list holds {_MAX_ENEMIES}"
-        yield file.error(f"{cause}; remove {count - _MAX_ENEMIES}", "count")
+    if isinstance(file.format, Enemies) and (enemies := file.format.count) > _MAX_ENEMIES:
+        cause = f"it has {enemies} enemies, and the game's list holds {_MAX_ENEMIES}"
+        yield file.error(f"{cause}; remove {enemies - _MAX_ENEMIES}", "count")
 
 
 def nothing_needed_is_deleted(folder: GameFile) -> Iterator[Finding]:
