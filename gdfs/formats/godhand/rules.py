@@ -1,7 +1,7 @@
 """What God Hand cannot take."""
 
 from collections.abc import Iterator
-from itertools import count, takewhile
+from itertools import takewhile
 
 from gdfs.core.errors import FormatError
 from gdfs.formats.base import Facts
@@ -22,6 +22,7 @@ _BUFFER_OF = {
 }
 _EDITORS_FORMATS = {b"glTF": "a .glb", b"\x89PNG": "a PNG", b"RIFF": "a WAV"}
 _MAX_ENEMIES = 64
+_MAX_SEQUENCES = 8  # of one motion, which often has one or three
 _MAX_NAMED = 3
 
 
@@ -163,17 +164,22 @@ def sequences_fit_their_motions(file: GameFile) -> Iterator[Finding]:
     if not (dat and isinstance(file.format, Motion | EventSequence) and isinstance(dat.format, TaggedDat)):
         return
     slot = int(file.name.partition(".")[0])
-    while dat.child(f"{slot:03}.seq"):  # a motion's sequences are in the slots after it
-        slot -= 1
+    if isinstance(file.format, EventSequence):
+        slot -= len(_sequences_from(dat, slot, step=-1))
     if not ((motion := dat.child(f"{slot:03}.mot")) and isinstance(motion.format, Motion)):
         return
     _, frames, *_ = motion.data.unpack(HEADER)
-    following = takewhile(bool, (dat.child(f"{later:03}.seq") for later in count(slot + 1)))
-    for entry in filter(None, following) if isinstance(file.format, Motion) else [file]:
+    for entry in _sequences_from(dat, slot + 1, step=1) if isinstance(file.format, Motion) else [file]:
         for place, frame in entry.format.frames() if isinstance(entry.format, EventSequence) else ():
             if frame >= frames:
                 cause = f"{place}: {motion.name} ends at frame {frames - 1}, and never reaches {frame}"
                 yield entry.warning(f"{cause}; lower it", frame)
+
+
+def _sequences_from(dat: GameFile, slot: int, step: int) -> list[GameFile]:
+    """Return the run of sequences that starts at a slot. A motion's own are in the slots after it."""
+    entries = (dat.child(f"{slot + step * number:03}.seq") for number in range(_MAX_SEQUENCES))
+    return list(filter(None, takewhile(bool, entries)))
 
 
 def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
