@@ -4,7 +4,9 @@ import re
 import zipfile
 
 import numpy as np
+import pytest
 
+from tests.formats.godhand.modelling import Glb
 from tests.media.sound.waves import decibels_over_noise, heard
 from tests.mount.manual.support import DIALOGUE, GOD_HAND, ISLAND, MUSIC, changes
 from tests.mount.shell import examples
@@ -13,11 +15,11 @@ from tests.support import DROPS, PLAYER, files_in, pixels_of, read
 PAGE = "docs/recipes.md"
 FOR_GOD_HAND = "Start", "Reskin a character", "Replace music", "Play it"
 FOR_WIND_WAKER = "Translate dialogue", "Add a chest", "Share a mod", "Adopt and combine mods"
-WITH_NO_MOUNT = "Work with no mount"
+IN_BLENDER, WITH_NO_MOUNT = "Reshape a model", "Work with no mount"
 
 
 def test_every_recipe_is_run():
-    assert list(examples(PAGE)) == [*FOR_GOD_HAND, *FOR_WIND_WAKER, WITH_NO_MOUNT]
+    assert examples(PAGE).keys() == {*FOR_GOD_HAND, *FOR_WIND_WAKER, IN_BLENDER, WITH_NO_MOUNT}
 
 
 def test_god_hand(shell):
@@ -34,6 +36,17 @@ def test_god_hand(shell):
     _, jingle, _ = heard(read(old, f"{MUSIC}/jingle.adx.wav"))
     assert decibels_over_noise(jingle, samples) > 20
     assert loop == (0, len(jingle) - 1)
+
+
+@pytest.mark.heavy
+def test_reshape_a_model(shell, god_hand_disc):
+    steps = (examples(PAGE)[heading] for heading in (*FOR_GOD_HAND[:2], IN_BLENDER))
+    shell.run(examples("docs/models.md")["Recipes"] + "".join(steps))
+    discs = god_hand_disc, shell.built(GOD_HAND, "reskin")
+    old, new = (Glb(read(disc, f"{PLAYER}/001.md.d/model.glb")) for disc in discs)
+    before, after = (glb.corners(glb.parts("000_head")[0]) for glb in (old, new))
+    assert np.allclose(after, before * (1.5, 1, 1), atol=1e-4)
+    assert new.triangles("001_body") == old.triangles("001_body")
 
 
 def test_wind_waker(shell, wind_waker_disc):
