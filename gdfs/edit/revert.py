@@ -1,10 +1,11 @@
 """Making a path what it is without this mod."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
-from gdfs.core.errors import GdfsError
+from gdfs.core.errors import GdfsError, PackError
 from gdfs.core.names import Parts, folded, is_within
 from gdfs.core.trie import Trie
 from gdfs.edit.renames import Shapes
@@ -15,7 +16,9 @@ from gdfs.edit.structure import declare_filled_slots
 from gdfs.mod.files import SET_ASIDE, file_of, stamp
 from gdfs.mod.ledger import Record
 from gdfs.mod.state import HIDDEN, RENAMED
-from gdfs.tree.lookup import file_at, home_of, without_raw
+from gdfs.tree.context import resolved
+from gdfs.tree.lookup import file_at, home_of, lookup, without_raw
+from gdfs.tree.views import ViewFile
 
 
 class _Away(NamedTuple):
@@ -40,7 +43,10 @@ def revert(change: Staging, path: Parts) -> None:
     change.declare(undone, (), must_pack=False)
     _revert_pending(change, path)
     if change.state == before:
-        raise GdfsError(f"{'/'.join(path) or '.'}: {_why_not(change, path)}")
+        if not (others := _edited_through(change, path, entry)):
+            raise GdfsError(f"{'/'.join(path) or '.'}: {_why_not(change, path)}")
+        for other in others:
+            revert(change, other)
     change.stale.add(())
     write_others(change, entry, side_edits)
     change.warnings += [
@@ -48,6 +54,17 @@ def revert(change: Staging, path: Parts) -> None:
         for record in undone
         if not any(is_within(folded(end), folded(path)) for end in _ends(shapes, record))
     ]
+
+
+def _edited_through(change: Staging, path: Parts, source: Parts) -> list[Parts]:
+    """Return the other entries whose edits show in the view at `path`, and that it saves to."""
+    view, unedited = lookup(change.snapshot.root, path), lookup(change.baseline(path), path)
+    with suppress(PackError):
+        if isinstance(view, ViewFile) and view.view.apply and unedited:
+            others = change.encoder.apply(view.source, view.path, unedited.data, view.context).others
+            paths = filter(None, (resolved(source[:-1], name) for name in others))
+            return [other for other in paths if change.edits_of(other)]
+    return []
 
 
 def _why_not(change: Staging, path: Parts) -> str:

@@ -6,6 +6,7 @@ becomes ordinary edits of those.
 
 import errno
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
 from gdfs.core.blob import Blob
@@ -57,6 +58,8 @@ def write(change: Staging, path: Parts, file: ModFile) -> None:
         node = lookup(change.root_for(path), path) or node
         assert isinstance(node, ViewFile)
         entry, packed = _source_path(path, node), _encoded(change, path, node, file.data)
+        if packed.others and packed.data is node.source.data:
+            packed = packed._replace(others={**packed.others, **_put_back(change, path, file.data, packed)})
     if packed.others:
         change.warnings += [f"{'/'.join(path)}: {warning}" for warning in packed.warnings]
         write_packed(change, entry, packed)
@@ -125,6 +128,17 @@ def _encoded(change: Staging, path: Parts, view: ViewFile, saved: Blob) -> Packe
         if changes_nothing(change.baseline(path), path, saved, change.encoder):
             return Packed(source.data)  # the game's own view, which no longer fits its edited source
         raise PackError(f"{'/'.join(path)}: {error}") from None
+
+
+def _put_back(change: Staging, path: Parts, saved: Blob, packed: Packed) -> dict[str, Blob]:
+    """Return the exact bytes of the other entries that a saved view has as they were before this mod."""
+    view, folder = lookup(change.baseline(path), path), home_of(change.snapshot.root, path)[:-1]
+    edited = [name for name in packed.others if change.state.edits.get(resolved(folder, name) or ())]
+    with suppress(PackError):
+        if edited and isinstance(view, ViewFile):
+            changed = change.encoder.apply(view.source, view.path, saved, view.context).others
+            return {name: own for name in edited if name not in changed and (own := view.context.read(name))}
+    return {}
 
 
 def _store(

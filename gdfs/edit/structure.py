@@ -140,7 +140,7 @@ def container_depth(change: Staging, path: Parts) -> int:
     depth = max((depth for depth, node in enumerate(nodes) if isinstance(node, File)), default=0)
     is_a_view = isinstance(holder := nodes[depth], File) and not holder.has_raw
     if is_a_view or RAW in path or isinstance(nodes[-1], ViewGroup):
-        raise PackError(f"{label}: what a folder of views holds cannot be added, deleted or renamed")
+        raise PackError(f"{label}: it comes and goes with the file that its folder is a view of; revert that")
     if not (depth or change.snapshot.is_folder):
         raise PackError(f"{label}: the source is one file, with no entries")
     return depth

@@ -77,6 +77,9 @@ class ViewEdits:
                 packed = self._encoder.apply(current, view.path, edit.data, self._task.context)
                 if packed.others and self._is_stale(edit):
                     continue
+                if packed.others:  # perhaps only because those have been edited since it was saved
+                    as_saved = self._encoder.apply(current, view.path, edit.data, self._task.file.context)
+                    packed = packed if as_saved.others else as_saved
                 self._take_others(packed.others)
             except PackError as error:
                 self._diagnostics.fail([edit], edit.path, error)

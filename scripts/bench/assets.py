@@ -32,10 +32,10 @@ def gene(work: Path, binding: str) -> Rows:
     files = {"small.md": models.md(random, 2000), "pl00.dat": models.hero(random)}
     with _mounted_files(work, binding, files) as top:
         small, _ = _timed_read(top / "small.md.d/model.glb")
-        _timed_save(top / "small.md.d/model.glb", _grown(small), top / "small.md")
+        _timed_save(top / "small.md.d/model.glb", grown(small), top / "small.md")
         glb, still = _timed_read(top / model)
         moves, animated = _timed_read(top / "pl00.dat/001.md.d/animated.glb")
-        save = _timed_save(top / model, _grown(glb), top / "pl00.dat/001.md")
+        save = _timed_save(top / model, grown(glb), top / "pl00.dat/001.md")
         packed = as_packed(top / "pl00.dat/.raw/pl00.dat", model, work)
     check(len(_document(moves)["animations"]) == 206, "`animated.glb` lacks some motions")
     check(np.isclose(_reach(packed), GROWTH * _reach(glb), rtol=0.01), "the saved model is not in its DAT")
@@ -50,9 +50,9 @@ def link(work: Path, binding: str) -> Rows:
     files = {"small.bdl": j3d_models.hero(limbs=1, size=0), "cl.bdl": j3d_models.hero()}
     with _mounted_files(work, binding, files) as top:
         small, _ = _timed_read(top / "small.bdl.d/model.glb")
-        _timed_save(top / "small.bdl.d/model.glb", _grown(small), top / "small.bdl")
+        _timed_save(top / "small.bdl.d/model.glb", grown(small), top / "small.bdl")
         glb, still = _timed_read(top / "cl.bdl.d/model.glb")
-        save = _timed_save(top / "cl.bdl.d/model.glb", _grown(glb), top / "cl.bdl")
+        save = _timed_save(top / "cl.bdl.d/model.glb", grown(glb), top / "cl.bdl")
         size, packed = (top / "cl.bdl").stat().st_size, as_packed(top / "cl.bdl", "cl.bdl.d/model.glb", work)
     check(np.isclose(_reach(packed), GROWTH * _reach(glb), rtol=0.01), "the saved model is not in its BDL")
     return {
@@ -140,7 +140,7 @@ def _positions(glb: bytes | bytearray) -> Iterator[np.ndarray]:
         yield np.ndarray((accessor["count"], 3), "<f4", glb, at, (view.get("byteStride", 12), 4))
 
 
-def _grown(glb: bytes) -> bytes:
+def grown(glb: bytes) -> bytes:
     copy = bytearray(glb)
     for positions in _positions(copy):
         positions *= GROWTH

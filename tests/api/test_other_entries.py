@@ -80,6 +80,34 @@ def test_a_view_that_is_saved_back_as_it_was_takes_its_edits_away(game, mod):
     assert files_in(mod) == {}
 
 
+def test_reverting_a_view_reverts_the_entries_that_it_saves_to(source, game, mod):
+    (game / "songs.afs/list.txt").write_bytes(b"Tunes\ndo\nmi")
+    revert(source, mod, "songs.afs/list.txt")
+    assert files_in(mod) == {}
+    with pytest.raises(GdfsError, match="has no edit there"):
+        revert(source, mod, "songs.afs/list.txt")
+
+
+def test_an_entry_that_is_saved_as_the_game_has_it_gets_the_games_very_bytes(game, mod, monkeypatch):
+    views = Playlist.views
+
+    def inexact(self, context):
+        (view,) = views(self, context)
+
+        def apply(saved):
+            others = view.apply(saved).others
+            return Packed(
+                self.data, others={path: Blob.of(new.read().upper()) for path, new in others.items()}
+            )
+
+        return [view._replace(apply=apply)]
+
+    monkeypatch.setattr(Playlist, "views", inexact)
+    for text in b"Scales\nfa\nmi", b"Scales\ndo\nMI":
+        (game / "songs.afs/list.txt").write_bytes(text)
+    assert files_in(mod) == {"songs.afs/two": b"MI"}
+
+
 @pytest.mark.parametrize("is_batched", [False, True])
 def test_all_of_them_are_kept_or_none(game, mod, is_batched):
     def save():

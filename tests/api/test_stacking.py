@@ -9,8 +9,21 @@ import pytest
 import gdfs
 from gdfs.demo.ps2_packers import dat
 from gdfs.demo.tunes import sequence
+from scripts.bench.assets import grown
 from tests.api.support import image, inverted, report, writing
-from tests.support import DROPS, POTS, ROOM, contents, files_in, node_at, pixels_of, png_of, read, write_files
+from tests.support import (
+    DROPS,
+    PLAYER,
+    POTS,
+    ROOM,
+    contents,
+    files_in,
+    node_at,
+    pixels_of,
+    png_of,
+    read,
+    write_files,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::gdfs.GdfsWarning")
 
@@ -294,3 +307,14 @@ def test_a_retimed_sequence_is_not_merged_into_the_one_that_a_swap_puts_there(tm
     assert read(image(source, swapper, timer), "000.seq") == retimed != read(source.read_bytes(), "000.seq")
     (clash,) = report(source, swapper, timer)["clashes"]
     assert str(swapper) in clash and str(timer) in clash
+
+
+@both_orders
+def test_a_stored_model_combines_with_another_mods_bank(small_games, tmp_path, order):
+    source, model = small_games / "loose/em01.dat", "001.md.d/model.glb"
+    with writing(source, shaper := tmp_path / "shaper") as game:
+        (game / model).write_bytes(grown((game / model).read_bytes()))
+    bank = read((small_games / "GodHand.iso").read_bytes(), f"{PLAYER}/000.tm3")
+    mods = [shaper, write_files(tmp_path / "painter", {"000.tm3": bank})][::order]
+    assert list(files_in(shaper)) == [model]
+    assert contents(image(source, *mods)) == contents(image(source, shaper)) | {"000.tm3": bank}
