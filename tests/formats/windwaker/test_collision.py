@@ -36,7 +36,7 @@ def test_a_mesh_for_each_group_and_a_material_for_each_kind_of_ground():
     assert glb.names("meshes") == ["000_group", "002_床"]
     assert glb.names("materials") == [
         "surface00_wall00",
-        "surface19_wall04_exit05_x774l77776p2p777774aaaaaaaa",
+        "surface19_wall04_exit05_x777777774dyp777774aaaaaaaa",
     ]
     assert [part["material"] for part in glb.primitives()] == [0, 0, 1]
     assert faces(glb.corners()) == faces(np.array(CORNERS)[[(0, 1, 2), (0, 2, 3), (0, 3, 1)],])

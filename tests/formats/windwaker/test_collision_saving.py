@@ -1,5 +1,6 @@
 """Saving a DZB's model.glb."""
 
+import re
 from random import Random
 from struct import pack, unpack_from
 
@@ -64,7 +65,14 @@ def rename(glb):
     glb.node("000_top")["name"] = "lawn"
 
 
-@pytest.mark.parametrize("habit", [habits.shuffle_triangles, habits.drop_indices, number_the_names, rename])
+def leave_out_materials(glb):
+    for part in glb.parts():
+        del part["material"]
+
+
+@pytest.mark.parametrize(
+    "habit", [habits.shuffle_triangles, habits.drop_indices, number_the_names, rename, leave_out_materials]
+)
 def test_an_exporters_habits_change_nothing(glb, habit):
     habit(glb)
     assert save(glb) == (ISLAND, [])
@@ -93,6 +101,8 @@ def test_moving_everything_changes_only_the_vertices(glb):
         ("surface00_wall00_exit05", (0x07F8A0FF, 0xFF, 0xFFFFFF00, 0), 0),
         ("Exit 5.001", (0x07F8A0FF, 0xFF, 0xFFFFFF00, 0), 0),
         ("water", (0x07FFE0FF, 0x1300FF, 0xFFFFFF00, 0), WATER),
+        ("surface00_wall00_grass", (0x07FFE0FF, 0x400FF, 0xFFFFFF00, 0), 0),
+        ("sand water", (0x07FFE0FF, 0xB00FF, 0xFFFFFF00, 0), WATER),
         ("surface19", (0x07FFE0FF, 0x1300FF, 0xFFFFFF00, 0), 0),
         ("surface03 lava", (0x07FFE0FF, 0x300FF, 0xFFFFFF00, 0), LAVA),
         ("grass_wall1_special2_ground3_respawn4", (0x07FFE0FF, 0x642104, 0xFFFFFF00, 0), 0),
@@ -127,6 +137,16 @@ def test_no_property_is_lost_and_every_name_fits_blender():
     glb.add_object("ramp", *RAMP, 0)
     after = walk(save(glb, data)[0])
     assert (after - walk(data)).total() == 1 and not walk(data) - after
+
+
+def test_deleting_the_exit_from_any_name_takes_it_away():
+    data = with_random_properties()
+    glb = shown(data)
+    assert any(re.search("_exit.*_x", item["name"]) for item in glb.json["materials"])
+    for item in glb.json["materials"]:
+        item["name"] = re.sub("_exit[0-9]+", "", item["name"])
+    wanted = {met._replace(words=(met.words[0] | 0x3F << 13, *met.words[1:])) for met in walk(data)}
+    assert set(walk(save(glb, data)[0])) == wanted
 
 
 def test_a_new_object_is_a_new_group_with_the_flags_of_the_nearest():
@@ -196,6 +216,11 @@ def test_other_units_are_warned_of(glb):
     ("edit", "cause"),
     [
         (lambda glb: give_material(glb, "000_top", "exit64"), '"exit64" has exit 64, and the limit is 63'),
+        (
+            lambda glb: give_material(glb, "000_top", "exit5_wall00_exit02"),
+            "both exit05 and exit02; keep one",
+        ),
+        (lambda glb: give_material(glb, "000_top", "lava_water"), "both lava and water"),
         (lambda glb: glb.node("000_top").update(scale=[1e30] * 3), "000_top has a position"),
         (lambda glb: glb.json["scenes"][0].update(nodes=[]), "no triangles"),
         (

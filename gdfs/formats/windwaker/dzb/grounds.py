@@ -31,7 +31,7 @@ _SURFACES = {
     "metal": 20,
 }
 _WHOLE = re.compile(r"(?<![a-z0-9])x([a-z2-7]{26})(?![a-z0-9])")  # a whole property, in base 32
-_WORD = re.compile(r"([^\W\d_]+)[ _=]?([0-9]*)")
+_WORD = re.compile(r"([^\W\d_]+)[ _=]?([0-9]{0,9})")
 
 _UNKNOWN_WORD = Loss(
     '"{}" in the material "{}" names no property, so it is ignored',
@@ -98,25 +98,38 @@ class Ground(NamedTuple):
         first += [word for word, flag in MEDIA.items() if flag == self.medium]
         if spelt == self.code and len(name := "_".join([*first, *words.values()])) <= MAX_NAME:
             return name
-        whole = b32encode(self.code.to_bytes(PROPERTY_SIZE, "big")).decode().rstrip("=").lower()
+        rest = self.code
+        for word in _NAMED_FIRST:  # so that deleting one of these words takes its value away
+            rest = FIELDS[word].put(rest, FIELDS[word].of(PLAIN))
+        whole = b32encode(rest.to_bytes(PROPERTY_SIZE, "big")).decode().rstrip("=").lower()
         return "_".join([*first, f"x{whole}"])
 
 
 def ground_named(name: str, losses: Losses) -> Ground:
     """Return what a material's name asks for. Its words may come in any order and letter case."""
-    text, code, medium, numbers = name.lower(), PLAIN, SOLID, {}
+    text, code = name.lower(), PLAIN
     if whole := _WHOLE.search(text):
         code = int.from_bytes(b32decode(whole[1] + "======", casefold=True), "big")
+    said: dict[str, str] = {}  # by what each word sets
     for word, digits in _WORD.findall(_WHOLE.sub("", text)):
         if word in FIELDS and digits:
-            numbers[word] = int(digits)
+            subject, value = word, f"{word}{int(digits):02}"
         elif word in MEDIA or word in _SURFACES:
-            medium = MEDIA.get(word, medium)
-            code = FIELDS["surface"].put(code, _SURFACES[word]) if word in _SURFACES else code
+            subject, value = "medium" if word in MEDIA else "named surface", word
         else:
             losses.note(_UNKNOWN_WORD, word + digits, name)
+            continue
+        if said.setdefault(subject, value) != value:
+            raise PackError(f'the material "{name}" has both {said[subject]} and {value}; keep one')
+
+    medium = said.get("medium", "")
+    numbers = {word: int(value.removeprefix(word)) for word, value in said.items() if word in FIELDS}
+    if "named surface" in said:  # only a modder writes these, so they outrank the number that was shown
+        numbers["surface"] = _SURFACES[said["named surface"]]
+    elif medium in _SURFACES:
+        numbers.setdefault("surface", _SURFACES[medium])
     for word, number in numbers.items():
         if number > (limit := FIELDS[word].largest):
             raise PackError(f'the material "{name}" has {word} {number}, and the limit is {limit}')
         code = FIELDS[word].put(code, number)
-    return Ground(code, medium)
+    return Ground(code, MEDIA.get(medium, SOLID))

@@ -1,8 +1,8 @@
 """A saved .glb as new collision. Objects' names say which group each is, and materials' names the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from gdfs.media.models.space import transformed
 
 MAX_COUNT = NONE - 1  # of triangles, vertices and groups
 MAX_COORDINATE = 1e9  # where the game's search for the ground stops
+
+_Item = TypeVar("_Item")
 
 _NO_MATERIAL = Loss(
     "{} has no material, so it is plain ground",
@@ -57,7 +59,8 @@ class _Saver:
         self._stored_corners = self._stored.vertices[self._stored.triangles]
         self._noise = POSITION_NOISE * abs(self._stored_corners).max(initial=1)
         self._ground_named = cache(lambda name: ground_named(name, scene.losses))
-        filled = sorted({owner.group for owner in self._stored.owners})
+        self._members = _places_of(owner.group for owner in self._stored.owners)
+        filled = sorted(self._members)
         owned, new = match_objects(list(map(self._groups.label, filled)), scene.objects, shown_name)
         objects = [*zip(filled, owned, strict=True), (None, new)]
         self._pieces = [
@@ -91,8 +94,6 @@ class _Saver:
 
     def _split(self, saved: SavedObject, group: int | None) -> Iterator[_Piece]:
         for part in saved.primitives:
-            if not (material := self._scene.material_name(part)):
-                self._scene.losses.note(_NO_MATERIAL, saved.name)
             placed = transformed(part, saved.matrix)
             corners = placed.positions[placed.triangles].astype(np.float32).astype(float) + 0.0
             if not (abs(corners) < MAX_COORDINATE).all():
@@ -100,8 +101,21 @@ class _Saver:
                     f"{saved.name} has a position that is no number, or is past {MAX_COORDINATE:g}"
                 )
             corners = corners[~is_collapsed(number_rows(corners.reshape(-1, 3))[1].reshape(-1, 3))]
-            if len(corners):
-                yield _Piece(saved.name, group, self._ground_named(material), corners)
+            if not len(corners):
+                continue
+            if not (material := self._scene.material_name(part)) and group is not None:
+                yield from self._with_stored_grounds(saved.name, group, corners)
+                continue
+            if not material:
+                self._scene.losses.note(_NO_MATERIAL, saved.name)
+            yield _Piece(saved.name, group, self._ground_named(material), corners)
+
+    def _with_stored_grounds(self, name: str, group: int, corners: Floats) -> Iterator[_Piece]:
+        """Give each triangle the ground of its group's nearest, since an export may leave materials out."""
+        own = self._members[group]
+        grounds = [self._stored.owners[own[n]].ground for n in nearest(corners.mean(1), self._centres[own])]
+        for ground, triangles in _places_of(grounds).items():
+            yield _Piece(name, group, ground, corners[triangles])
 
     def _in_stored_vertices(
         self, corners: Floats, wanted: Sequence[object]
@@ -157,6 +171,14 @@ class _Saver:
         if count > MAX_COUNT:
             largest = max(self._pieces, key=lambda piece: len(piece.corners))
             raise PackError(f"{largest.name} takes it to {count:,} {what}; the limit is {MAX_COUNT:,}")
+
+
+def _places_of(items: Iterable[_Item]) -> dict[_Item, list[int]]:
+    """Return the indexes at which each different item stands."""
+    places: dict[_Item, list[int]] = {}
+    for index, item in enumerate(items):
+        places.setdefault(item, []).append(index)
+    return places
 
 
 def _faces(corners: Floats, kinds: Sequence[int]) -> Faces:
