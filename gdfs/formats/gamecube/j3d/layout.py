@@ -107,12 +107,13 @@ class _Layout:
         keys = np.hstack([array.rows, np.concatenate(owners).astype(">u4")[:, None].view(np.uint8)])
         firsts, numbers = number_rows(keys[in_order])
         self._check(len(firsts), MAX_VALUES, name_of(attribute))
-        indexes = np.argsort(np.argsort(firsts))[numbers][np.argsort(in_order)]
+        places = _places(np.concatenate(ranks)[in_order[firsts]], firsts)
+        indexes = places[numbers][np.argsort(in_order)]
         ends = np.cumsum([len(self._used[shape]) for shape in users])
         for shape, own in zip(users, np.split(indexes, ends), strict=False):
             self._indexes[shape][attribute] = np.zeros(len(self._parts[shape].bindings), int)
             self._indexes[shape][attribute][self._used[shape]] = own
-        return array._replace(rows=array.rows[in_order[np.sort(firsts)]])
+        return array._replace(rows=array.rows[in_order[firsts[np.argsort(places)]]])
 
     def _kind(self, shape: int) -> int:
         if (kind := self._geometry.shapes[shape].kind) in BILLBOARDS:
@@ -199,6 +200,19 @@ class _Layout:
                 )
                 patches[at] = _bounds(points @ to_joint[:3, :3].T + to_joint[:3, 3])
         return section.data.overwrite(patches)
+
+
+def _places(stored: Integers, ranks: Integers) -> Integers:
+    """Return an index for each value: its stored one if that is free, or else a gap, by order of rank.
+
+    If the indexes shifted, every display list would differ, and a shared mod would have to hold them all.
+    """
+    count, by_rank = len(stored), np.argsort(ranks)
+    wanted, firsts = np.unique(stored[by_rank], return_index=True)
+    places = np.full(count, -1)
+    places[by_rank[firsts[wanted < count]]] = wanted[wanted < count]
+    places[by_rank[places[by_rank] < 0]] = np.setdiff1d(np.arange(count), wanted)
+    return places
 
 
 def _display_list(group: Group, indexes: Bytes, bindings: Sequence[int] | None) -> bytes:

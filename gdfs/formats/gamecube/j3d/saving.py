@@ -33,6 +33,11 @@ _UNSHOWN_COLOURS = Loss(
     "objects have vertex colours that are not saved, since their materials show none",
     "paint the texture instead",
 )
+_NEW_MATERIAL = Loss(
+    '{} keeps its material, since "{}" is none of the model\'s',
+    "objects keep their materials, since theirs are none of the model's",
+    "to recolour, edit the PNGs or materials.csv",
+)
 
 
 def save(sections: Sections, pictures: Sequence[SharedPicture], saved: Blob) -> Packed:
@@ -106,22 +111,30 @@ class _Saver:
         return self._joints.get(name, self._joints.get(without_copy_number(name), NO_JOINT))
 
     def _aliases(self) -> dict[str, int]:
-        """Return the shapes by their materials' stored names, and by their pictures' numbers alone."""
+        """Return the first shape that has each alias, and one that can be seen before any that cannot."""
         aliases: dict[str, int] = {}
         for shape in sorted(self._materials, key=lambda shape: self._geometry.looks[shape].is_clear):
-            aliases.setdefault(self._geometry.looks[shape].name, shape)
-            aliases.setdefault(self._materials[shape].partition("_")[0], shape)
+            for alias in self._aliases_of(shape):
+                aliases.setdefault(alias, shape)
         return aliases
+
+    def _aliases_of(self, shape: int) -> tuple[str, str]:
+        """Return the other names of a shape's material: the stored one, and its picture's number alone."""
+        return self._geometry.looks[shape].name, self._materials[shape].partition("_")[0]
 
     def _shape_of(self, saved: SavedObject, part: Primitive) -> int:
         """Return the shape of a primitive's material, or else the one that its object is numbered for."""
         matches = (re.match("([0-9]{3,4})_", name) for name in (saved.name, saved.mesh_name))
         own = next((int(match[1]) for match in matches if match and int(match[1]) in self._materials), None)
         material = self._scene.material_name(part)
-        if own is not None and (self._materials[own] == material or material not in self._by_material):
+        if own is not None and material in (self._materials[own], *self._aliases_of(own)):
             return own
         if material and (shape := self._by_material.get(material, self._by_alias.get(material))) is not None:
             return shape
+        if own is not None:
+            if material:
+                self._losses.note(_NEW_MATERIAL, saved.name, material)
+            return own
         lack = f'the material "{material}"' if material else "no material"
         raise PackError(
             f"{saved.name} has {lack}, but the limit is the model's own {len(self._by_material)} materials; "

@@ -262,7 +262,7 @@ def many_positions(glb):
         (lambda glb: glb.add_object("hat", *TRIANGLE), "hat has no material.* 2 materials.*tex000_limb0"),
         (lambda glb: glb.node("upper0").update(name="tail"), f'{PLAIN} is weighted to "tail".* 42 bones'),
         (
-            lambda glb: glb.change(glb.parts()[0], "POSITION", lambda rows: rows * np.inf),
+            lambda glb: glb.change(glb.parts()[0], "POSITION", lambda rows: rows + np.inf),
             f"{PLAIN} has a pos",
         ),
         (lambda glb: glb.json["scenes"][0].update(nodes=[0]), "no triangles"),
@@ -331,3 +331,18 @@ def test_an_edited_model_is_valid_gltf(glb):
     repainted = edited(MODEL, {"file.d/000_skin.png": png_of(checks(32, 32))})
     for data in shown(save(glb)[0]), views(repainted)["model.glb"].refresh(Blob.of(shown(MODEL))).read():
         assert validate(data)["issues"]["numWarnings"] == 0
+
+
+def test_a_new_material_is_warned_of(glb):
+    glb.parts(PLAIN)[0]["material"] = glb.add("materials", {"name": "Gold"})
+    saved, (warning,) = save(glb)
+    assert saved == MODEL and warning.startswith('000_limb0 keeps its material, since "Gold" is none')
+
+
+def test_a_new_value_leaves_the_other_indexes_as_they_were(glb):
+    glb.change(glb.parts(PLAIN)[0], "POSITION", lambda rows: rows + 1)
+    model, _ = save(glb)
+    glb = Glb(shown(model))
+    glb.change(glb.parts(PLAIN)[0], "TEXCOORD_0", lambda rows: rows + np.eye(len(rows), 2) / 100)
+    old, new = (np.frombuffer(sections(one)["SHP1"], "u1") for one in (model, save(glb, model)[0]))
+    assert 0 < np.count_nonzero(old != new) <= 16
