@@ -1,6 +1,7 @@
 """Mods that change the same executable, plain file or picture, stacked as folders and as zips."""
 
 import json
+import re
 from itertools import permutations
 
 import numpy as np
@@ -212,3 +213,17 @@ def test_a_clash_names_every_mod_whose_changes_it_leaves_out(stack):
     built, (clash,) = stack.built(*mods)
     assert built("a.arc/plain.bin") == patched(PLAIN, changes["third"])
     assert all(name in clash for name in changes), clash
+
+
+def test_one_mods_format_applies_to_anothers_painting(stack):
+    tables = {"logo.bti.csv": "logo.bti.png", "model.bdl.d/formats.csv": "model.bdl.d/000_wall.png"}
+    paint = stack.mod("paint", dict.fromkeys(tables.values(), png_of(flat(MAGENTA))))
+    smaller = stack.mod(
+        "format", {path: with_cells(shown_in_game(path), pixel_format="RGB565", mipmaps=1) for path in tables}
+    )
+    for order in permutations([paint, smaller]):
+        built, clashes = stack.built(*order)
+        assert clashes == []
+        for table, png in tables.items():
+            assert np.array_equal(pixels_of(built(png)), flat(MAGENTA))
+            assert re.search(rb",RGB565,.*,1$", built(table).splitlines()[1])

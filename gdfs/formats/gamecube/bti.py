@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.formats.base import Context, Packed, Views
 from gdfs.formats.gamecube.bti_encodings import ENCODINGS, KINDS, PALETTE_ENCODINGS
-from gdfs.formats.gamecube.bti_header import COLUMNS, HEADER, NO_PALETTE, Header, Settings
+from gdfs.formats.gamecube.bti_header import COLUMNS, HEADER, NO_PALETTE, PIXEL_SETTINGS, Header, Settings
 from gdfs.formats.orphans import refuse_orphan, source_name
 from gdfs.formats.parts import winners
 from gdfs.formats.picture import Picture
@@ -26,6 +26,14 @@ MAX_SIDE = 1024  # the console's limit
 MAX_TRAILING = 64
 ALIGNMENT = 32
 SMALLEST_FIRST = "I4", "I8", "IA4", "IA8", "RGB565", "RGB5A3", "RGBA32"  # the formats for a new BTI
+
+
+class Conversions(NamedTuple):
+    """Mods' changes to a picture's format or mipmaps, which can be made to another mod's painting too."""
+
+    versions: set[int]  # the indexes of those that change nothing else
+    settings: dict[str, int]  # the fields of Settings that the merged picture takes
+    clashes: list[str]
 
 
 class Bti(Picture):
@@ -115,16 +123,43 @@ class Bti(Picture):
         return self.stored_pixels.read(), self.stored_palette.read()
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
-        """Combine one mod's picture with the others' wrapping and filters. Two pictures are never mixed."""
+        """Combine one mod's picture with the others' settings. Two pictures are never mixed."""
         if not (btis := opened_versions(Bti, versions)):
             return None
-        old, *new = ({"picture": (bti.content(), bti.header.without_sampling())} for bti in (self, *btis))
+        conversions = self.conversions_among(btis)
+        painted = [self if n in conversions.versions else bti for n, bti in enumerate(btis)]
+        old, *new = ({"picture": (bti.content(), bti.header.without_sampling())} for bti in (self, *painted))
         chosen, is_painted_twice = winners(old, new, str)
         if is_painted_twice:
             return None
         winner = btis[chosen["picture"]] if chosen else self
         header, clashes = winner.header.with_merged_sampling(self.header, [bti.header for bti in btis])
-        return Packed(winner.data.overwrite({0: header.pack()}), clashes)
+        data = winner.data.overwrite({0: header.pack()})
+        if conversions.settings:
+            try:
+                data = Bti(data).with_settings(header.settings._replace(**conversions.settings)).data
+            except PackError:
+                return None
+        return Packed(data, [*conversions.clashes, *clashes])
+
+    def conversions_among(self, versions: Sequence[Bti]) -> Conversions:
+        """Return the conversions, or none if the versions have only one new picture, to be taken whole."""
+        has_rivals = len({version.content() for version in versions} - {self.content()}) > 1
+        if not (converted := {n for n, one in enumerate(versions) if has_rivals and self._converts_to(one)}):
+            return Conversions(set(), {}, [])
+        rows = (bti.header.settings for bti in (self, *versions))
+        old, *new = ({field: getattr(row, field) for field in PIXEL_SETTINGS} for row in rows)
+        chosen, clashes = winners(old, new, PIXEL_SETTINGS.__getitem__)
+        return Conversions(converted, {field: new[index][field] for field, index in chosen.items()}, clashes)
+
+    def _converts_to(self, other: Bti) -> bool:
+        """Return whether the other picture is just this one, in another format or with other mipmaps."""
+        if other.content() == self.content() or (other.width, other.height) != (self.width, self.height):
+            return False
+        try:
+            return Bti(self.with_settings(other.header.settings).data).content() == other.content()
+        except PackError:
+            return False
 
     def views(self, context: Context) -> Views:
         png = self.png_view(f"{context.name}.png")

@@ -48,6 +48,8 @@ COLUMNS = (
     Keyword("mag_filter", FILTERS),
     Integer("mipmaps"),
 )
+# The settings that change the stored pixels, with their columns.
+PIXEL_SETTINGS = {"kind": "pixel_format", "palette_kind": "palette_format", "mipmaps": "mipmaps"}
 
 
 class Header(NamedTuple):

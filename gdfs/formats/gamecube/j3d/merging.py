@@ -7,7 +7,7 @@ from gdfs.core.errors import Damaged
 from gdfs.formats.base import Packed
 from gdfs.formats.gamecube.j3d.colours import Colours, Place, Rgba, with_colours
 from gdfs.formats.gamecube.j3d.sections import Sections
-from gdfs.formats.gamecube.j3d.texture_views import with_merged_textures
+from gdfs.formats.gamecube.j3d.texture_merging import with_merged_textures
 from gdfs.formats.parts import winners
 
 _LOOKS = "MAT3", "MDL3", "TEX1"  # the other sections are the geometry

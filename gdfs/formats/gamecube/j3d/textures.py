@@ -22,7 +22,7 @@ HEADERS_AT, NAMES_AT = 0x0C, 0x10
 
 
 class Texture:
-    """One header. The extents of its pixels and palette are in the section, and stop at its end."""
+    """One of a model's textures: its header, and where in the section its pixels and palette lie."""
 
     def __init__(self, section: Section, slot: int, name: str) -> None:
         self.slot, self.name, self._data = slot, name, section.data

@@ -11,7 +11,7 @@ from gdfs.core.errors import PackError
 from gdfs.demo.j3d_packers import j3d
 from gdfs.formats.base import Context
 from gdfs.formats.gamecube.j3d.sections import Sections
-from gdfs.formats.gamecube.j3d.texture_views import with_merged_textures
+from gdfs.formats.gamecube.j3d.texture_merging import with_merged_textures
 from tests.formats.gamecube.j3d.support import checks, pictures, save, sections
 from tests.formats.gamecube.j3d.test_textures import SHARING, TANGLED, THREE, header_of, mdl3
 from tests.formats.settings import with_cells
@@ -143,8 +143,8 @@ def test_one_picture_is_never_mixed():
     assert merged(SHARING, first, second) == (
         second,
         [
-            "001_eyeh.png: two mods change it, and the later wins",
             "texture 0, wrap_s: two mods change it, and the later wins",
+            "001_eyeh.png: two mods change it, and the later wins",
         ],
     )
     assert merged(SHARING, first, TANGLED) is None
