@@ -3,9 +3,10 @@ from struct import pack
 import pytest
 
 from gdfs.demo import gamecube_packers as cube
-from gdfs.demo import text
+from gdfs.demo import lighthouse, text
 from gdfs.demo.j3d_packers import dzb
 from gdfs.formats.windwaker.layouts import RECORD_SIZES
+from tests.formats.specimens import animations
 from tests.rules.support import NOTHING, brought_about, checked, only_error, only_warning
 
 ACTORS = {"ACTR": [cube.actor("Bk", 0, (0, 0, 0))]}
@@ -153,3 +154,19 @@ def test_collision_that_names_a_missing_exit():
         error = only_error(brought_about(old, stage(1, 1, 1)))
         assert error.startswith("Room0.arc/dzb/room.dzb: a surface has exit01, but SCLS.bin has no row")
     assert "exit01" in only_warning(brought_about(stage(0, 1), stage(1, 1)))
+
+
+def test_an_animation_of_another_kind():
+    kinds = animations.kinds()
+    error = only_error(brought_about({"a.bck": kinds["bck"]}, {"a.bck": kinds["btk"]}))
+    assert error == "a.bck: the game expects a BCK, and this is a BTK; revert it"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(animations.arm(), lighthouse.model()), (animations.wave(), lighthouse.sway())],
+    ids=["model", "BCK"],
+)
+def test_another_number_of_joints(old, new):
+    assert "joints where it had 4" in only_warning(brought_about({"a": old}, {"a": new}))
+    assert brought_about({"a": animations.wave()}, {"a": animations.stretch()}) == NOTHING

@@ -10,6 +10,7 @@ from gdfs.formats.gamecube.bmg_file import BmgFile, Message
 from gdfs.formats.gamecube.bmg_lines import Line, line_of
 from gdfs.formats.gamecube.bmg_rows import TEXT, Dialect, OtherGame, WindWaker
 from gdfs.formats.gamecube.bmg_text import Script, guess_encoding
+from gdfs.formats.orphans import refuse_orphan
 from gdfs.formats.table_views import Table, csv_view, opened_versions
 from gdfs.media.tables.merge import merge_rows
 from gdfs.media.tables.numbering import renumbering_warnings
@@ -22,6 +23,10 @@ class Dialogue(Format):
     label = "BMG dialogue"
     version = 2
     magic = (b"MESG",)
+
+    @classmethod
+    def from_view(cls, name: str, saved: Blob, context: Context) -> None:
+        refuse_orphan(name, [".bmg"], ".csv")
 
     def __init__(self, data: Blob) -> None:
         super().__init__(data)

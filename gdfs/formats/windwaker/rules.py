@@ -1,13 +1,17 @@
 """What The Wind Waker cannot take."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from struct import Struct
 
 from gdfs.core import names
+from gdfs.core.errors import Damaged
 from gdfs.formats.base import Context
 from gdfs.formats.findings import Finding, GameFile, Rule
 from gdfs.formats.gamecube.bmg import Dialogue
 from gdfs.formats.gamecube.bmg_lines import Line
+from gdfs.formats.gamecube.j3d.animations.file import Animation
+from gdfs.formats.gamecube.j3d.model import J3d
 from gdfs.formats.gamecube.rarc import OBJECT_FOLDER, Rarc
 from gdfs.formats.listings import Shape
 from gdfs.formats.windwaker import references
@@ -267,6 +271,29 @@ def _sound_count(animation: GameFile) -> int:
     return int(animation.data.unpack(_SOUND_COUNT, at)[0]) if 0 < at < animation.data.size else 0
 
 
+def animations_keep_their_kind(file: GameFile) -> Iterator[Finding]:
+    """Report an animation of another kind than the one that it replaces, since the game's code assumes it."""
+    old, new = (one.format if one else None for one in (file.original, file))
+    if isinstance(old, Animation) and isinstance(new, Animation) and old.kind != new.kind:
+        yield file.error(f"the game expects a {old.kind.name}, and this is a {new.kind.name}; revert it")
+
+
+def skeletons_keep_their_joints(file: GameFile) -> Iterator[Finding]:
+    """Report a model or a BCK with another number of joints. Code and animations take joints by number."""
+    old, new = (_joint_count(one) for one in (file.original, file))
+    if old is not None and new is not None and old != new:
+        yield file.warning(
+            f"it has {new} joints where it had {old}, and the game takes them by number; "
+            "use one that was made for this skeleton, or change the model and all its BCKs alike"
+        )
+
+
+def _joint_count(file: GameFile | None) -> int | None:
+    with suppress(Damaged):
+        return file.format.joint_count() if file and isinstance(file.format, Animation | J3d) else None
+    return None
+
+
 RULES: list[Rule] = [
     chunks_suit_their_loader,
     references_lead_to_rows,
@@ -281,4 +308,6 @@ RULES: list[Rule] = [
     objects_keep_their_files,
     archives_fit_in_memory,
     animations_fit_their_buffers,
+    animations_keep_their_kind,
+    skeletons_keep_their_joints,
 ]

@@ -52,8 +52,9 @@ def test_a_palette_is_added_and_taken_away():
 
 @pytest.mark.parametrize("levels", [1, 3])
 def test_any_format_becomes_any_other(levels):
-    for old, new in product(FORMATS.keys() - {"RGB565"}, repeat=2):
-        data, warnings = configured(painted(cube.blank_bti(16, 8, old, levels), STRIPES), pixel_format=new)
+    files = {old: painted(cube.blank_bti(16, 8, old, levels), STRIPES) for old in FORMATS if old != "RGB565"}
+    for old, new in product(files, repeat=2):
+        data, warnings = configured(files[old], pixel_format=new)
         assert (data[0], data[24], warnings) == (FORMATS[new], levels, []), (old, new)
         assert np.array_equal(shown(data), STRIPES), (old, new)
 
@@ -137,7 +138,17 @@ def test_a_png_makes_a_bti_in_the_smallest_format_that_loses_nothing(colour, nam
 
 
 @pytest.mark.parametrize(
-    "name", ["a.tm2.png", "a.t32.png", "0001.bin.png", "a.bti.csv", "a.bnr.png", "a.bnr.csv", "a.afc.wav"]
+    "name",
+    [
+        "a.tm2.png",
+        "a.t32.png",
+        "0001.bin.png",
+        "a.bti.csv",
+        "a.bnr.png",
+        "a.bnr.csv",
+        "a.afc.wav",
+        "a.bmg.csv",
+    ],
 )
 def test_a_view_that_makes_no_file_is_refused_rather_than_packed(name):
     with pytest.raises(PackError, match=f"add {name[:-4]} itself"):

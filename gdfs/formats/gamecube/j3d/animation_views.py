@@ -24,6 +24,8 @@ from gdfs.media.models import sizing
 if TYPE_CHECKING:
     from gdfs.media.models.scene import Scene
 
+BEFORE_THE_MODEL_CHANGES = -2  # so that the unedited views of an extract still match it
+
 
 def animation_views(
     model: Blob, sections: Sections, read_scene: Callable[[], Scene], context: Context
@@ -67,6 +69,7 @@ def animation_views(
             partial(save, name, path, stored),
             path,
             is_costly=True,
+            order=BEFORE_THE_MODEL_CHANGES,
         )
         for name, (path, stored) in zip(names, found, strict=True)
     ]

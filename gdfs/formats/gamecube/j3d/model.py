@@ -49,6 +49,10 @@ class J3d(Format):
     def pictures(self) -> list[SharedPicture]:
         return self.textures.pictures if self.textures else []
 
+    def joint_count(self) -> int | None:
+        """Return how many joints a model has, or None for a BMT."""
+        return section.count() if (section := self.sections.get("JNT1")) else None
+
     def facts(self) -> Facts:
         return {"kind": self.kind}
 

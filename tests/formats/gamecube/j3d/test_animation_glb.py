@@ -12,10 +12,10 @@ from gdfs.demo.j3d_animations import bck
 from gdfs.formats.gamecube.j3d.animations.reading import Stored
 from tests.formats.gamecube.j3d.animating import Animated, hero, played_arm, refit
 from tests.formats.godhand.modelling import Glb
-from tests.formats.specimens.animations import MAYA, PLAIN, SOFTIMAGE, arm, stretch, vanishing, wave
+from tests.formats.specimens.animations import MAYA, PLAIN, SOFTIMAGE, archive, arm, stretch, vanishing, wave
 from tests.media.animations import editor
 from tests.media.gltf_validator import validate
-from tests.support import contents, files_in, node_at, read, write_files
+from tests.support import contents, edited_with_warnings, files_in, node_at, read, write_files
 
 NAMES = ["root", "upper", "lower", "hand"]
 RULES = [PLAIN, SOFTIMAGE, MAYA]
@@ -194,3 +194,12 @@ def test_links_animations_are_saved_to_the_archive_beside_his(tmp_path):
         editor.matrices(Glb(view.read_bytes()), NAMES), editor.matrices(wanted, NAMES), atol=0.02
     )
     assert contents((top / "Link.arc/.raw/Link.arc").read_bytes()) == contents(archives["Link.arc"])
+
+
+def test_an_extracts_unedited_animations_are_no_edits_of_a_reshaped_model():
+    views = {name: read(archive(), f"bmd/arm.bmd.d/{name}") for name in ("model.glb", "stretch.bck.glb")}
+    glb = Glb(views["model.glb"])
+    glb.change(glb.parts()[0], "POSITION", lambda rows: rows + 5)
+    files = {f"bmd/arm.bmd.d/{name}": data for name, data in (views | {"model.glb": bytes(glb)}).items()}
+    data, warnings = edited_with_warnings(archive(), files)
+    assert data != archive() and warnings == []

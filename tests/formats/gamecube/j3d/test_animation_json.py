@@ -5,10 +5,14 @@ from struct import pack, unpack_from
 
 import pytest
 
+from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import gamecube_packers as cube
 from gdfs.demo.j3d_animations import bck
+from gdfs.formats.base import Context
+from gdfs.formats.gamecube.j3d.animations.file import Animation
 from tests.formats.specimens import animations as specimens
+from tests.small_games import loose
 from tests.support import edited, edited_with_warnings, faults, node_at, read
 
 KINDS = specimens.kinds()
@@ -192,3 +196,29 @@ def test_damage_is_reported():
 def test_info_gives_the_kind_the_length_and_the_loop():
     facts = node_at(specimens.archive(), "bck/stretch.bck").identity.format.facts()
     assert facts == {"kind": "BCK", "frames": 20, "loop": "repeat"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_adding_the_json_makes_the_animation(kind):
+    text = Blob.of(read(KINDS[kind], "file.json"))
+    name, packed = Animation.from_view(f"new.{kind}.json", text, Context())
+    data = packed.data.read()
+    assert (name, shown(data)) == (f"new.{kind}", shown(KINDS[kind]))
+    assert data[:16] == b"J3D1" + kind.encode() + b"1" + pack(">II", len(data), 1)
+
+
+def test_a_sound_that_a_shorter_length_cuts_off_is_warned_of():
+    text = json.dumps(shown(KINDS["bck"]) | {"frames": 10}).encode()
+    (warning,) = edited_with_warnings(KINDS["bck"], {"file.json": text})[1]
+    assert "its sound at frame 15 is now past the end" in warning
+
+
+def test_a_texture_that_no_model_has_is_warned_of():
+    archive, document = (
+        cube.rarc({"a.btp": KINDS["btp"], "a.bdl": loose("lighthouse.bdl")}),
+        shown(KINDS["btp"]),
+    )
+    document["entries"][0]["textures"] = [0, 4]
+    assert edited_with_warnings(archive, {"a.btp.json": json.dumps(document).encode()})[1] == [
+        "file/a.btp.json: no model beside it has a texture 4; use one of formats.csv's, from 0 to 1"
+    ]

@@ -7,6 +7,7 @@ import numpy as np
 from gdfs.core.blob import Blob
 from gdfs.formats.base import Packed
 from gdfs.formats.gamecube.j3d.animations.angles import HALF_TURN, scaled, smallest_shift
+from gdfs.formats.gamecube.j3d.animations.cautions import late_sounds
 from gdfs.formats.gamecube.j3d.animations.layout import FRAMES_PER_SECOND, Content, Entry, Track
 from gdfs.formats.gamecube.j3d.animations.posing import RECORD_ORDER, Performance
 from gdfs.formats.gamecube.j3d.animations.reading import Stored
@@ -42,7 +43,7 @@ def save(sections: Sections, stored: Stored, file: Blob) -> Packed:
     tracks = edited_tracks(edited, changed_paths(edited, original, NOISE), shown.values, NOISE)
     new = _refitted(content, shown, tracks)
     sheared = [name for name, shear in zip(shown.names, shears, strict=True) if shear > MAX_SHEAR]
-    warnings = [*_lost_shear(sheared), *_lost_sounds(content, new.frames)]
+    warnings = [*_lost_shear(sheared), *late_sounds(content, new)]
     return Packed(stored.data if new == content else write(stored, new), warnings)
 
 
@@ -50,16 +51,6 @@ def _lost_shear(joints: Sequence[str]) -> Iterator[str]:
     if joints:
         which = joints[0] if len(joints) == 1 else f"{len(joints)} bones ({some_of(joints)})"
         yield f"a BCK cannot slant {which} as the action does; scale the bone above alike on each axis"
-
-
-def _lost_sounds(content: Content, frames: int) -> Iterator[str]:
-    if late := [f"{one.start:g}" for one in content.sounds or () if frames < one.start <= content.frames]:
-        which = (
-            f"its sound at frame {late[0]} is"
-            if len(late) == 1
-            else f"{len(late)} sounds (at frames {some_of(late)}) are"
-        )
-        yield f"{which} now past the end; set an earlier start in the BCK's JSON"
 
 
 def _refitted(content: Content, shown: Performance, edited: EditedTracks) -> Content:

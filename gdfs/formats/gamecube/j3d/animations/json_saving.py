@@ -1,13 +1,15 @@
 """A saved JSON file, as an animation's content."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain, pairwise, repeat
 from struct import pack, unpack
 from unicodedata import normalize
 
 from gdfs.core.blob import Blob
-from gdfs.formats.base import Packed
+from gdfs.formats.base import Context, Packed
 from gdfs.formats.gamecube.j3d.animations.angles import HALF_TURN, scaled, smallest_shift
+from gdfs.formats.gamecube.j3d.animations.cautions import late_sounds, missing_textures
 from gdfs.formats.gamecube.j3d.animations.layout import (
     BCK,
     FLOAT,
@@ -23,6 +25,7 @@ from gdfs.formats.gamecube.j3d.animations.layout import (
     Sound,
     Track,
 )
+from gdfs.formats.gamecube.j3d.animations.neighbours import material_names, most_textures
 from gdfs.formats.gamecube.j3d.animations.reading import Stored
 from gdfs.formats.gamecube.j3d.animations.writing import write
 from gdfs.formats.gamecube.j3d.sections import MAX_NAME, MAX_RECORDS
@@ -35,8 +38,8 @@ _DEGREES = "degrees"  # in place of a pool's code
 _PLAIN_MANNER = pack(">f4xB2xB8x", 1, 0x7F, 0x40)  # of a new sound, as another editor writes it
 
 
-def save(stored: Stored, saved: Blob, find_materials: Callable[[], set[str]]) -> Packed:
-    """Return the animation that the JSON describes. `find_materials` gives the names that models have."""
+def save(stored: Stored, saved: Blob, context: Context) -> Packed:
+    """Return the animation that the JSON describes."""
     kind, old, document = stored.kind, stored.content(), JsonValue.load(saved)
     lists = ["names", "keys"] if kind is BCK else [group.title for group in kind.groups]
     optional = (
@@ -60,9 +63,11 @@ def save(stored: Stored, saved: Blob, find_materials: Callable[[], set[str]]) ->
     else:
         pairs = zip(kind.groups, old.groups, strict=True)
         new = new._replace(groups=tuple(_entries(group, fields[group.title], was) for group, was in pairs))
-    warnings = document.warnings()
+    warnings = [*document.warnings(), *late_sounds(old, new)]
+    if kind.groups == (TEXTURES,):
+        warnings += missing_textures(old, new, partial(most_textures, context))
     if kind is not BCK and _materials(new) - _materials(old):
-        new, unknown = _with_known_materials(new, {*map(to_text, _materials(old)), *find_materials()})
+        new, unknown = _with_known_materials(new, {*map(to_text, _materials(old)), *material_names(context)})
         if unknown:
             which = (
                 f'the material "{unknown[0]}"'

@@ -49,6 +49,15 @@ def material_names(context: Context) -> set[str]:
     return found
 
 
+def most_textures(context: Context) -> int:
+    """Return the largest number of textures among the models that this animation could be for."""
+    most = 0
+    for _, sections in _models(context):
+        with suppress(FormatError, Unreadable):
+            most = max(most, sections["TEX1"].count())
+    return most
+
+
 def _models(context: Context) -> Iterator[tuple[str, Sections]]:
     paths = _in_archive(context, ".bdl", ".bmd")
     if not paths and _under(context, LINKS_ANIMATIONS, context.name.lower()):

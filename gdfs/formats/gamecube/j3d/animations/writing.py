@@ -11,7 +11,9 @@ from gdfs.formats.gamecube.j3d.animations.layout import (
     CENTRE,
     CURVE,
     INDEX,
+    KINDS,
     LOOP_AT,
+    MAGIC,
     MAX_NUMBERS,
     NO_SOUNDS,
     SECTION_AT,
@@ -56,6 +58,14 @@ def write(stored: Stored, content: Content) -> Blob:
     elif kind is BCK:
         file = file.overwrite({SOUNDS_AT: WORD.pack(NO_SOUNDS)})
     return file.overwrite({FILE_SIZE_AT: WORD.pack(file.size)})
+
+
+def blank(word: bytes) -> Blob:
+    """Return an animation with no entries, of the kind whose file has this second word."""
+    kind = KINDS[word]
+    section = _SectionWriter(kind.tag.ljust(kind.header_size, b"\0")).finished()
+    header = MAGIC + word + pack(">II", SECTION_AT + section.size, 1)
+    return Blob.join([Blob.of(header.ljust(SECTION_AT, b"\xff")), section])
 
 
 class _SectionWriter:
