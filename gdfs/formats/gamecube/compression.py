@@ -53,7 +53,7 @@ class Codec(NamedTuple):
         return stream.padded(PADDING) if self._is_padded(like) else stream
 
     def _is_padded(self, stored: Blob) -> bool:
-        """One in 32 ends there by chance, but needs its last byte."""
+        """Return whether a stream is padded. One that ends on a boundary by chance needs its last byte."""
         if stored.size % PADDING or not 0 < stored.size <= 2 * MAX_UNPACKED:
             return False
         return lz.is_sound(stored.read(0, stored.size - 1), self.skim)
@@ -71,12 +71,12 @@ def _yay0_streams(stored: Blob, wanted: int) -> lz.Streams:
 
 
 def _with_spare_bytes(yaz0: bytes, spare: bytes = b"") -> bytes:
-    """Later games use the last eight of the header."""
+    """Return the stream with these as its header's last eight bytes, which later games use."""
     return b"".join([yaz0[:8], spare.ljust(8, b"\0"), memoryview(yaz0)[HEADER.size :]])
 
 
 def _aligned(yay0: bytes) -> bytes:
-    """With whole words of flags, and the links at an even offset."""
+    """Return the stream padded to whole words, with its links at an even offset."""
     links_at = HEADER.unpack_from(yay0)[1]
     padded = yay0 + bytes(-len(yay0) % 4)
     if links_at % 2 == 0:
@@ -107,7 +107,7 @@ class _Unpacked(Computed):
         self._peeked = 0
 
     def read(self, offset: int, size: int) -> bytes:
-        """Tables come first in a file, so a listing can do without unpacking the rest."""
+        """Return these bytes. Near the start, where a listing's tables are, the rest is not unpacked."""
         end = offset + size
         if self._peeked + end <= PEEK_BUDGET and end < self._size and self.made() is None:
             self._peeked += end

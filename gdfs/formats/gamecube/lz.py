@@ -22,7 +22,7 @@ _GROUPS = [
 
 
 def decode(streams: Streams, wanted: int, known: int = 0) -> bytearray:
-    """Whole items up to `wanted` bytes, or a ValueError. It starts with `known` zeros for earlier bytes."""
+    """Unpack whole items up to `wanted` bytes, or raise ValueError. `known` zeros stand for earlier bytes."""
     flags, links, literals = streams
     out = bytearray(known)
     try:
@@ -49,7 +49,7 @@ def decode(streams: Streams, wanted: int, known: int = 0) -> bytearray:
 
 
 def is_sound(stored: bytes, skim: Skim) -> bool:
-    """Whether it unpacks to exactly its size. Past the first window no link is bad, so we only count."""
+    """Return whether it unpacks to exactly its size. Past the first window, it is only counted."""
     size: int = HEADER.unpack_from(stored)[0]
     try:
         decode(skim(stored, 0)[1], min(size, WINDOW))
@@ -61,7 +61,7 @@ def is_sound(stored: bytes, skim: Skim) -> bool:
 
 
 def skim_yaz0(stored: bytes, wanted: int) -> tuple[int, Streams]:
-    """Passes whole groups until they make `wanted` bytes. Gives how many they make, and what follows."""
+    """Skip whole groups until they make `wanted` bytes. Return how many they make, and what follows."""
     at, made = HEADER.size, 0
     while made < wanted:
         runs, last_run = _GROUPS[stored[at]]
@@ -103,7 +103,7 @@ def skim_yay0(stored: bytes, wanted: int) -> tuple[int, Streams]:
 
 
 def as_yay0(yaz0: bytes) -> bytes:
-    """The same items in three tables. `yaz0` has no padding."""
+    """Return a Yaz0 stream, which must have no padding, with its items in Yay0's three tables."""
     stream = iter(memoryview(yaz0)[HEADER.size :])
     flags, links, literals = bytearray(), bytearray(), bytearray()
     for group in stream:

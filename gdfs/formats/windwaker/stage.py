@@ -74,7 +74,7 @@ class Stage(ChunkFile):
 
     @cached_property
     def _room_lists(self) -> list[room_lists.RoomLists]:
-        """What RTBL points at. It is in no chunk, so the chunk before it can seem to run on."""
+        """The lists that RTBL points at. They are in no chunk, so the one before can seem to run on."""
         try:
             return room_lists.of(self)
         except Damaged:

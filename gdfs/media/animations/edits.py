@@ -35,7 +35,7 @@ _SUFFIXES = re.compile(r"(_skeleton)?(\.\d{3})*$")  # which Blender adds to an a
 
 
 class Playback(NamedTuple):
-    """What a game can play."""
+    """A game's frame rate, and how small a change in its poses is too small to count."""
 
     frames_per_second: int
     noise: Floats  # by path, the most that an untouched trip through an editor changes it

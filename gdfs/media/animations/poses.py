@@ -18,7 +18,7 @@ NO_TURN = (0, 0, 0, 1)
 
 
 class Pose(NamedTuple):
-    """Arrays of joints by frames. One more joint comes last, so that ROOT indexes the whole skeleton."""
+    """A skeleton's transforms, by joint and frame. An extra last joint, ROOT, moves the whole skeleton."""
 
     translation: Floats
     rotation: Floats  # quaternions

@@ -11,7 +11,7 @@ from gdfs.media.models.scene import Floats
 
 
 class EditedTracks(NamedTuple):
-    """Arrays by joint and track, and then by frame."""
+    """An edited pose's tracks, as arrays by joint and track, and then by frame."""
 
     values: Floats
     pinned: Flags  # the frames that must be keys

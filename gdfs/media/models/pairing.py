@@ -66,7 +66,7 @@ SUREST_FIRST: tuple[Pairing, ...] = by_place_and_look, by_place, by_order, by_or
 
 
 def by_every_means(stored: Faces, saved: Faces) -> Integers:
-    """Let each way pair the faces that the surer ways have left."""
+    """Pair the faces by each means in turn, from the surest, each taking those that are left."""
     found = np.full((len(stored.materials), 3), UNPAIRED)
     for pair in SUREST_FIRST:
         ours = np.flatnonzero(found[:, 0] == UNPAIRED)

@@ -35,7 +35,7 @@ class SavedMaterial(NamedTuple):
 
 
 class PrimitiveReader:
-    """Reads a file's primitives within the limits, and gathers their `materials`."""
+    """A reader of a file's primitives, which keeps to the limits and gathers their `materials`."""
 
     def __init__(self, file: Accessors, losses: Losses) -> None:
         self._file, self._losses = file, losses

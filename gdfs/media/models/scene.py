@@ -16,7 +16,7 @@ ROOT = -1  # stands for the whole skeleton, as a joint's parent or a channel's t
 
 
 class Transform(NamedTuple):
-    """Scales, then rotates, then translates."""
+    """A scale, a rotation and a translation, applied in that order."""
 
     translation: Sequence[float] = (0, 0, 0)
     rotation: Sequence[float] = (0, 0, 0, 1)  # a quaternion: x, y, z, w

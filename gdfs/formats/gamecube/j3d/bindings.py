@@ -26,7 +26,10 @@ EXPORTED_WEIGHTS = 4  # Blender keeps no more, unless it is told to
 
 
 class Binding(NamedTuple):
-    """A rigid vertex is stored in its joint's space, and one in an envelope in the model's."""
+    """The joints that a vertex follows.
+
+    A rigid vertex is stored in its joint's space, and one in an envelope in the model's.
+    """
 
     joints: tuple[int, ...]  # in JNT1
     weights: tuple[float, ...] = (1,)

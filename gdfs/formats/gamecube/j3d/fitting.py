@@ -28,7 +28,7 @@ _ONE_NORMAL = 0.002  # new normals that are so near each other share a place in 
 
 
 class Fitter:
-    """Fits saved triangles to one shape. `noise` is how far a trip through Blender may move a vertex."""
+    """One shape, to which saved triangles are fitted. A trip through Blender moves a vertex by `noise`."""
 
     def __init__(self, geometry: Geometry, shape: int, noise: float) -> None:
         self._geometry, self._shape, self._noise = geometry, shape, noise

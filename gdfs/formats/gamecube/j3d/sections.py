@@ -25,7 +25,7 @@ _TAG = re.compile(rb"[A-Z]{3}[0-9]")
 
 
 class Section:
-    """A table is named by `field`: the place in the section's header that holds its offset."""
+    """One section of a file. A `field` is the place in its header that holds a table's offset."""
 
     def __init__(self, tag: str, start: int, data: Blob) -> None:
         self.tag = tag
