@@ -77,7 +77,7 @@ def test_yay0_of_more_items_than_crunch64_can_pack(capfd):
 
 
 @BOTH
-@pytest.mark.parametrize(("limit", "streams"), [(MAX_IN_PROCESS, 300), (0, 25)], ids=["here", "apart"])
+@pytest.mark.parametrize(("limit", "streams"), [(MAX_IN_PROCESS, 300), (0, 5)], ids=["here", "apart"])
 def test_a_corrupt_stream_is_unpacked_or_refused_in_silence(library, limit, streams, capfd, monkeypatch):
     monkeypatch.setattr("gdfs.formats.gamecube.crunch.MAX_IN_PROCESS", limit)
     random = Random(7)

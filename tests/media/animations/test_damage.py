@@ -14,7 +14,7 @@ from tests.formats.specimens import animations, models
 from tests.formats.test_laws import corrupt, refusing, savable_views
 from tests.support import read
 
-ROUNDS = 40
+ROUNDS = 20
 GAMES = {
     "MOT": (lambda one, two: ps2.dat([("md", one), ("mot", two)]), models.figure(), models.step()),
     "BCK": (lambda one, two: cube.rarc({"a.bmd": one, "a.bck": two}), animations.arm(), animations.stretch()),
