@@ -91,7 +91,7 @@ def rarc(files: Files) -> bytes:
     members: list[bytes] = []
 
     def stored(name: str) -> tuple[int, int]:
-        """Its hash and its offset."""
+        """Add a name to the strings, and return its hash and its offset."""
         encoded, hashed = name.encode("cp932"), 0
         for byte in encoded:
             hashed = (3 * hashed + byte) % 0x10000

@@ -27,7 +27,7 @@ def j3d(kind: str, sections: Sequence[bytes]) -> bytes:
 
 
 def section(tag: str, opening: bytes, tables: Sequence[bytes | None]) -> bytes:
-    """`opening` comes between the size and the tables' offsets."""
+    """Return a section. `opening` comes between the size and the tables' offsets."""
     start = len(pad(bytes(8 + len(opening) + 4 * len(tables)), 32))
     body, offsets = b"", []
     for table in tables:
@@ -53,7 +53,7 @@ def named_section(tag: str, records: Mapping[str, bytes], more: Sequence[bytes |
 
 
 def tex1(textures: Sequence[tuple[str, bytes]]) -> bytes:
-    """For (name, BTI) pairs. Equal BTIs share their data."""
+    """Return the TEX1 of (name, BTI) pairs. Equal BTIs share their data."""
     headers, body, starts = b"", b"", {}
     for index, (_, bti) in enumerate(textures):
         if bti not in starts:
@@ -170,7 +170,7 @@ def shp1(shapes: Sequence[Shape]) -> bytes:
 
 
 def dzb(groups: Mapping[str, Sequence[tuple[Sequence[Point], int]]], exits: Sequence[int]) -> bytes:
-    """A group's triangles are (corners, property), and each property is given by its exit."""
+    """Return collision. A triangle is its corners and its property's number; a property is only its exit."""
     vertices: dict[Point, int] = {}
     triangles = blocks = nodes = b""
     for number, members in enumerate(groups.values()):

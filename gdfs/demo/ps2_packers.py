@@ -18,7 +18,7 @@ def pad(data: bytes, multiple: int) -> bytes:
 
 
 def _lay_out(start: int, entries: Sequence[bytes | None], multiple: int) -> tuple[list[int], bytes]:
-    """Each entry's offset, 0 for none, and all their bytes."""
+    """Return each entry's offset, or 0 for an empty slot, and all their bytes."""
     padded = [pad(entry or b"", multiple) for entry in entries]
     starts = accumulate(map(len, padded), initial=start)
     return [0 if entry is None else at for entry, at in zip(entries, starts, strict=False)], b"".join(padded)
@@ -31,7 +31,7 @@ def dat(slots: Sequence[Slot], multiple: int = 64) -> bytes:
 
 
 def effect_list(magic: bytes, children: Sequence[bytes | None]) -> bytes:
-    """An EMD or an EMM."""
+    """Return an EMD or an EMM."""
     offsets, body = _lay_out(align(16 + 4 * len(children), 16), children, 16)
     return pad(magic + little_words([len(children), 0, 0, *offsets]), 16) + body
 
@@ -44,7 +44,7 @@ def efm(model: bytes, textures: bytes, motions: bytes | None) -> bytes:
 def event(
     cameras: Sequence[bytes], actors: Mapping[str, Sequence[tuple[bytes, bytes]]], effects: bytes
 ) -> bytes:
-    """A camera motion for each cut, and for each actor a motion and a sequence for each cut."""
+    """Return a cutscene. Each cut has a camera's motion, and each actor's motion and sequence."""
     actors_at = align(96 + 12 * len(cameras), 16)
     cuts_at = align(actors_at + 8 * len(actors), 16)
     start = align(cuts_at + 28 * len(actors) * len(cameras), 16)
@@ -93,7 +93,7 @@ def afs(
 
 
 def fst(files: Mapping[str, int]) -> bytes:
-    """For the paths and sizes of an AFS's entries, in their order."""
+    """Return the FST for an AFS whose entries have these paths and sizes, in this order."""
     strings = bytearray()
     records: list[bytes] = []
 
@@ -128,7 +128,7 @@ def elf(code: bytes, address: int = 0x100000) -> bytes:
 
 
 def write_iso(out: BinaryIO, files: Mapping[str, bytes]) -> None:
-    """ISO 9660 with UDF beside it."""
+    """Write an ISO 9660 image, with UDF tables as the game's has."""
     image = PyCdlib()
     image.new(interchange_level=2, vol_ident="GDFS_DEMO", udf="2.60")
     for folder in dict.fromkeys(above for path in files for above in _folders_above(path)):

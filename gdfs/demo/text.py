@@ -15,7 +15,7 @@ _RED_RUPEE = 0x04
 
 
 def bmg(messages: Sequence[tuple[bytes | None, bytes]], encoding: int = 1) -> bytes:
-    """Each message is its text, or None if it is unused, and the rest of its record."""
+    """Return a BMG. Each message is its text, or None if it is unused, and the rest of its record."""
     records, pool = [], bytearray(1)
     for text, fields in messages:
         records.append(pack(">I", 0 if text is None else len(pool)) + fields)

@@ -41,7 +41,7 @@ def effects() -> bytes:
 
 
 def _play(notes: Sequence[int], step: int) -> Wave:
-    """On something like a plucked string."""
+    """Return the notes, played on something like a plucked string."""
     starts = [number for number, note in enumerate(notes) if note]
     played = []
     for start, end in zip(starts, [*starts[1:], len(notes)], strict=True):
@@ -57,7 +57,7 @@ def _samples(wave: Wave) -> Samples:
 
 
 def adx(samples: Samples, rate: int, loop: Loop | None = None, coding: Coding | None = None) -> bytes:
-    """Encrypted as the game's are, unless `coding` says otherwise. A loop must start on a frame."""
+    """Return an ADX, by default encrypted as the game's are. A loop must start on a frame."""
     coding = coding or Coding()
     length, channels = samples.shape
     frames = adx_frames.encode(samples, 0, coding, rate)
@@ -65,7 +65,7 @@ def adx(samples: Samples, rate: int, loop: Loop | None = None, coding: Coding | 
 
 
 def ses(sounds: Sequence[tuple[int, Samples]]) -> bytes:
-    """Each sound is a rate and mono samples, and gets a program that plays it."""
+    """Return an SES. Each sound is a rate and mono samples, and gets a program that plays it."""
     choice = 1
     steady = Filter(*sound_bank.COEFFICIENTS[choice], shift=6, rounding=32)
     programs = table = stored = b""
@@ -98,7 +98,7 @@ def afc(samples: Samples, rate: int, loop_start: int | None = None) -> bytes:
 
 
 def _frames(samples: Samples, length: int, steady: Filter) -> Iterator[tuple[int, list[int]]]:
-    """A shift and nibbles for each frame, with a filter that looks one sample back."""
+    """Yield a shift and nibbles for each frame, with a filter that looks one sample back."""
     last = 0
     for frame in np.pad(samples, (0, -len(samples) % length)).reshape(-1, length).tolist():
         steps = (
@@ -124,7 +124,7 @@ def sequence(
     flags: Sequence[tuple[int, int, int]] = (),
     effect: Sequence[tuple[int, int, int, int, bool]] = (),
 ) -> bytes:
-    """A SEQ with no padding. Each row has the values of its JSON view, in that order."""
+    """Return a SEQ with no padding. Each row has the values of its JSON view, in that order."""
     tables = [
         [pack("<HHf", *row) for row in speed],
         [pack("<4HB3x", *row) for row in sound],

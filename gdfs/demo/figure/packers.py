@@ -43,7 +43,7 @@ class Track(NamedTuple):
 
 
 def buffer(arrays: Sequence[bytes], vertices: int, texture: int) -> bytes:
-    """Of positions, normals, UVs, colours and weights, any of which may be empty."""
+    """Return a vertex buffer of positions, normals, UVs, colours and weights, any of which may be empty."""
     padded = [pad(array, 16) for array in arrays]
     starts = accumulate(map(len, padded), initial=32)
     offsets = [at if array else 0 for array, at in zip(padded, starts, strict=False)]
@@ -105,7 +105,7 @@ def scr(pieces: Sequence[Piece]) -> bytes:
 
 
 def curve(bone: int, channel: int, values: Sequence[float], starts_a_leg: bool = False) -> Track:
-    """With a key of four bytes for each frame, unless it is constant."""
+    """Return a track with a key of four bytes for each frame, unless it is constant."""
     if max(values) - min(values) < 1e-6:
         return Track(bone, channel, 0, 1, pack("<f", values[0]), starts_a_leg)
     steps = [b - a for a, b in pairwise(values)]
@@ -117,7 +117,7 @@ def curve(bone: int, channel: int, values: Sequence[float], starts_a_leg: bool =
 
 
 def short_float(number: float) -> tuple[int, float]:
-    """Its sixteen bits, and the number that they stand for."""
+    """Return a number as a MOT's 16-bit float, and the value that those bits stand for."""
     fraction, exponent = math.frexp(max(abs(number), 2.0**-47))
     mantissa = int(1024 * fraction)
     bits = (number < 0) << 15 | (exponent + 46) << 9 | mantissa - 512
@@ -125,7 +125,7 @@ def short_float(number: float) -> tuple[int, float]:
 
 
 def _to_bytes(numbers: Sequence[float]) -> tuple[bytes, list[int]]:
-    """A base and a step, and how many steps each number is from the base."""
+    """Return a base and a step, and how many steps each number is from the base."""
     base_bits, base = short_float(min(numbers))
     step_bits, step = short_float(max(max(numbers) - base, 1e-6) / 254)
     return pack("<2H", base_bits, step_bits), [max(0, round((n - base) / step)) for n in numbers]

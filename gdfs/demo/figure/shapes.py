@@ -23,7 +23,7 @@ def lathe(
     depth: float = 1,
     sides: int = 16,
 ) -> list[Strip]:
-    """The picture's rows from `band[0]` to `band[1]` go round it, with their middle at the front."""
+    """Return a profile turned about Y, wrapped in the picture's rows of `band`, their middle in front."""
     top, bottom = profile[0][0], profile[-1][0]
     rings = []
     for n, (y, radius) in enumerate(profile):
@@ -50,7 +50,7 @@ def ball(radius: float, height: float | None = None, rings: int = 8) -> Profile:
 
 
 def sheet(corner: Vector, across: Vector, down: Vector, repeats: tuple[float, float] = (1, 1)) -> Strip:
-    """`corner` is the picture's top left."""
+    """Return a flat rectangle, with the picture's top left at `corner`."""
     return [
         Vertex(
             [at + u * right + v * below for at, right, below in zip(corner, across, down, strict=True)],

@@ -34,7 +34,7 @@ def _draw_wood(pen: ImageDraw) -> None:
 
 
 def _draw_sky(pen: ImageDraw) -> None:
-    """For a sheet four times as wide as it is high."""
+    """Draw a sunset, squeezed for a sheet that is four times as wide as it is high."""
     for y in range(CANVAS):
         pen.line((0, y, CANVAS, y), (min(255, 96 + y // 2), 52 + y * 3 // 10, 132 - y // 10))
     pen.ellipse((266, 232, 322, 456), "#fff0b0")

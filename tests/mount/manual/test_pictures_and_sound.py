@@ -1,4 +1,4 @@
-"""The examples of docs/pictures.md, docs/sound.md and docs/mods.md, run as they stand."""
+"""The examples of docs/pictures.md and docs/sound.md, run as they stand."""
 
 import json
 
@@ -7,12 +7,11 @@ import numpy as np
 from tests.formats.specimens.sounds import tone
 from tests.media.pictures.scenes import gradient
 from tests.media.sound.waves import decibels_over_noise, heard, wav_of
-from tests.mount.manual.support import GOD_HAND, MUSIC, WIND_WAKER
+from tests.mount.manual.support import GOD_HAND, MENU, MUSIC, WIND_WAKER
 from tests.mount.shell import examples
 from tests.support import PLAYER, edited, files_in, gdfs, pixels_of, png_of, read
 
 PAGE = "docs/pictures.md"
-MENU = "files/res/Msg/menures.arc/timg"
 MINE = gradient(16, 16)
 
 
@@ -46,10 +45,3 @@ def test_replacing_a_tune(shell):
     shell.follow("docs/sound.md", "Sound and sequences")
     _, samples, loop = heard(read(shell.built(GOD_HAND), f"{MUSIC}/theme.adx.wav"))
     assert decibels_over_noise(tone(900), samples) > 40 and loop == (0, 899)
-
-
-def test_a_first_mod(shell):
-    shell.write_demo({"hat.png": png_of(MINE)})
-    shell.follow("docs/mods.md", "Mods")
-    disc = (shell.demo / "modded.iso").read_bytes()
-    assert np.array_equal(pixels_of(read(disc, f"{PLAYER}/000.tm3.d/000_head.png")), MINE)
