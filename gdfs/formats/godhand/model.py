@@ -46,6 +46,6 @@ class Model(Format):
             return with_current_pictures(textures(), saved)
 
         still = View(
-            "model.glb", lambda: model_glb(model, textures()), apply, is_costly=True, refresh=refresh
+            "model.glb", lambda: model_glb(model, textures()), apply, "mesh", is_costly=True, refresh=refresh
         )
         return [still] if model.is_room else [still, *motion_views(model, textures, context)]

@@ -9,7 +9,10 @@ from gdfs.core.errors import PackError
 from gdfs.demo.figure import packers
 from gdfs.demo.figure.packers import Track
 from tests.formats.godhand.invented_motions import NAMES, figure, motion, refit, saved, tracks_of
+from tests.formats.godhand.modelling import Glb
+from tests.formats.specimens import models as specimens
 from tests.media.animations import editor
+from tests.support import edited, read
 
 VIEW = "002.mot.glb"
 FIGURE = figure(motion(1, 32), motion(2, 10))
@@ -52,6 +55,17 @@ def test_a_turned_forearm_changes_only_its_own_tracks(rate, axis, angle, channel
     assert changed_tracks(after) == {(FOREARM, channel) for channel in channels}
     assert worst_stray(after, wanted) < 0.004
     assert after.files["003.mot"] == FIGURE.files["003.mot"]
+
+
+def test_a_mesh_and_a_motion_that_are_placed_by_hand_both_apply():
+    data = specimens.figure_dat()
+    model, moving = (Glb(read(data, f"001.md.d/{name}")) for name in ("model.glb", "002.mot.glb"))
+    model.change(model.parts()[0], "POSITION", lambda rows: 2 * rows)
+    mesh = {"001.md.d/model.glb": bytes(model)}
+    action = {"001.md.d/002.mot.glb": bytes(editor.key(moving, "skeleton", "translation", [0], [(0, 0, 2)]))}
+    both = edited(data, mesh | action)
+    for name, alone in ("001.md", mesh), ("002.mot", action):
+        assert read(both, name) == read(edited(data, alone), name) != read(data, name)
 
 
 def test_a_bone_that_is_animated_anew_keeps_none_of_its_old_movement():
