@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from struct import Struct
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from gdfs.core import names
 from gdfs.core.blob import Blob
@@ -15,10 +15,13 @@ from gdfs.formats.base import Changes, Context, Entry, EntryFolder, Format, Pack
 from gdfs.formats.godhand.slots import SlotTable
 from gdfs.formats.layout import align, little_words
 from gdfs.formats.parts import winners
-from gdfs.formats.ps2.tim import COLOUR_NAMES, Tim, new_tim3
+from gdfs.formats.ps2.tim import COLOUR_NAMES, Tim, check_sides, new_tim3
 from gdfs.formats.settings import Keyword, RowName, naming, settings_view
 from gdfs.formats.table_views import opened_versions
 from gdfs.media.tables.table import Row
+
+if TYPE_CHECKING:
+    from gdfs.media.pictures.raster import Raster
 
 HEADER = Struct("<4xI8x")  # magic, number of pictures
 COUNT_AT = 4
@@ -36,9 +39,9 @@ _DEPTH_ALIASES = {
 _COLUMNS = RowName("picture"), Keyword("pixel_format", _DEPTHS | COLOUR_NAMES, _DEPTH_ALIASES)
 
 
-def with_new_picture(bank: Blob, name: str, png: Blob) -> tuple[int, Packed]:
+def with_new_picture(bank: Blob, name: str, painted: Raster) -> tuple[int, Packed]:
     """Return the number of a new last picture, and the bank with it. `name` is cut to what a bank holds."""
-    pictures, picture = BankPictures(bank), new_tim3(png)
+    pictures, picture = BankPictures(bank), new_tim3(painted)
     stored_name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:NAME_SIZE].encode()
     return len(pictures.offsets), picture._replace(data=pictures.extended([(stored_name, picture.data)]))
 
@@ -63,10 +66,7 @@ class Bank(Format):
             raise PackError(f"a new picture takes the next number, so name it {number}_{stem}.{suffix}")
         if not (stem.isascii() and len(stem) <= NAME_SIZE and names.is_safe(name)):
             raise PackError(f"a picture's name, after its number, has at most {NAME_SIZE} ASCII characters")
-        try:
-            picture = new_tim3(saved) if suffix.lower() == "png" else Packed(BankPicture(saved).data)
-        except FormatError as error:
-            raise PackError(str(error)) from None
+        picture = _new_picture(saved, is_png=suffix.lower() == "png")
         return picture._replace(data=self._pictures.extended([(stem.encode(), picture.data)]))
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
@@ -83,6 +83,15 @@ class Bank(Format):
         data = own.repack({slot: picture for slot, (_, picture) in pictures.items()}, context).data
         data = data.overwrite({own.name_at(slot): name for slot, (name, _) in pictures.items()})
         return Packed(BankPictures(data).extended(added) if added else data, clashes)
+
+
+def _new_picture(saved: Blob, is_png: bool) -> Packed:
+    from gdfs.media.pictures.painted import read_png
+
+    try:
+        return new_tim3(read_png(saved, check_sides)) if is_png else Packed(BankPicture(saved).data)
+    except FormatError as error:
+        raise PackError(str(error)) from None
 
 
 def _comparable(pictures: Mapping[int, tuple[bytes, Blob]]) -> dict[int, tuple[bytes, bytes]]:

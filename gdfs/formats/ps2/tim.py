@@ -38,11 +38,8 @@ STORAGE_MODES = {4: 20, 8: 19}  # TEX0's field for the depth
 LINEAR_FILTERS = 0x260  # TEX1, as the game's own pictures have it
 
 
-def new_tim3(png: Blob) -> Packed:
-    """Return a TIM3 of a PNG: with 16 colours if they are enough, and otherwise with 256."""
-    from gdfs.media.pictures.painted import read_png
-
-    painted = read_png(png, lambda width, height: _check_sides(width, height, NEW_SIDES))
+def new_tim3(painted: Raster) -> Packed:
+    """Return a TIM3 of a picture whose sides are allowed. It has 16 colours if they are enough, or 256."""
     height, width = painted.values.shape
     bits = 4 if painted.colour_count() <= 16 else 8
     pixels, palette = width * height * bits // 8, 4 << bits
@@ -54,7 +51,12 @@ def new_tim3(png: Blob) -> Packed:
     return Tim(Blob.of(header + bytes(pixels + palette))).save(painted)
 
 
-def _check_sides(width: int, height: int, sides: Sequence[int]) -> None:
+def nearest_side(side: int) -> int:
+    """Return the allowed side that is the fewest times larger or smaller than this one."""
+    return min(NEW_SIDES, key=lambda allowed: max(allowed / side, side / allowed))
+
+
+def check_sides(width: int, height: int, sides: Sequence[int] = NEW_SIDES) -> None:
     if width not in sides or height not in sides:
         raise PackError(
             f"{width}x{height} is not allowed: each side must be one of {', '.join(map(str, sides))}"
@@ -162,7 +164,7 @@ class Tim(Picture):
         return [first._replace(part=0), ViewFolder(f"{context.name}.d", self._views_of_each)]
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
-        """In a file of several pictures, take each whole from the last mod that changes it."""
+        """Take each of several pictures whole from the last mod that changes it."""
         header = self.data.read(0, self.header_at)
         if self._count < 2 or any(version.read(0, len(header)) != header for version in versions):
             return None
@@ -215,7 +217,7 @@ class Tim(Picture):
                 f"{width}x{height} is not allowed: "
                 f"its mipmaps have fixed places, so it must stay {self.width}x{self.height}"
             )
-        _check_sides(width, height, [side for side in NEW_SIDES if self._can_store(side, side, self.bits)])
+        check_sides(width, height, [side for side in NEW_SIDES if self._can_store(side, side, self.bits)])
 
     def _can_store(self, width: int, height: int, bits: int) -> bool:
         """Return whether it can have this size. It is unswizzled if need be, unless the file has others."""

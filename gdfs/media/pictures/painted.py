@@ -60,6 +60,12 @@ def read_png(
         raise PackError(f"it is not a readable PNG: {error}") from None
 
 
+def scaled(raster: Raster, width: int, height: int) -> Raster:
+    """Return a picture at another size."""
+    image = Image.fromarray(raster.pixels()).resize((width, height), Image.Resampling.HAMMING)
+    return Raster(as_numbers(np.asarray(image)), None, RGBA)
+
+
 def _raster(image: Image.Image) -> Raster:
     if image.mode == "P":
         indexes = np.asarray(image)

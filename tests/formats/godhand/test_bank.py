@@ -11,6 +11,7 @@ from gdfs.core.errors import NotThisFormat, PackError
 from gdfs.demo import ps2_packers as ps2
 from gdfs.formats.base import Context
 from gdfs.formats.godhand.bank import Bank, BankPicture, with_new_picture
+from gdfs.media.pictures.raster import RGBA, Raster, as_numbers
 from tests.formats.painting import MAGENTA, PICTURES, dabbed, painted, shown
 from tests.media.pictures.scenes import gradient
 from tests.support import contents, edited, edited_with_warnings, faults, opened, pixels_of, png_of, read
@@ -119,7 +120,7 @@ def test_a_full_bank_takes_no_more():
 
 
 def test_a_models_picture_gets_a_name_that_fits():
-    number, packed = with_new_picture(Blob.of(BANK), "Hüte.001.png", Blob.of(png_of(flat(8))))
+    number, packed = with_new_picture(Blob.of(BANK), "Hüte.001.png", Raster(as_numbers(flat(8)), None, RGBA))
     assert (number, pictures(packed.data.read())[3][0]) == (3, "H_te_001")
 
 

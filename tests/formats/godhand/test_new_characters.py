@@ -67,6 +67,19 @@ def test_saving_again_does_not_undo_a_repainting_of_the_added_picture():
     assert "000.tm3.d/003_felt.png is not packed from a .glb" in warning
 
 
+@pytest.mark.parametrize(("given", "stored"), [((4, 1024), (8, 512)), ((20, 100), (16, 128))])
+def test_a_picture_of_another_size_is_scaled(given, stored):
+    pixels = np.full((*given, 4), GREEN[0, 0])
+    pixels[:, given[1] // 2 :] = MAGENTA[0, 0]
+    hat = with_hat(png_of(pixels))
+    saved, (warning,) = edited_with_warnings(FIGURE, hat)
+    _, shown = picture_of(saved, "002_hat")
+    middle = stored[1] // 2
+    assert shown.shape[:2] == stored and f"003_felt.png is scaled to {stored[1]}x{stored[0]}" in warning
+    assert (shown[:, : middle - 1] == GREEN[0, 0]).all() and (shown[:, middle + 1 :] == MAGENTA[0, 0]).all()
+    assert edited_with_warnings(saved, hat) == (saved, [])
+
+
 def test_a_jpeg_is_added_too():
     Image.fromarray(GREEN[..., :3]).save(jpeg := io.BytesIO(), "JPEG")
     assert np.allclose(picture_of(edited(FIGURE, with_hat(jpeg.getvalue())), "002_hat")[1], GREEN, atol=3)
@@ -74,7 +87,11 @@ def test_a_jpeg_is_added_too():
 
 @pytest.mark.parametrize(
     ("picture", "cause"),
-    [(png_of(MAGENTA[:15]), "16x15 is not allowed"), (b"\xff\xd8 cut off", "JPEG"), (b"RIFF", "PNG")],
+    [
+        (png_of(np.zeros((1, 4097, 4), np.uint8)), "limit is 4096"),
+        (b"\xff\xd8 cut off", "JPEG"),
+        (b"RIFF", "PNG"),
+    ],
     ids=["size", "JPEG", "other"],
 )
 def test_a_picture_that_a_bank_cannot_hold_is_refused(picture, cause):

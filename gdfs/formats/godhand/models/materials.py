@@ -3,14 +3,17 @@
 from collections.abc import Collection, Iterable
 
 from gdfs.core.errors import PackError
+from gdfs.core.limits import MAX_PICTURE_SIDE
 from gdfs.formats.godhand.bank import NAME_SIZE, with_new_picture
 from gdfs.formats.godhand.models.layout import Tables, number_in, plain_name
 from gdfs.formats.godhand.models.textures import NO_PICTURE, Texture, Textures, material_name
+from gdfs.formats.ps2.tim import nearest_side
 from gdfs.media.models import embedded
 from gdfs.media.models.losses import Loss
 from gdfs.media.models.matching import bare_name
 from gdfs.media.models.primitives import SavedMaterial
 from gdfs.media.models.reading import SavedObject, SavedScene, without_copy_number
+from gdfs.media.pictures.painted import read_png, scaled
 
 _NO_PICTURE = Loss(
     "{} has no picture, so it takes {}",
@@ -21,6 +24,11 @@ _QUANTISED = Loss(
     "the new picture {} is cut down to 256 colours",
     "new pictures are cut down to 256 colours",
     "use no more to keep them exact",
+)
+_SCALED = Loss(
+    "the new picture {} is scaled to {}x{}",
+    "new pictures are scaled to a size that the game takes",
+    "to choose, make each side a power of two from 8 to 512",
 )
 
 
@@ -90,7 +98,11 @@ class Materials:
         label = without_copy_number(material.picture_name or material.name)
         stem = plain_name(bare_name(label).partition(".")[0])[:NAME_SIZE]
         try:
-            number, packed = with_new_picture(self.textures.data, stem, embedded.as_png(picture))
+            painted = read_png(embedded.as_png(picture), _check_size)
+            height, width = map(nearest_side, painted.values.shape)
+            if is_scaled := (height, width) != painted.values.shape:
+                painted = scaled(painted, width, height)
+            number, packed = with_new_picture(self.textures.data, stem, painted)
         except PackError as error:
             raise PackError(
                 f'the picture "{label}" of {name} cannot join {self._stored.name}: {error}'
@@ -103,6 +115,13 @@ class Materials:
                 self._note_repainted(material, texture)
                 return earlier
         self.textures = grown
-        if packed.warnings:
+        if is_scaled:
+            self._scene.losses.note(_SCALED, f"{number:03}_{stem}.png", width, height)
+        elif packed.warnings:
             self._scene.losses.note(_QUANTISED, f"{number:03}_{stem}.png")
         return number
+
+
+def _check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_PICTURE_SIDE:
+        raise PackError(f"it is {width}x{height}, and the limit is {MAX_PICTURE_SIDE} pixels a side")
