@@ -38,6 +38,10 @@ _RUNS = {  # the letters of the codes from each one up
 }
 _LETTERS = {chr(code): letter for first, run in _RUNS.items() for code, letter in enumerate(run, first)}
 _CODES = {letter: code for code, letter in _LETTERS.items()} | {"\n": _NEW_LINE}
+# What a spreadsheet puts in as you type, or the font lacks, and what the font has in its place.
+_LOOK_ALIKES = (
+    dict.fromkeys('\u2018\u2019\u201c\u201d"', "'") | dict.fromkeys("\u2013\u2014", "-") | {"\u2026": "..."}
+)
 _TYPED_CODE = re.compile(r"\{([0-9A-Fa-f]+)\}")
 # A colour's number, and a brace that would be read back as the start of a code.
 _NEVER_LETTERS = re.compile(
@@ -52,6 +56,7 @@ _NEVER_LETTERS = re.compile(
 
 
 def to_text(codes: str) -> str:
+    """Return a message as its CSV shows it."""
     return "".join(
         _in_hex(part) if at % 2 else "".join(_LETTERS.get(code) or _in_hex(code) for code in part)
         for at, part in enumerate(_NEVER_LETTERS.split(codes))
@@ -61,6 +66,8 @@ def to_text(codes: str) -> str:
 def to_codes(text: str) -> str:
     """Return the codes of a typed message, with the end code last. Raises ValueError."""
     parts = _TYPED_CODE.split(unicodedata.normalize("NFC", text))
+    if any(code.upper() == "B602" and after for code, after in zip(parts[1::2], parts[2::2], strict=True)):
+        raise ValueError("a colour's number must follow {B602}, as in {B602}{0002}")
     codes = "".join(_from_hex(part) if at % 2 else "".join(map(_code, part)) for at, part in enumerate(parts))
     return codes.replace(END, "") + END
 
@@ -77,5 +84,6 @@ def _from_hex(typed: str) -> str:
 
 def _code(letter: str) -> str:
     if letter not in _CODES:
-        raise ValueError(f'the game\'s font has no "{printable(letter)}" (U+{ord(letter):04X})')
+        advice = f"; type {_LOOK_ALIKES[letter]} instead" if letter in _LOOK_ALIKES else ""
+        raise ValueError(f'the game\'s font has no "{printable(letter)}" (U+{ord(letter):04X}){advice}')
     return _CODES[letter]

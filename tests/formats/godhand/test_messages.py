@@ -77,6 +77,8 @@ def test_any_codes_survive_the_round_trip():
     ("text", "message"),
     [
         ("Straße", r'row 3, column text, "Straße": .* font has no "ß" \(U\+00DF\)'),
+        ("It\N{RIGHT SINGLE QUOTATION MARK}s", "row 3.* type ' instead"),
+        ("{b602}Red", "row 3.* a colour's number must follow"),
         ("{A01}", "row 3.* four hex"),
     ],
 )
