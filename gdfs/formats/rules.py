@@ -17,15 +17,13 @@ def stays_readable(file: GameFile) -> Iterator[Finding]:
     if not (file.original and (old := file.original.format)):
         return
     if cause := file.damage:
-        cause = f"this {old.label} can no longer be read ({cause})"
+        cause = f"it can no longer be read in its format ({old.label}): {cause}"
     elif type(file.format) is type(old) or all(isinstance(one, Container) for one in (old, file.format)):
         return
     else:
         cause = f"the game expects this entry's format ({old.label}), and it is not in that format"
     if not file.original.damage:
-        yield file.error(
-            f"{cause}; revert it, and save a sound file, or save your edit over one of its views"
-        )
+        yield file.error(f"{cause}; revert it, and save an undamaged file, or save your edit over a view")
 
 
 RULES: list[Rule] = [stays_readable, *ps2.RULES, *gamecube.RULES, *godhand.RULES, *windwaker.RULES]

@@ -23,9 +23,9 @@ def disc(size, executable):
     return {"SLUS_215.03": executable, "_DATA.AFS": {"pl": {"pl00.dat": player(size)}}}
 
 
-def model(bones):
+def model(bones, picture=0):
     strip = [packers.Vertex((x, y, 0), weights={0: 100}) for x, y in ((0, 0), (1, 0), (0, 1))]
-    piece = packers.Piece("body", [packers.figure_buffer([strip], 0)])
+    piece = packers.Piece("body", [packers.figure_buffer([strip], picture)])
     return "md", packers.md([((0, 1, 0), number - 1) for number in range(bones)], [piece])
 
 
@@ -106,12 +106,22 @@ def test_a_model_needs_the_bones_that_are_driven():
     assert "003.mot drives 6" in only_error(brought_about(old, dat(model(5), model(5), model(2), motion(5))))
 
 
+def test_a_model_needs_its_pictures():
+    picture = ps2.blank_tim(16, 16, 8, is_swizzled=False)
+    one, two = (("tm3", ps2.bank(dict.fromkeys(names, picture))) for names in ("a", "ab"))
+    assert checked(dat(two, model(1, 1))) == checked(dat(model(1, 1))) == NOTHING
+    for old in dat(two, model(1, 1)), dat(one, model(1)):
+        warning = only_warning(brought_about(old, dat(one, model(1, 1))))
+        assert warning.startswith("em00.dat/001.md: it uses picture 001, which its bank lacks")
+
+
 def sequence(**rows):
     return "seq", tunes.sequence(**rows)
 
 
-def test_a_speed_of_zero():
-    old, slow, still = (dat(sequence(speed=[(0, 4, 1), (4, 9, factor)])) for factor in (1, 0.01, 0))
+@pytest.mark.parametrize("stop", [0, -1])
+def test_a_speed_of_zero_or_less(stop):
+    old, slow, still = (dat(sequence(speed=[(0, 4, 1), (4, 9, factor)])) for factor in (1, 0.01, stop))
     assert brought_about(old, slow) == NOTHING
     assert only_error(brought_about(old, still)).startswith("em00.dat/000.seq: speed, row 2")
 
@@ -133,6 +143,38 @@ def test_sixty_four_enemies():
 
     assert brought_about(room(1), room(64)) == NOTHING
     assert "000.ems: it has 65 enemies" in only_error(brought_about(room(1), room(65)))
+
+
+def doors(*rooms):
+    return "jmp", pack("<I", len(rooms)) + b"".join(pack("<8xH10x", room) for room in rooms)
+
+
+@pytest.mark.parametrize(
+    ("table", "present", "absent", "name"),
+    [
+        (lambda family: ("ems", pack("<4sI4x42xB21x", b"EMS", 1, family)), 0x56, 56, "em38"),
+        (lambda number: ("oms", pack("<4sII4x36xB27x", b"OMS", 1, 2, number)), 0x11, 0x12, "om12"),
+        (doors, 0x102, 102, "r066"),
+    ],
+)
+def test_a_room_names_files_of_the_disc(table, present, absent, name):
+    def game(number):
+        files = {"pl": {}, "em": {"em56.dat": b""}, "om": {"om11.dat": b""}}
+        return {"_DATA.AFS": files | {"st1": {"r102.dat": ps2.dat([table(number)])}}}
+
+    assert checked(game(present)) == checked(dat(table(absent))) == NOTHING
+    assert f"row 2: the disc has no {name}.dat" in only_warning(brought_about(game(present), game(absent)))
+
+
+def test_an_exit_needs_its_door():
+    def room(door, count, kind=1):
+        return dat(("sca", pack("<4sHH8x53xB67xB34x", b"SCA", 0x100, 1, kind, door)), doors(*[0] * count))
+
+    assert checked(room(1, 2)) == checked(room(2, 2, kind=4)) == NOTHING
+    assert "000.sca: row 2: the room's JMP has no door 2" in only_warning(
+        brought_about(room(1, 2), room(2, 2))
+    )
+    assert "no door 1" in only_warning(brought_about(room(1, 2), room(1, 1)))
 
 
 def test_deleting_what_the_game_asks_for():

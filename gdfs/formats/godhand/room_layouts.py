@@ -4,12 +4,24 @@ import re
 from typing import cast
 
 from gdfs.formats.record_layout import Layout, each
-from gdfs.media.tables.columns import Column, Hundredths, Value
+from gdfs.media.tables.columns import Column, Hundredths, Integer, Value
 from gdfs.media.tables.table import Row, Rows
 
 _POSITION = each("{}:f32", "xyz")
 _OBJECT = f"{_POSITION} rotation_x:f32@16 rotation_y:f32 rotation_z:f32 model@36"
 _DOOR_PLACES = each("{0} arrival_{0}", "xyz").split()
+
+
+class _FileNumber(Integer):
+    """The number in a file's name, shown in hex. It may be typed as that name, such as `em56`."""
+
+    def __init__(self, title: str, bits: int, prefix: str) -> None:
+        super().__init__(title, bits, in_hex=True)
+        self._name = re.compile(rf"{prefix}([0-9a-f]+)(\.dat)?", re.IGNORECASE)
+
+    def parse(self, cell: str) -> int | None:
+        match = self._name.fullmatch(cell)
+        return super().parse(f"0x{match[1]}" if match else cell)
 
 
 class _ModelName(Column):
@@ -61,7 +73,10 @@ class _ObjectLayout(Layout):
 
 
 ENEMY = Layout(
-    "<", f"{_POSITION} heading:f32@20 flags:x32@32 variation:u32 entrance member:x8 family:x8 number", size=64
+    "<",
+    f"{_POSITION} heading:f32@20 flags:x32@32 variation:u32 entrance member:x8 family number",
+    size=64,
+    columns=[_FileNumber("family", 8, "em")],
 )
 OBJECT = _ObjectLayout()
 OLD_OBJECT = Layout("<", _OBJECT, size=64, columns=[_ModelName("om")])
@@ -73,7 +88,7 @@ AREA = Layout(
 )
 DOOR = Layout(
     "<",
-    "x:s16@12 y:s16 z:s16 degrees:s16 room:x16@8 "
+    "x:s16@12 y:s16 z:s16 degrees:s16 room:u16@8 "
     "arrival_x:s16@0 arrival_y:s16 arrival_z:s16 arrival_degrees:s16",
-    columns=[Hundredths(title, 16) for title in _DOOR_PLACES],
+    columns=[_FileNumber("room", 16, "r"), *(Hundredths(title, 16) for title in _DOOR_PLACES)],
 )

@@ -21,7 +21,7 @@ from gdfs.formats.record_table import RecordTable
 from gdfs.formats.table_views import Table
 from gdfs.media.tables.alignment import align
 from gdfs.media.tables.columns import Label
-from gdfs.media.tables.table import Row, SavedRows, listed_rows
+from gdfs.media.tables.table import FIRST_ROW, Row, SavedRows, listed_rows
 
 _SHORT, _WORD = Struct("<H"), Struct("<I")
 
@@ -47,6 +47,12 @@ class RoomTable(RecordTable):
 
     def facts(self) -> Facts:
         return {"rows": self.count}
+
+    def cells(self, title: str) -> dict[int, str]:
+        """Return the cells of one column, by the numbers of their rows in the CSV."""
+        at = self.layout.titles.index(title)
+        column = self.layout.columns[at]
+        return {number: column.show(row[at]) for number, row in enumerate(self.rows(), FIRST_ROW)}
 
     def reopened(self, data: Blob) -> RoomTable:
         return type(self)(data)

@@ -6,12 +6,14 @@ from itertools import takewhile
 from gdfs.core.errors import FormatError
 from gdfs.formats.base import Facts
 from gdfs.formats.findings import Finding, GameFile, Rule
+from gdfs.formats.godhand.bank import Bank
 from gdfs.formats.godhand.dat import TaggedDat
 from gdfs.formats.godhand.executable import MAX_GROWTH, RETAIL, STEP, buffer_sizes
 from gdfs.formats.godhand.model import Model
 from gdfs.formats.godhand.models.layout import Tables
+from gdfs.formats.godhand.models.textures import NO_PICTURE, Textures
 from gdfs.formats.godhand.motion import CHANNELS, HEADER, WHOLE_OBJECT, Motion
-from gdfs.formats.godhand.room_tables import Enemies
+from gdfs.formats.godhand.room_tables import Areas, Doors, Enemies, Objects
 from gdfs.formats.godhand.sequence import EventSequence
 from gdfs.formats.layout import align
 
@@ -24,6 +26,7 @@ _EDITORS_FORMATS = {b"glTF": "a .glb", b"\x89PNG": "a PNG", b"RIFF": "a WAV"}
 _MAX_ENEMIES = 64
 _MAX_SEQUENCES = 8  # of one motion, which often has one or three
 _MAX_NAMED = 3
+_EXIT = "1"  # the type of a trigger area
 
 
 def players_fit_their_buffers(file: GameFile) -> Iterator[Finding]:
@@ -108,7 +111,7 @@ def entries_are_the_games_own_formats(file: GameFile) -> Iterator[Finding]:
 
 def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
     """Report a model that is too small for a motion: the DAT's largest, or one that used to fit."""
-    changed = _to_compare_with_models(dat, ".mot")
+    changed = _to_compare(dat, ".mot", with_all_if=".md")
     if not (changed and (models := _figures(dat))):
         return
     motions = {entry.name: _bones_driven_by(entry) for entry in changed}
@@ -124,25 +127,33 @@ def models_have_their_motions_bones(dat: GameFile) -> Iterator[Finding]:
                 )
 
 
-def _to_compare_with_models(dat: GameFile, suffix: str) -> list[GameFile]:
-    """Return a DAT's changed entries with one tag, or all with that tag if a model has changed."""
+def _to_compare(dat: GameFile, *suffixes: str, with_all_if: str) -> list[GameFile]:
+    """Return a DAT's changed entries with these tags, or all with them if a `with_all_if` has changed."""
     changed = list(dat.changed_children()) if isinstance(dat.format, TaggedDat) else []
-    entries = dat.children() if any(entry.name.endswith(".md") for entry in changed) else changed
-    return [entry for entry in entries if entry.name.endswith(suffix)]
+    entries = dat.children() if any(entry.name.endswith(with_all_if) for entry in changed) else changed
+    return [entry for entry in entries if entry.name.endswith(suffixes)]
+
+
+def _tagged(dat: GameFile, suffix: str) -> list[GameFile]:
+    return [entry for entry in dat.children() if entry.name.endswith(suffix)]
 
 
 def _figures(dat: GameFile) -> dict[GameFile, int]:
     """Return a DAT's figures, each with how many bones it has."""
-    models = (entry for entry in dat.children() if entry.name.endswith(".md"))
-    return {model: bones for model in models if (bones := _bones_of(model))}
+    return {model: bones for model in _tagged(dat, ".md") if (bones := _bones_of(model))}
+
+
+def _tables_of(file: GameFile | None) -> Tables | None:
+    """Return a model's tables, or None for a damaged one and for anything else."""
+    try:
+        return Tables(file.data) if file and isinstance(file.format, Model) else None
+    except FormatError:
+        return None
 
 
 def _bones_of(file: GameFile | None) -> int:
     """Return how many bones a figure has, or 0 for anything else."""
-    try:
-        model = Tables(file.data) if file and isinstance(file.format, Model) else None
-    except FormatError:
-        return 0
+    model = _tables_of(file)
     return len(model.bones) if model and not model.is_room else 0
 
 
@@ -152,10 +163,23 @@ def _bones_driven_by(file: GameFile) -> int:
     return max((track.bone + 1 for track in tracks if track.channel < CHANNELS), default=0)
 
 
+def banks_have_their_models_pictures(dat: GameFile) -> Iterator[Finding]:
+    """Report a model's picture that no bank of its DAT has. The game may lend it another DAT's bank."""
+    models = _to_compare(dat, ".md", ".scr", with_all_if=".tm3")
+    banks = [bank for bank in _tagged(dat, ".tm3") if isinstance(bank.format, Bank)] if models else []
+    known = {number for bank in banks for number in Textures(bank.name, bank.data).numbers()}
+    for model in models if banks else ():
+        if (tables := _tables_of(model)) and (lacking := {*tables.textures} - known - {NO_PICTURE}):
+            cause = f"it uses picture {max(lacking):03}, which its bank lacks"
+            yield model.warning(f"{cause}; add that, or use the bank that the model was made for")
+
+
 def sequences_advance(file: GameFile) -> Iterator[Finding]:
+    """Report a speed at which a motion never gets past the row's frames."""
     for row, factor in enumerate(file.format.speeds() if isinstance(file.format, EventSequence) else (), 1):
-        if factor == 0:
-            yield file.error(f"speed, row {row}: at a factor of 0 the move never ends; raise it", "speed")
+        if factor <= 0:
+            cause = f"speed, row {row}: at a factor of {factor:g} the move never ends"
+            yield file.error(f"{cause}; raise it", "speed")
 
 
 def sequences_fit_their_motions(file: GameFile) -> Iterator[Finding]:
@@ -183,7 +207,8 @@ def _sequences_from(dat: GameFile, slot: int, step: int) -> list[GameFile]:
 
 
 def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
-    sequences = _to_compare_with_models(dat, ".seq")
+    """Report an effect that starts on a bone which no model of the DAT has."""
+    sequences = _to_compare(dat, ".seq", with_all_if=".md")
     bones = max(_figures(dat).values(), default=0) if sequences else 0
     for entry in sequences if bones else ():
         for place, bone in entry.format.bones() if isinstance(entry.format, EventSequence) else ():
@@ -196,6 +221,38 @@ def enemies_fit_their_list(file: GameFile) -> Iterator[Finding]:
     if isinstance(file.format, Enemies) and (enemies := file.format.count) > _MAX_ENEMIES:
         cause = f"it has {enemies} enemies, and the game's list holds {_MAX_ENEMIES}"
         yield file.error(f"{cause}; remove {enemies - _MAX_ENEMIES}", "count")
+
+
+def rooms_name_files_of_the_disc(file: GameFile) -> Iterator[Finding]:
+    """Report an enemy, an object or a door whose file the disc lacks."""
+    if isinstance(file.format, Enemies):
+        stems = {row: f"em{int(cell, 16):02x}" for row, cell in file.format.cells("family").items()}
+    elif isinstance(file.format, Doors):
+        stems = {row: f"r{int(cell, 16):03x}" for row, cell in file.format.cells("room").items()}
+    elif isinstance(file.format, Objects):
+        stems = file.format.cells("model")
+    else:
+        return
+    archive = next((folder for folder in file.ancestors() if folder.is_named("_data.afs")), None)
+    if archive and archive.child("pl"):  # without GODHAND.FST, its files have no names
+        for stem, row in {stem: row for row, stem in reversed(stems.items())}.items():
+            if not any(folder.child(f"{stem}.dat") for folder in archive.children()):
+                yield file.warning(f"row {row}: the disc has no {stem}.dat; name another, or add it", stem)
+
+
+def exits_have_doors(dat: GameFile) -> Iterator[Finding]:
+    """Report an exit whose door is past the end of the room's JMP."""
+    tables = _to_compare(dat, ".sca", with_all_if=".jmp")
+    doors = [one.format for one in _tagged(dat, ".jmp")] if tables else []
+    counts = [table.count for table in doors if isinstance(table, Doors)]
+    for entry in tables if counts else ():
+        if not isinstance(entry.format, Areas):
+            continue
+        types = entry.format.cells("type")
+        for row, door in entry.format.cells("door").items():
+            if types[row] == _EXIT and int(door) >= max(counts):
+                cause = f"row {row}: the room's JMP has no door {door}, counting from 0"
+                yield entry.warning(f"{cause}; name another, or add it", door)
 
 
 def nothing_needed_is_deleted(folder: GameFile) -> Iterator[Finding]:
@@ -214,9 +271,12 @@ RULES: list[Rule] = [
     entries_are_sound,
     entries_are_the_games_own_formats,
     models_have_their_motions_bones,
+    banks_have_their_models_pictures,
     sequences_advance,
     sequences_fit_their_motions,
     sequences_fit_their_models,
     enemies_fit_their_list,
+    rooms_name_files_of_the_disc,
+    exits_have_doors,
     nothing_needed_is_deleted,
 ]

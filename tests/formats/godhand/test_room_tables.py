@@ -184,3 +184,14 @@ def test_markers():
         -4,
     )
     assert markers("004.ems", Blob.of(OBJECTS)) == markers("007.sca", Blob.of(AREAS)) == []
+
+
+@pytest.mark.parametrize(
+    ("tag", "title", "typed", "shown"),
+    [("ems", "family", "em56", "0x56"), ("jmp", "room", "R10a.dat", "0x010A")],
+)
+def test_a_files_number_may_be_typed_as_its_name(tag, title, typed, shown):
+    data, view = in_dat(tag, TABLES[tag][0])
+    rows = rows_of(read(data, view))
+    rows[0][title] = typed
+    assert rows_of(read(edited(data, {view: csv_of(rows)}), view))[0][title] == shown
