@@ -59,7 +59,7 @@ class Afs(Container):
         return zip(self._offsets, self._sizes, strict=True)
 
     def _fst(self, context: Context) -> Fst | FormatError | OSError | None:
-        """The table of paths that God Hand keeps beside its main archive."""
+        """Return the table of paths that God Hand keeps beside its main archive."""
         try:
             table = context.read(FST_NAME) if context.name.lower() == "_data.afs" else None
             if table and not (self._last_fst and self._last_fst[0] == table.identity):
@@ -113,7 +113,7 @@ class Afs(Container):
         return Packed(shifted.patched(patches))
 
     def _shifted(self, changes: Changes, table: NameTable | None) -> tuple[Shifted, list[int], list[int]]:
-        """The game finds an entry by adding up sizes, so the later ones shift and no gap opens.
+        """Repack with no gaps, since the game finds an entry by adding up the sizes before it.
 
         The name table has the slot after the last. Also gives the entries' new offsets and sizes.
         """
@@ -151,7 +151,7 @@ class Afs(Container):
         return min(align(end, SECTOR), table.start if table and table.start >= end else self.data.size)
 
     def reshape(self, wanted: Listing, context: Context) -> Packed:
-        """The game knows entries by index, so none changes: a new one goes last, a deleted one is null."""
+        """Keep every index, by which the game knows entries: a new one goes last, a deleted one is null."""
         before, after = Shape.of(self.entries(context)), Shape.of(wanted)
         if after == before:
             return Packed(self.data)
