@@ -6,7 +6,7 @@ from itertools import accumulate
 from struct import pack
 from typing import NamedTuple
 
-from gdfs.formats.godhand import font
+from gdfs.formats.godhand.rooms import font
 from gdfs.formats.layout import little_words
 
 _PRISM, _CYLINDER = 1, 2

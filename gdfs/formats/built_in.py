@@ -82,9 +82,9 @@ FORMATS: list[BuiltIn] = [
     ByMagic("godhand.executable:Executable", b"\x7fELF"),
     ByMagic("godhand.model:Model", b"scr\0"),
     ByMagic("godhand.motion:Motion", b"mtb3"),
-    ByMagic("godhand.room_tables:Areas", b"SCA\0"),
-    ByMagic("godhand.room_tables:Enemies", b"EMS\0"),
-    ByMagic("godhand.room_tables:Objects", b"OMS\0"),
+    ByMagic("godhand.rooms.tables:Areas", b"SCA\0"),
+    ByMagic("godhand.rooms.tables:Enemies", b"EMS\0"),
+    ByMagic("godhand.rooms.tables:Objects", b"OMS\0"),
     ByMagic("godhand.sequence:EventSequence", b"SEQ\0"),
     ByMagic("godhand.sound_bank:SoundBank", b"SES\0"),
     ByMagic("gamecube.banner:Banner", b"BNR1", b"BNR2", has_from_view=True),
@@ -97,7 +97,9 @@ FORMATS: list[BuiltIn] = [
     BySign("gamecube.disc:GameCubeDisc", lambda head, _: head[28:32] == b"\xc2\x33\x9f\x3d"),
     BySign("windwaker.actor_table:ActorTable", _is_chunked),
     BySign("windwaker.stage:Stage", _is_chunked),
-    BySign("godhand.room:WikiMap", lambda head, data: 0 < int.from_bytes(head[16:20], "little") < data.size),
+    BySign(
+        "godhand.wiki_map:WikiMap", lambda head, data: 0 < int.from_bytes(head[16:20], "little") < data.size
+    ),
     BySign("godhand.dat:TaggedDat", lambda head, _: head[3:4] == b"\0" and head[:3] != b"\0\0\0"),
     BySign("godhand.event:Event", lambda head, _: head[7:20:4] == b"\0\0\0\0" and any(head[4:7])),
     BySign("gamecube.bti:Bti", _has_texture_header, has_from_view=True),

@@ -91,8 +91,8 @@ class TaggedDat(OpenSlotTable):
         entries = super().entries(context)
         if not _OPENER_TAG.search(self._tags):  # as in most DATs, which are listed faster for it
             return entries
-        from gdfs.formats.godhand.messages import Messages
-        from gdfs.formats.godhand.room_tables import Doors
+        from gdfs.formats.godhand.rooms.messages import Messages
+        from gdfs.formats.godhand.rooms.tables import Doors
 
         openers: dict[str, Opener] = {"jmp": Doors, "msd": Messages}
         found = (openers.get(entry.name.partition(".")[2]) for entry in entries)
@@ -125,7 +125,7 @@ class TaggedDat(OpenSlotTable):
     def views(self, context: Context) -> Views:
         if b"SCR" not in self._tags:
             return ()
-        from gdfs.formats.godhand.scenery import scenery_views
+        from gdfs.formats.godhand.rooms.scenery import scenery_views
 
         return scenery_views(self, context)
 

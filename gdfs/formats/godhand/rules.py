@@ -13,7 +13,7 @@ from gdfs.formats.godhand.model import Model
 from gdfs.formats.godhand.models.layout import Tables
 from gdfs.formats.godhand.models.textures import NO_PICTURE, Textures
 from gdfs.formats.godhand.motion import CHANNELS, HEADER, WHOLE_OBJECT, Motion
-from gdfs.formats.godhand.room_tables import Areas, Doors, Enemies, Objects
+from gdfs.formats.godhand.rooms.tables import Areas, Doors, Enemies, Objects
 from gdfs.formats.godhand.sequence import EventSequence
 from gdfs.formats.layout import align
 

@@ -9,13 +9,13 @@ from gdfs.core.blob import Blob
 from gdfs.core.computed import computed
 from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.formats.base import Context, Facts, Format, Packed, View
-from gdfs.formats.godhand import sequence_json, sequence_speed
 from gdfs.formats.godhand.motion import HEADER as MOTION_HEADER
 from gdfs.formats.godhand.motion import is_motion
 from gdfs.formats.godhand.padding import padded_like
-from gdfs.formats.godhand.sequence_json import RecordList
-from gdfs.formats.godhand.sequence_keys import Real, Truth, Unknown, Whole
-from gdfs.formats.godhand.sequence_likeness import Event, is_another_move
+from gdfs.formats.godhand.sequences import record_lists, speed
+from gdfs.formats.godhand.sequences.keys import Real, Truth, Unknown, Whole
+from gdfs.formats.godhand.sequences.likeness import Event, is_another_move
+from gdfs.formats.godhand.sequences.record_lists import RecordList
 from gdfs.formats.table_views import opened_versions
 from gdfs.media.tables.merge import merge_rows
 
@@ -45,7 +45,7 @@ LISTS = (
 )
 
 _USUAL_SIZE = 1024  # one read gets nearly any sequence
-_EMPTY_SIZE = len(sequence_json.render(LISTS, [b""] * len(LISTS)))
+_EMPTY_SIZE = len(record_lists.render(LISTS, [b""] * len(LISTS)))
 _FRAME_KEYS = ("first", "end", "last", "frame")
 
 
@@ -92,7 +92,7 @@ class EventSequence(Format):
         return [View(f"{context.name}.json", self._json, partial(self._apply, context))]
 
     def speeds(self) -> list[float]:
-        return [factor for _, _, factor in sequence_speed.ROW.iter_unpack(self.tables[0])]
+        return [factor for _, _, factor in speed.ROW.iter_unpack(self.tables[0])]
 
     def frames(self) -> list[Mention]:
         """Return the frames that it names. A speed's `end` is exclusive, so the frame before it is given."""
@@ -121,16 +121,16 @@ class EventSequence(Format):
         for one, records in zip(LISTS, self.tables, strict=False):
             if records:
                 size += one.growth(records)
-        return computed(("seq", *self.tables), partial(sequence_json.render, LISTS, self.tables), size)
+        return computed(("seq", *self.tables), partial(record_lists.render, LISTS, self.tables), size)
 
     def _apply(self, context: Context, saved: Blob) -> Packed:
-        tables, tempo, warnings = sequence_json.parse(LISTS, sequence_speed.TEMPO, saved)
+        tables, tempo, warnings = record_lists.parse(LISTS, speed.TEMPO, saved)
         if tempo:
             if not (motion := motion_of(context)):
                 raise PackError(
                     "tempo needs the length of the motion before it in a DAT; add a speed row instead"
                 )
-            tables[0] = sequence_speed.scaled(tables[0], tempo, frames=motion.unpack(MOTION_HEADER)[1])
+            tables[0] = speed.scaled(tables[0], tempo, frames=motion.unpack(MOTION_HEADER)[1])
         return Packed(self._holding(tables), warnings)
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:

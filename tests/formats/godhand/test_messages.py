@@ -9,7 +9,7 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError, Unreadable
 from gdfs.demo import ps2_packers as ps2
 from gdfs.formats.base import Context
-from gdfs.formats.godhand.messages import Messages
+from gdfs.formats.godhand.rooms.messages import Messages
 from tests.formats.godhand.test_room_tables import csv_of, rows_of
 from tests.formats.specimens.tables import MESSAGES, MESSAGES_WITH_MORE
 from tests.support import contents, edited_with_warnings, opened, read

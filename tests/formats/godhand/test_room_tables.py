@@ -11,7 +11,7 @@ import pytest
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.demo import ps2_packers as ps2
-from gdfs.formats.godhand.markers import Marker, markers
+from gdfs.formats.godhand.rooms.markers import Marker, markers
 from tests.formats.specimens.tables import AREAS, DOORS, ENEMIES, OBJECTS, OLD_OBJECTS
 from tests.support import contents, edited, edited_with_warnings, faults, node_at, opened, read
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from gdfs.formats.godhand import font
-from gdfs.formats.godhand.enemy_names import enemy_name
+from gdfs.formats.godhand.rooms import font
+from gdfs.formats.godhand.rooms.enemy_names import enemy_name
 from tests.formats.godhand.test_room_tables import csv_of, in_dat, rows_of
 from tests.support import SHARED, edited, read
 

@@ -15,7 +15,7 @@ from gdfs.formats.layout import align
 from gdfs.media.models import glb, sizing
 
 if TYPE_CHECKING:
-    from gdfs.formats.godhand.markers import Marker
+    from gdfs.formats.godhand.rooms.markers import Marker
     from gdfs.media.models.scene import Clip
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gdfs.formats.godhand.markers import Marker
 from gdfs.formats.godhand.models import vertices
 from gdfs.formats.godhand.models.layout import Buffer, Node, Tables, bone_name
 from gdfs.formats.godhand.models.textures import Textures, material_name
+from gdfs.formats.godhand.rooms.markers import Marker
 from gdfs.media.models.embedded import marked
 from gdfs.media.models.scene import AlphaMode, Clip, Joint, Material, Mesh, Primitive, Scene, Transform
 from gdfs.media.models.space import euler_quaternion, matrix_of, transformed

@@ -11,8 +11,8 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat, PackError, Unreadable, cause_of
 from gdfs.core.limits import MAX_TABLE_ROWS, MIB
 from gdfs.formats.base import Context, Facts, Format, Packed, View
-from gdfs.formats.godhand import font
 from gdfs.formats.godhand.padding import padded_like
+from gdfs.formats.godhand.rooms import font
 from gdfs.formats.layout import little_words
 from gdfs.formats.table_views import Table, csv_view, opened_versions
 from gdfs.media.tables.alignment import align

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from gdfs.core.blob import Blob
 from gdfs.formats.base import Container, Context, Entry, View, Views
 from gdfs.formats.godhand.bank import Bank
-from gdfs.formats.godhand.markers import MARKED_SUFFIXES, Marker, markers
 from gdfs.formats.godhand.models.glb_views import room_glb
 from gdfs.formats.godhand.models.layout import is_model
 from gdfs.formats.godhand.models.textures import Textures
+from gdfs.formats.godhand.rooms.markers import MARKED_SUFFIXES, Marker, markers
 
 
 def scenery_views(container: Container, context: Context) -> Views:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import FormatError, Unreadable
-from gdfs.formats.godhand.room_tables import Doors, Enemies, Objects, RoomTable
+from gdfs.formats.godhand.rooms.tables import Doors, Enemies, Objects, RoomTable
 from gdfs.media.tables.table import FIRST_ROW
 
 Vector = tuple[float, float, float]

@@ -13,9 +13,9 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import Damaged, NotThisFormat, PackError
 from gdfs.core.limits import MAX_TABLE_ROWS
 from gdfs.formats.base import Facts, Packed
-from gdfs.formats.godhand import room_layouts
-from gdfs.formats.godhand.enemy_names import enemy_name
 from gdfs.formats.godhand.padding import padded_like
+from gdfs.formats.godhand.rooms import layouts
+from gdfs.formats.godhand.rooms.enemy_names import enemy_name
 from gdfs.formats.record_layout import Layout
 from gdfs.formats.record_table import RecordTable
 from gdfs.formats.table_views import Table
@@ -73,7 +73,7 @@ class RoomTable(RecordTable):
 class Enemies(RoomTable):
     label = "EMS enemies"
     magic = (b"EMS\0",)
-    layout = room_layouts.ENEMY
+    layout = layouts.ENEMY
     header_size, count_at = 12, 4
 
     def table(self, layout: Layout) -> Table:
@@ -113,16 +113,14 @@ class Objects(RoomTable):
 
     def __init__(self, data: Blob) -> None:
         version = int.from_bytes(data.read(8, 4), "little")
-        self.layout, self.header_size = (
-            (room_layouts.OBJECT, 16) if version >= 2 else (room_layouts.OLD_OBJECT, 12)
-        )
+        self.layout, self.header_size = (layouts.OBJECT, 16) if version >= 2 else (layouts.OLD_OBJECT, 12)
         super().__init__(data)
 
 
 class Areas(RoomTable):
     label = "SCA trigger areas"
     magic = (b"SCA\0",)
-    layout = room_layouts.AREA
+    layout = layouts.AREA
     header_size, count_at, count_field = 16, 6, _SHORT
 
 
@@ -130,6 +128,6 @@ class Doors(RoomTable):
     """JMP has no magic, so only its tag in a DAT opens it."""
 
     label = "JMP doors"
-    layout = room_layouts.DOOR
+    layout = layouts.DOOR
     header_size, count_at = 4, 0
     referrers = "the door column of the room's SCA"

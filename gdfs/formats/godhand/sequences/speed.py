@@ -4,7 +4,7 @@ import math
 from struct import Struct
 
 from gdfs.core.errors import PackError
-from gdfs.formats.godhand.sequence_keys import Real
+from gdfs.formats.godhand.sequences.keys import Real
 
 ROW = Struct("<HHf")  # first frame, end frame, factor
 TEMPO = Real("tempo", 0)

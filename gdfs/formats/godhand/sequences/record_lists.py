@@ -11,7 +11,7 @@ from struct import Struct
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
-from gdfs.formats.godhand.sequence_keys import Key
+from gdfs.formats.godhand.sequences.keys import Key
 from gdfs.media.tables import json_file
 from gdfs.media.tables.table import excerpt
 
