@@ -1,4 +1,4 @@
-"""TM3, a bank of textures. It stays a file, for the tools that read it, and opens beside itself."""
+"""TM3, a bank of pictures. It is shown as a file, for other tools, with its pictures in `NAME.d`."""
 
 from __future__ import annotations
 
@@ -103,6 +103,8 @@ def _comparable(pictures: Mapping[int, tuple[bytes, Blob]]) -> dict[int, tuple[b
 
 
 class BankPictures(SlotTable):
+    """A bank's table, as the container that `NAME.d` shows."""
+
     label = "TM3 bank"
     has_safe_names = False
     offsets_at = HEADER.size

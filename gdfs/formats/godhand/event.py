@@ -57,7 +57,10 @@ class Event(Container):
             raise NotThisFormat("an event with no entries")
 
     def _fits_the_wiki(self) -> bool:
-        """The wiki's rule is loose enough for a table of rising numbers, so ask for a little more."""
+        """Return whether it is an event as the God-Hand-Tools wiki describes one.
+
+        The wiki's rule alone would take any table of rising numbers, so this asks for a little more.
+        """
         if any(offset % 4 for offset in (self._cameras, self._actors, self._actor_cuts, self._start)):
             return False
         if any(self._name_table()):
@@ -65,7 +68,7 @@ class Event(Container):
         return any(self._pointers()) and 0 in self._words[1:]
 
     def _pointers(self) -> Pointers:
-        """All that are set, in file order, but for the one at 16."""
+        """Yield the pointers that are set, in file order. The one at 16, to the data's start, is left out."""
         for at in range(SECTIONS, self._cameras, 4):
             if self._words[at // 4]:
                 yield at, "_misc.dat" if at == EFFECTS else ".seq"
@@ -96,7 +99,7 @@ class Event(Container):
         return [name.decode() for name in re.findall(rb"[!-~]{3,}", table)]
 
     def _endings(self) -> dict[int, str]:
-        """For each entry's offset, in data order, how its name ends."""
+        """Return the ending of each entry's name, by the entry's offset, from the lowest up."""
         endings: dict[int, str] = {}
         for at, ending in self._pointers():
             endings.setdefault(self._words[at // 4], ending)

@@ -52,7 +52,7 @@ class Executable(Elf):
 
     @cached_property
     def _at(self) -> int | None:
-        """Where the instructions are, if they are there and their sizes are ones that gdfs could have set."""
+        """The instructions' offset, or None if they are missing or hold sizes that gdfs would not set."""
         if (at := _find_instructions(self.data)) is None:
             return None
         return at if all(map(_is_allowed, _read(self.data, at), RETAIL)) else None
@@ -76,7 +76,7 @@ class Executable(Elf):
         return Packed(_write(self.data, self._at, new), [warning] * (new != RETAIL))
 
     def merge(self, versions: Sequence[Blob], context: Context) -> Packed | None:
-        """Give each buffer the largest size that a mod asks for, and never halves of two sizes."""
+        """Merge the code by instruction, and give each buffer the largest size that a mod asks for."""
         at = self._at
         if not at or any(_find_instructions(version) != at for version in versions):
             return super().merge(versions, context)

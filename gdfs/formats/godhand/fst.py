@@ -1,4 +1,4 @@
-"""GODHAND.FST: the paths of the entries of _DATA.AFS, and their sizes once more."""
+"""GODHAND.FST: the paths of the entries of _DATA.AFS, and a second copy of their sizes."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,6 +31,8 @@ class _Record(NamedTuple):
 
 
 class Fst:
+    """The table's tree of folders. `afs_count` is the number of entries in the archive that it names."""
+
     def __init__(self, data: Blob, afs_count: int) -> None:
         magic, self._strings_at, self._records_at = data.unpack(HEADER)
         if magic != MAGIC:
@@ -65,7 +67,7 @@ class Fst:
         raise Damaged("a folder's listing is cut off")
 
     def arrange(self, entries: Mapping[int, Entry]) -> Listing:
-        """The entries under their paths. Those with none come last, at the top."""
+        """Return the archive's entries under their paths. Those with no path come last, in the top folder."""
         unnamed = dict(entries)
 
         def listing(records: list[_Record]) -> list[Entry | Branch]:
@@ -80,7 +82,7 @@ class Fst:
         return [*listing(self._root), *unnamed.values()]
 
     def with_sizes(self, sizes: Mapping[int, int]) -> Blob:
-        """The game takes a file's size from here. One too large for the field keeps its record."""
+        """Return the table with these sizes, by index. One that is too large for the field is left out."""
         patched = bytearray(self._bytes)
         for index, size in sizes.items():
             for at in self._records_of.get(index, ()) if size <= MAX_SIZE else ():
@@ -90,7 +92,7 @@ class Fst:
     def reshaped(
         self, before: Shape, wanted: Listing, indexes: Mapping[int, int], sizes: Sequence[int]
     ) -> Blob:
-        """With the paths of `wanted`. `indexes` are those of its files by slot, and `sizes` are by index."""
+        """Return the table for the tree `wanted`. `indexes` are its files' by slot, and `sizes` by index."""
         deleted = before.files.keys() - indexes.keys()
         files: dict[int, _Record] = {}
         folders: dict[int, _Record] = {}
@@ -136,7 +138,7 @@ def _walk(folder: int | None, records: list[_Record]) -> Iterator[tuple[int | No
 
 
 def _tables(root: list[_Record]) -> bytes:
-    """The offsets of the strings and of the records, and both."""
+    """Return the file from byte 8 on: the offsets of the strings and the records, then those two."""
     strings, rows = bytearray(), bytearray()
 
     def write(records: list[_Record]) -> int:

@@ -1,4 +1,4 @@
-"""What God Hand cannot take."""
+"""The rules for what breaks God Hand."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -79,7 +79,7 @@ def _overrun(player: GameFile) -> Iterator[Finding]:
 
 
 def _largest_changes(player: GameFile) -> str:
-    """Name the entries that grew the most or, with no original to compare with, the largest."""
+    """Return words for the entries that grew the most or, with no original, for the largest."""
     growth = {
         entry.name: entry.data.size - (entry.original.data.size if entry.original else 0)
         for entry in player.children()
@@ -218,6 +218,7 @@ def sequences_fit_their_models(dat: GameFile) -> Iterator[Finding]:
 
 
 def enemies_fit_their_list(file: GameFile) -> Iterator[Finding]:
+    """Report an EMS with more enemies than the game has room for."""
     if isinstance(file.format, Enemies) and (enemies := file.format.count) > _MAX_ENEMIES:
         cause = f"it has {enemies} enemies, and the game's list holds {_MAX_ENEMIES}"
         yield file.error(f"{cause}; remove {enemies - _MAX_ENEMIES}", "count")
@@ -256,6 +257,7 @@ def exits_have_doors(dat: GameFile) -> Iterator[Finding]:
 
 
 def nothing_needed_is_deleted(folder: GameFile) -> Iterator[Finding]:
+    """Report the deletion of an entry of a player's DAT, or of GODHAND.FST."""
     if not folder.original:
         return
     if _is_player(folder):

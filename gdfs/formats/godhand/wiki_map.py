@@ -1,4 +1,4 @@
-"""DAT type 1 as the wiki describes it: a header whose word at 16 points at a tagged table.
+"""DAT type 1 as the God-Hand-Tools wiki describes it: a header whose word at 16 points at a tagged table.
 
 The rooms on the disc only look like this. They are tagged DATs, and are left to that format.
 """

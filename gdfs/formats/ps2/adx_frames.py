@@ -26,6 +26,7 @@ def decode(stored: bytes, first: int, history: History, coding: Coding, rate: in
 
 
 def encode(samples: Samples, silence: int, coding: Coding, rate: int) -> Blob:
+    """Return the frames for these samples, after that many samples of silence."""
     padded = np.pad(samples, ((silence, 0), (0, 0)))
     parts = []
     first = 0

@@ -60,6 +60,7 @@ def key_at(frame: int) -> int:
 
 
 def stored_size(length: int, channels: int) -> int:
+    """Return how many bytes the frames for `length` samples take."""
     return -(-length // FRAME_LENGTH) * channels * FRAME_SIZE
 
 
@@ -77,6 +78,7 @@ def fitted(track: Track) -> tuple[Track, int]:
 
 
 def assemble(coding: Coding, track: Track, frames: Blob, *, silence: int = 0, history: History = ()) -> Blob:
+    """Return a whole ADX, with a header for this track before its frames."""
     rate, channels, length, loop = track
     fields = bytearray(coding.loop_at(channels) - HEADER.size)
     for channel, pair in enumerate(history if coding.has_history else ()):

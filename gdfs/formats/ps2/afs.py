@@ -59,7 +59,7 @@ class Afs(Container):
         return zip(self._offsets, self._sizes, strict=True)
 
     def _fst(self, context: Context) -> Fst | FormatError | OSError | None:
-        """Return the table of paths that God Hand keeps beside its main archive."""
+        """Return the GODHAND.FST that names this archive, or why it cannot be read, or None for none."""
         try:
             table = context.read(FST_NAME) if context.name.lower() == "_data.afs" else None
             if table and not (self._last_fst and self._last_fst[0] == table.identity):
@@ -74,7 +74,7 @@ class Afs(Container):
         return []
 
     def _name_table(self) -> NameTable | None:
-        """Either place for its pointer may hold junk."""
+        """Return the table of names, if any. Its pointer has two possible places, and each may hold junk."""
         for pointer_at in self._table_end, self._first - POINTER.size:
             if not self._table_end <= pointer_at <= min(self._first, self.data.size) - POINTER.size:
                 continue
@@ -113,9 +113,10 @@ class Afs(Container):
         return Packed(shifted.patched(patches))
 
     def _shifted(self, changes: Changes, table: NameTable | None) -> tuple[Shifted, list[int], list[int]]:
-        """Repack with no gaps, since the game finds an entry by adding up the sizes before it.
+        """Return the archive with these changes, and its entries' new offsets and sizes.
 
-        The name table has the slot after the last. Also gives the entries' new offsets and sizes.
+        The game finds an entry by adding up sizes, so the later ones shift and no gap opens. The name table
+        has the slot after the last.
         """
         filled = {slot for slot in changes if slot < self._count and not self._sizes[slot]}
         if not (kept := self._shifter) or kept[0] != filled:
@@ -151,7 +152,7 @@ class Afs(Container):
         return min(align(end, SECTOR), table.start if table and table.start >= end else self.data.size)
 
     def reshape(self, wanted: Listing, context: Context) -> Packed:
-        """Keep every index, by which the game knows entries: a new one goes last, a deleted one is null."""
+        """Keep each index, which the game goes by: a new entry goes last, and a deleted one is null."""
         before, after = Shape.of(self.entries(context)), Shape.of(wanted)
         if after == before:
             return Packed(self.data)
@@ -184,7 +185,7 @@ class Afs(Container):
         return Packed(archive.data, warnings, {FST_NAME: paths})
 
     def _by_number(self, named: Mapping[int, str]) -> list[int]:
-        """Where no names are stored, each new entry must have the name that its index will give it."""
+        """Return the new entries' slots in order. With no stored names, each must be named for its index."""
         if any(slot < NEW for slot in named):
             raise PackError("this AFS stores no names, so its entries cannot be renamed")
         slots = {name.lower(): slot for slot, name in named.items()}

@@ -28,7 +28,7 @@ class NameTable(NamedTuple):
             yield names.decode(name), timestamp(date)
 
     def with_sizes(self, resized: Iterable[tuple[int, int, int]]) -> Blob:
-        """Given each index, old size and new size. Where the field holds something else, it stays."""
+        """Return the table after each (index, old size, new size). A field that held no size is kept."""
         records = bytearray(self.data.read())
         for index, old, new in resized:
             if SIZE.unpack_from(records, RECORD.size * index + SIZE_AT)[0] == old:

@@ -57,6 +57,7 @@ def nearest_side(side: int) -> int:
 
 
 def check_sides(width: int, height: int, sides: Sequence[int] = NEW_SIDES) -> None:
+    """Raise a PackError unless both sides are among `sides`."""
     if width not in sides or height not in sides:
         raise PackError(
             f"{width}x{height} is not allowed: each side must be one of {', '.join(map(str, sides))}"

@@ -39,6 +39,7 @@ _PALETTE_ORDER = _INDEX & ~0x18 | (_INDEX & 8) << 1 | (_INDEX & 16) >> 1  # its 
 
 
 def read_level(stored: bytes, bits: int, width: int, height: int, is_swizzled: bool) -> Numbers:
+    """Return the stored value of each pixel of one mipmap level, in rows."""
     values = unpack_numbers(stored, bits, "<")[: width * height]
     return (values.take(_swizzle(bits, width, height)) if is_swizzled else values).reshape(height, width)
 
@@ -52,6 +53,7 @@ def pack_level(values: Numbers, bits: int, is_swizzled: bool) -> bytes:
 
 
 def read_palette(stored: bytes, bits: int, is_shuffled: bool) -> Numbers:
+    """Return a palette's stored colours, in the order of their indexes."""
     palette = unpack_numbers(stored, bits, "<")
     return palette[_PALETTE_ORDER] if is_shuffled else palette
 

@@ -30,6 +30,7 @@ class Filter(NamedTuple):
 
 
 def split_frames(stored: bytes, channels: int, frame_size: int) -> Bytes:
+    """Return the bytes by channel and then by frame."""
     return np.frombuffer(stored, np.uint8).reshape(-1, channels, frame_size).swapaxes(0, 1)
 
 

@@ -33,6 +33,7 @@ class Sound(NamedTuple):
 
 
 def read_wav(saved: Blob) -> Sound:
+    """Return a saved WAV's samples and loop, or raise PackError."""
     warnings: list[str] = []
     try:
         chunks = _chunks(saved)

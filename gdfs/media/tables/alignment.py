@@ -47,6 +47,8 @@ def align(
 
 
 class _Aligner:
+    """The search for which old row each new row came from."""
+
     def __init__(self, old: Sequence[Cells], new: Sequence[Cells], key: int | None, optional: Set[int]):
         self._old, self._new, self._key, self._optional = old, new, key, optional
         self.required = [i for i in range(len(old)) if i not in optional]

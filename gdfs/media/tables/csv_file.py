@@ -36,6 +36,7 @@ class _Header(NamedTuple):
 
 
 def render(columns: Sequence[Column], rows: Iterable[Row]) -> bytes:
+    """Return a table as UTF-8, with a header row."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(text.quote(column.title) for column in columns)
@@ -48,6 +49,7 @@ def render(columns: Sequence[Column], rows: Iterable[Row]) -> bytes:
 
 
 def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
+    """Return a saved table's rows by their numbers in a spreadsheet, or raise PackError."""
     content = read_text(saved)
     header = _find_header(content, columns)
     titles = header.titles

@@ -45,6 +45,7 @@ def render(columns: Sequence[Column], rows: Iterable[Row], as_objects: bool) -> 
 
 
 def parse(saved: Blob, columns: Sequence[Column]) -> SavedRows:
+    """Return a saved table's rows by their numbers from 1, or raise PackError."""
     rows = load(saved)
     if type(rows) is not list:
         raise PackError("it must be a list of rows")

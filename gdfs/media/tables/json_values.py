@@ -14,6 +14,8 @@ from gdfs.media.tables.table import excerpt
 
 
 class JsonValue:
+    """A value of a document, with its place there, such as `keys.waist[2]`."""
+
     def __init__(self, value: object, where: str, ignored: set[str]) -> None:
         self._value, self._where, self._ignored = value, where, ignored
 

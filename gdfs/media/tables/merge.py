@@ -71,6 +71,8 @@ def merge_rows(
 
 
 class _Merger:
+    """The merged table so far, to which the versions are applied in turn."""
+
     def __init__(
         self,
         lines: Iterable[_Line],

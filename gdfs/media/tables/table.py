@@ -20,6 +20,7 @@ _MISREAD_BOM = BOM_UTF8.decode("latin-1")
 
 
 def read_text(saved: Blob) -> str:
+    """Return a saved file's text, or raise PackError if it is too large or is not UTF-8."""
     if saved.size > MAX_SAVED_TABLE:
         raise PackError(f"it is larger than the limit of {MAX_SAVED_TABLE // MIB} MiB for a table")
     try:
@@ -84,4 +85,5 @@ def in_row_order(saved: SavedRows) -> SavedRows:
 
 
 def title_key(title: str) -> str:
+    """Return a title in the form in which titles are compared."""
     return "_".join(title.casefold().split())

@@ -50,6 +50,7 @@ def unquote(cell: str) -> str:
 
 
 def quote_prose(text: str) -> str:
+    """Return the text with an apostrophe in front, if a spreadsheet would take it for something else."""
     return f"'{text}" if _NOT_PROSE.match(text) else text
 
 

@@ -1,1 +1,1 @@
-"""MD, SCR and MOT, to and from glTF. `layout`, `textures` and `glb_views` are free of NumPy."""
+"""MD and SCR, to and from glTF. Listings need `layout`, `textures` and the views, so those avoid NumPy."""

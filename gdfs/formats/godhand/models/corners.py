@@ -56,6 +56,7 @@ def three_weights(joints: Integers, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def has_moved(wanted: Records, before: Records) -> NDArray[np.bool_]:
+    """Return which corners have moved by more than Blender's rounding would move them."""
     noise = POSITION_NOISE * np.maximum(1, abs(before["position"]).max(-1, keepdims=True))
     return np.asarray((abs(wanted["position"] - before["position"]) > noise).any(-1))
 
@@ -83,6 +84,7 @@ def is_collapsed(corners: Records) -> NDArray[np.bool_]:
 
 
 def for_pairing(faces: Records) -> Faces:
+    """Return the faces in the form in which saved ones are paired with stored ones."""
     corners = faces["corners"]
     return Faces(
         corners["position"], corners["uv"], corners["weight"], faces["texture"], is_collapsed(corners)

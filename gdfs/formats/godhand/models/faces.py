@@ -32,6 +32,7 @@ def faces_of(
 
 
 def faces_inwards(faces: Records) -> bool:
+    """Return whether the triangles are wound against their normals."""
     return is_inside_out(faces["corners"]["position"], faces["corners"]["normal"])
 
 

@@ -1,8 +1,4 @@
-"""A node's new buffers, with the least change.
-
-A buffer whose triangles were all saved again keeps its strips, and so its size, whatever was done to their
-corners. The triangles that are left over are made into new strips.
-"""
+"""A node's saved faces as buffers, with the least change to those that it has."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -41,6 +37,8 @@ class Style(NamedTuple):
 
 
 class StoredBuffer:
+    """A buffer that the model has, with its vertices and triangles decoded."""
+
     def __init__(self, buffer: Buffer, data: bytes, style: Style) -> None:
         self.buffer, self.data, self._style = buffer, data, style
         self.vertices = vertices.decode(data, buffer, style.is_room)

@@ -79,6 +79,7 @@ class NewNode(NamedTuple):
 
 
 def plain_name(name: str) -> str:
+    """Return the name with an underscore for each character but ASCII letters, digits and hyphens."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
@@ -156,7 +157,7 @@ class Tables:
 
 
 class Rebuilder:
-    """Lays a model out again, with all that it does not understand of each part kept."""
+    """A writer of the model with other buffers. It keeps each part's bytes of unknown meaning."""
 
     def __init__(self, tables: Tables) -> None:
         self._tables, self._data = tables, tables.data

@@ -40,11 +40,14 @@ _UNSKINNED = Loss(
 
 
 def save(model: Tables, textures: Textures, saved: Blob) -> Packed:
+    """Return the model with the meshes of a saved .glb, and its bank if that gains pictures."""
     with np.errstate(all="ignore"):
         return _Saver(model, textures, at_the_origin(model, reading.read(saved))).packed()
 
 
 def with_current_pictures(textures: Textures, saved: Blob) -> Blob:
+    """Return a saved .glb with the bank's pictures as they are now."""
+
     def find(name: str) -> embedded.Original | None:
         number = textures.number_of(name)
         texture = None if number is None else textures.get(number)
@@ -54,6 +57,8 @@ def with_current_pictures(textures: Textures, saved: Blob) -> Blob:
 
 
 class _Saver:
+    """One save, which matches the file's objects to the model's nodes and gives each node its buffers."""
+
     def __init__(self, model: Tables, textures: Textures, scene: SavedScene) -> None:
         self._model, self._textures, self._losses = model, textures, scene.losses
         self._owned, self._new = match_objects(

@@ -15,6 +15,7 @@ from gdfs.media.pictures.raster import Pixels
 
 
 def model_scene(model: Tables, textures: Textures, numbers: Sequence[int], clips: Sequence[Clip]) -> Scene:
+    """Return one model as a scene, with a material for each picture in `numbers`."""
     places = {number: index for index, number in enumerate(numbers)}
     materials = [_material(textures, number) for number in numbers]
     with np.errstate(all="ignore"):
@@ -34,6 +35,7 @@ def model_scene(model: Tables, textures: Textures, numbers: Sequence[int], clips
 
 
 def room_scene(models: Sequence[tuple[Tables, Textures]], markers: Sequence[Marker]) -> Scene:
+    """Return a room's scenery and markers as one scene, in which models share their materials."""
     used: dict[tuple[Textures, int], int] = {}
     meshes = []
     for model, textures in models:

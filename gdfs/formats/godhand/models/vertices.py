@@ -39,6 +39,7 @@ def decode(stored: bytes, buffer: Buffer, is_room: bool) -> Records:
 
 
 def encode(vertices: Records, arrays: Collection[str], texture: int, is_room: bool) -> bytes:
+    """Return a buffer of these vertices, with its header and the arrays that are named."""
     offsets, body = [], b""
     for name in ARRAYS:
         offsets.append(BUFFER.size + len(body) if name in arrays else 0)

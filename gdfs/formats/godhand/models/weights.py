@@ -31,6 +31,8 @@ _LOOSE_VERTICES = Loss(
 
 
 class Weigher:
+    """The conversion of a saved scene's weights to the model's bones, with defaults where it has none."""
+
     def __init__(self, model: Tables, scene: SavedScene) -> None:
         self._model, self._losses = model, scene.losses
         self.rig = Rig(scene, bone_positions(model.bones), self._bone_named)
@@ -45,7 +47,7 @@ class Weigher:
         return np.where(weights.any(1, keepdims=True), kept, np.nan)
 
     def bind(self, saved: SavedObject, faces: Records, is_new: bool) -> None:
-        """Give weights to the corners that have none. In a stored node, they are left to inherit some."""
+        """Give weights to the corners that have none, but for those that a stored vertex will give some."""
         corners = faces["corners"]
         is_loose = np.isnan(corners["weight"][..., 0])
         if not is_loose.any():

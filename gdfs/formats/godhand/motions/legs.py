@@ -18,6 +18,8 @@ _STRAIGHT = 0.01  # in metres; a knee this near the line from hip to ankle tells
 
 
 class Leg:
+    """A thigh, a shin and a foot, which are three bones in a row."""
+
     def __init__(self, thigh: int, hinge: int, parents: Sequence[int], offsets: Floats) -> None:
         self.thigh, self.shin, self.foot = thigh, thigh + 1, thigh + 2
         has_toe = self.foot in parents[self.foot + 1 : self.foot + 2]

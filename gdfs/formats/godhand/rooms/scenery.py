@@ -12,6 +12,7 @@ from gdfs.formats.godhand.rooms.markers import MARKED_SUFFIXES, Marker, markers
 
 
 def scenery_views(container: Container, context: Context) -> Views:
+    """Return `room.glb` if the container holds any scenery, or else nothing."""
     entries = {entry.name: entry.data for entry in container.entries(Context()) if isinstance(entry, Entry)}
     if not any(_is_scenery(name, data) for name, data in entries.items()):
         return ()

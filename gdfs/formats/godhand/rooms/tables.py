@@ -71,6 +71,8 @@ class RoomTable(RecordTable):
 
 
 class Enemies(RoomTable):
+    """EMS, the enemies that a room starts with or that its script brings in."""
+
     label = "EMS enemies"
     magic = (b"EMS\0",)
     layout = layouts.ENEMY
@@ -107,6 +109,8 @@ class Enemies(RoomTable):
 
 
 class Objects(RoomTable):
+    """OMS, a room's crates, gates and other objects. The version in its header decides the layout."""
+
     label = "OMS objects"
     magic = (b"OMS\0",)
     count_at = 4
@@ -118,6 +122,8 @@ class Objects(RoomTable):
 
 
 class Areas(RoomTable):
+    """SCA, the areas that lead to another room or show a message."""
+
     label = "SCA trigger areas"
     magic = (b"SCA\0",)
     layout = layouts.AREA
@@ -125,7 +131,7 @@ class Areas(RoomTable):
 
 
 class Doors(RoomTable):
-    """JMP has no magic, so only its tag in a DAT opens it."""
+    """JMP, a room's doors. It has no magic, so only its tag in a DAT opens it."""
 
     label = "JMP doors"
     layout = layouts.DOOR
