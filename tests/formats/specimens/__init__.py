@@ -17,8 +17,9 @@ _random = Random(1)
 
 
 def payload(size, random=_random):
-    """Bytes that are no container, and do not end in what could pass for padding."""
-    return (b"mtb3" + bytes(random.choices(range(1, 256), k=min(size, 1000))) * (size // 1000 + 1))[:size]
+    """Bytes that are of no format, and do not end in what could pass for padding."""
+    start = b"mtb3\xff\xff"  # a motion's magic keeps other formats away, and no motion has so many frames
+    return (start + bytes(random.choices(range(1, 256), k=min(size, 1000))) * (size // 1000 + 1))[:size]
 
 
 def iso(files):
