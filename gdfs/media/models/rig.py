@@ -49,7 +49,8 @@ class Rig:
         for node in np.unique(nodes[(joints == NO_JOINT) & (weights > 0)]).tolist():
             if without_copy_number(joint := self._scene.joints[node].name) not in _NOT_JOINTS:
                 raise PackError(
-                    f'{name} is weighted to "{joint}", but the limit is the model\'s own '
-                    f"{len(self.positions)} bones, by their names"
+                    f'{name} is weighted to "{joint}", which is none of the model\'s {len(self.positions)} '
+                    "bones; remove its own armature and vertex groups, and parent it to the model's armature "
+                    "with Automatic Weights"
                 )
         return joints.clip(0), np.where(joints == NO_JOINT, 0, weights)

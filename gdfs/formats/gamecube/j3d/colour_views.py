@@ -23,7 +23,17 @@ class _MaterialName(Label):
         return text.quote(str(value))
 
 
-_MATERIAL, _COLOUR, _CHANNELS = _MaterialName("material"), Label("colour"), [Signed(c, 16) for c in "rgba"]
+class _Channel(Signed):
+    def parse(self, cell: str) -> int | None:
+        try:
+            return super().parse(cell)
+        except ValueError:
+            raise ValueError(
+                "it must be a whole number from 0 to 255, or -1024 to 1023 in a register"
+            ) from None
+
+
+_MATERIAL, _COLOUR, _CHANNELS = _MaterialName("material"), Label("colour"), [_Channel(c, 16) for c in "rgba"]
 
 
 def colour_view(sections: Sections) -> View:

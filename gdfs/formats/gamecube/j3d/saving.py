@@ -135,9 +135,9 @@ class _Saver:
             if material:
                 self._losses.note(_NEW_MATERIAL, saved.name, material)
             return own
-        lack = f'the material "{material}"' if material else "no material"
+        lack, count = f'the material "{material}"' if material else "no material", len(self._by_material)
         raise PackError(
-            f"{saved.name} has {lack}, but the limit is the model's own {len(self._by_material)} materials; "
+            f"{saved.name} has {lack}, and the model cannot gain more than its {count} materials; "
             f"give it one of them ({some_of(sorted(self._by_material))})"
         )
 

@@ -104,6 +104,7 @@ def test_a_colour_that_the_game_sets_is_warned_of():
         (["hair,material0,1,2,3,4"], 'row 2, column material, "hair": there is none'),
         (["cloth,konst0,1,2,3,4"], "column colour.* only material0, material1, ambient0"),
         (["cloth,konst2,1,256,3,4"], 'column g, "256": it must be from 0 to 255'),
+        (["cloth,konst2,0.5,2,3,4"], "a whole number from 0 to 255, or"),
         (["cloth,register1,-1025,2,3,4"], "from -1024 to 1023"),
         (["cloth,konst2,1,2,3,4"] * 2, "row 3.* another row"),
     ],

@@ -343,6 +343,7 @@ def test_a_new_value_leaves_the_other_indexes_as_they_were(glb):
     glb.change(glb.parts(PLAIN)[0], "POSITION", lambda rows: rows + 1)
     model, _ = save(glb)
     glb = Glb(shown(model))
-    glb.change(glb.parts(PLAIN)[0], "TEXCOORD_0", lambda rows: rows + np.eye(len(rows), 2) / 100)
+    # The first vertex shares its position with the one across a seam.
+    glb.change(glb.parts(PLAIN)[0], "POSITION", lambda rows: rows + np.eye(len(rows), 1) / 100)
     old, new = (np.frombuffer(sections(one)["SHP1"], "u1") for one in (model, save(glb, model)[0]))
     assert 0 < np.count_nonzero(old != new) <= 16
