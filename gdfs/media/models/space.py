@@ -100,6 +100,14 @@ def transformed(part: Primitive, matrix: Floats) -> Primitive:
     )
 
 
+def heaviest_weights(joints: Integers, weights: Floats, most: int) -> tuple[Integers, Floats, Floats]:
+    """Return each vertex's heaviest joints, heaviest first, their weights, and the share that is left out."""
+    weights = merge_repeats(joints, weights)
+    order = np.lexsort((joints, -weights.round(6)))[:, :most]
+    kept = np.take_along_axis(weights, order, 1)
+    return np.take_along_axis(joints, order, 1), kept, 1 - kept.sum(1) / weights.sum(1)
+
+
 def merge_repeats(joints: Integers, weights: Floats) -> Floats:
     """Return the weights, with all that a vertex gives to one joint put in the first place that names it."""
     merged = weights.astype(np.float64)

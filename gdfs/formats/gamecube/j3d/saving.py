@@ -24,7 +24,7 @@ from gdfs.media.models.points import POSITION_NOISE, number_rows
 from gdfs.media.models.reading import SavedObject, SavedScene, without_copy_number
 from gdfs.media.models.rig import NO_JOINT, Rig
 from gdfs.media.models.scene import Floats, Integers, Primitive
-from gdfs.media.models.space import merge_repeats, transformed, unit
+from gdfs.media.models.space import heaviest_weights, transformed, unit
 
 MAX_COORDINATE = 1e18  # whose square is still a 32-bit float
 
@@ -189,10 +189,9 @@ class _Saver:
         return numbers
 
     def _weighted(self, name: str, joints: Integers, weights: Floats) -> Integers:
-        weights = merge_repeats(joints, weights / weights.max(1, keepdims=True, initial=0))
-        heaviest = np.lexsort((joints, -weights))[:, :MAX_WEIGHTS]
-        joints, kept = np.take_along_axis(joints, heaviest, 1), np.take_along_axis(weights, heaviest, 1)
-        if (kept.sum(1) < 0.995 * weights.sum(1)).any():
+        weights = weights / weights.max(1, keepdims=True, initial=0)
+        joints, kept, lost = heaviest_weights(joints, weights, MAX_WEIGHTS)
+        if (lost > 0.005).any():
             self._losses.note(TOO_MANY_WEIGHTS, name, MAX_WEIGHTS)
         shares = (kept / kept.sum(1, keepdims=True)).round(DECIMALS)
         firsts, choice = number_rows(np.hstack([joints, shares]))

@@ -12,7 +12,7 @@ from gdfs.media.models.normals import NORMAL_NOISE
 from gdfs.media.models.pairing import Faces
 from gdfs.media.models.points import POSITION_NOISE
 from gdfs.media.models.scene import Floats, Integers
-from gdfs.media.models.space import merge_repeats, unit
+from gdfs.media.models.space import heaviest_weights, unit
 
 CORNER = np.dtype(
     [
@@ -43,16 +43,14 @@ def shown(stored: Records, bones: int) -> Records:
 
 def three_weights(joints: Integers, weights: Floats) -> tuple[Floats, Floats]:
     """Return the three heaviest bones in rising order with their percents, and the share of the rest."""
-    weights = merge_repeats(joints, weights)
-    heaviest = np.lexsort((joints, -weights.round(6)))[:, :3]
-    bones, kept = np.take_along_axis(joints, heaviest, 1), np.take_along_axis(weights, heaviest, 1)
+    bones, kept, lost = heaviest_weights(joints, weights, 3)
     exact = 100 * kept / kept.sum(1, keepdims=True)
     percents = np.floor(exact)
     ranks = np.argsort(np.argsort((percents - exact).round(3), 1, kind="stable"), 1)
     percents += ranks < 100 - percents.sum(1, keepdims=True)
     order = np.argsort(np.where(percents > 0, bones, 256), 1)
     pairs = [np.take_along_axis(part, order, 1) for part in (bones * (percents > 0), percents)]
-    return np.hstack(pairs), 1 - kept.sum(1) / weights.sum(1)
+    return np.hstack(pairs), lost
 
 
 def has_moved(wanted: Records, before: Records) -> NDArray[np.bool_]:
