@@ -361,7 +361,7 @@ def test_refusals_leave_the_mod_empty(cli, god_hand, wind_waker, mod, tmp_path):
     said = refusal({"001.md": b"m", "SYSTEM.CNF": b"s"})
     assert f"{PLAYER}/001.md" in said and "_DATA.AFS/em/em00.dat/001.md" in said
     assert "no copy of the game" in refusal(wind_waker)
-    assert "none of its files" in refusal({"notes.txt": b""})
+    assert re.search("none of its files.* use gdfs add", refusal({"notes.txt": b""}))
     assert "--complete cannot" in refusal({"notes.txt": b""}, "--complete")
     assert "two of the files" in refusal({"a/003.mot": b"1", "b/003.mot": b"2"})
     assert "001_sunset.png" in refusal({MOTION: b"m", PICTURE.replace("tim3", "png"): b"no picture"})

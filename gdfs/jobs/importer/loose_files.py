@@ -58,10 +58,11 @@ def place_files(source: Node, folder: Node, where: Path, is_complete: bool) -> W
                 strays.append(path)
     if not (wanted.entries or wanted.views or wanted.reshaping):
         raise GdfsError(
-            f"{where}: none of its files is named as an entry is; an image or patch is imported by itself"
+            f"{where}: none of its files is named as an entry is; to make a new entry, use gdfs add, "
+            "and give an image or a patch to import by itself"
         )
     if strays:
-        advice = "" if is_complete else "; gdfs add makes a new entry, and so does --complete"
+        advice = "" if is_complete else "; gdfs add makes a new entry"
         wanted.warnings.append(f"left out what matches no entry: {listed(strays)}{advice}")
     return wanted
 
