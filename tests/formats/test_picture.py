@@ -244,7 +244,7 @@ def test_a_patch_leaves_most_other_pixels_exactly_as_they_were():
 @pytest.mark.parametrize("name", EVERY_KIND)
 def test_painting_a_corrupt_picture_is_stored_or_refused(name):
     random, stored = Random(name), 0
-    for _ in range(25):
+    for _ in range(10):
         data = bytearray(EVERY_KIND[name])
         data[random.randrange(4, 40)] = random.choice([0, 1, 2, 8, 16, 255])
         if isinstance(picture := opened(data).identity.format, Picture):

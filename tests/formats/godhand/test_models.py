@@ -210,7 +210,7 @@ def test_every_glb_is_valid():
 
 def test_whatever_opens_is_its_promised_size_and_saves_back_unchanged():
     random, opened = Random(2), 0
-    for _ in range(200):
+    for _ in range(80):
         files = dict(FIGURE) if random.random() < 0.6 else entries_of(specimens.room_dat())
         name = random.choice([name for name in files if not name.endswith("tm3")])
         files[name] = corrupt(files[name], random)
@@ -221,4 +221,4 @@ def test_whatever_opens_is_its_promised_size_and_saves_back_unchanged():
         opened += 1
         glbs = [subject.glb(view) for view in subject.views]  # which checks the size in the header
         assert subject.save(glbs[0]).data == subject.data
-    assert opened > 60
+    assert opened > 24

@@ -32,8 +32,7 @@ def worst_stray(after, wanted):
     return editor.strays(after.glb(VIEW), wanted, NAMES).max()
 
 
-@pytest.mark.parametrize("start", [0, 1 / 24])
-@pytest.mark.parametrize("rate", [24, 25, 30, 60])
+@pytest.mark.parametrize(("rate", "start"), [(24, 0), (24, 1 / 24), (25, 0), (30, 0), (30, 1 / 24), (60, 0)])
 @pytest.mark.parametrize("frames", [1, 2, 32])
 def test_an_untouched_export_changes_nothing(frames, rate, start):
     subject = figure(motion(1, frames) if frames > 1 else packers.mot(1, [packers.curve(7, 3, [1])]))

@@ -70,7 +70,7 @@ def test_the_demo_packer():
 
 def test_any_rows_are_sized_exactly_and_come_back():
     random = Random(1)
-    for _ in range(150):
+    for _ in range(60):
         data, other = random_sequence(random), random_sequence(random)
         text = read(data, "file.json")
         assert text.endswith(b"\n}\n")

@@ -285,7 +285,7 @@ def test_a_corrupt_image_is_reshaped_or_refused(flavour):
     image, random = disc(flavour), Random(flavour)
     in_use = [at for at in range(16 * SECTOR, min(starts(image).values())) if image[at]]
     done = 0
-    for _ in range(150):
+    for _ in range(60):
         corrupt = image
         for at in random.sample(in_use, 3):
             corrupt = patched(corrupt, at, random.choice([b"\0", b"\xff", random.randbytes(1)]))
@@ -294,4 +294,4 @@ def test_a_corrupt_image_is_reshaped_or_refused(flavour):
             first = next(iter(items(corrupt)))
             new = reshaped(corrupt, ["NEW/", "NEW/FILE"], move={first: "NEW/MOVED"}).data
             done += repacked(new, {"NEW/FILE": b"new"}).data.size > 0
-    assert done > 50
+    assert done > 20

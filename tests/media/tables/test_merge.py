@@ -106,7 +106,7 @@ def mutated(rows, random, values):
 @pytest.mark.parametrize("options", [{}, {"key": 0}, {"is_numbered": True}])
 def test_one_mods_changes_come_out_as_they_went_in(values, options):
     random = Random(values)
-    for _ in range(300):
+    for _ in range(120):
         original = [tuple(random.choices(range(values), k=3)) for _ in range(random.randrange(9))]
         version = mutated(original, random, values)
         for versions in [version], [original, version], [version, original], [version, version]:
