@@ -18,12 +18,13 @@ class Change(NamedTuple):
     path: Parts
     change: str
     rows: Sequence[RowDifference] = ()
+    are_rows_of_holder: bool = False  # they are of a table that its container shows
 
     def lines(self) -> Iterator[str]:
         yield f"{self.change:<8}{'/'.join(self.path) or '.'}"
-        has_several = len({row.view for row in self.rows}) > 1
+        is_named = self.are_rows_of_holder or len({row.view for row in self.rows}) > 1
         for row in self.rows[:_MAX_ROWS_SHOWN]:
-            yield f"{'':<10}{f'{row.view}: ' * has_several}{row}"
+            yield f"{'':<10}{f'{row.view}: ' * is_named}{row}"
         if more := len(self.rows[_MAX_ROWS_SHOWN:]):
             yield f"{'':<10}and {more:,} more rows; --json lists them"
 
@@ -40,8 +41,9 @@ def changes(old: Node, new: Node) -> Iterator[Change]:
         for one in difference.spelled_out():
             tables = [path for path in (one.path, one.path[:-1]) if path not in compared]
             compared.update(tables)
-            rows = next(filter(None, (_rows_at(roots[0], roots[1], path) for path in tables)), ())
-            yield Change(one.path, one.change, rows)
+            found = ((path, rows) for path in tables if (rows := _rows_at(roots[0], roots[1], path)))
+            table, rows = next(found, (one.path, ()))
+            yield Change(one.path, one.change, rows, table != one.path)
 
 
 def _rows_at(old_root: Node, new_root: Node, path: Parts) -> Sequence[RowDifference]:

@@ -60,7 +60,7 @@ def test_it_names_rows_and_cells(cli, wind_waker, mod):
         tables[view] = read(disc, view).replace(old, new)
     assert cli("diff", wind_waker, "--mod", write_files(mod, tables), status=1).out.splitlines() == [
         f"changed {POTS}/001.bin",
-        '          row 3 changed: item0 "Green Rupee" -> Heart',
+        '          table.csv: row 3 changed: item0 "Green Rupee" -> Heart',
         f"changed {ROOM}/ACTR.bin",
         "          row 3 changed: params 0x00000001 -> 0x00000002",
     ]
