@@ -106,6 +106,13 @@ def test_a_zip_becomes_plain_files(cli, god_hand, mod, tmp_path):
     assert files_in(imported) == {path: read(built, path) for path in paths}
 
 
+def test_a_mod_of_another_game(cli, god_hand, wind_waker, mod, tmp_path):
+    with gdfs.open(god_hand, mods=[mod], writable=True) as disc:
+        (disc / "SYSTEM.CNF").write_bytes(b"new")
+    said = cli.refusal("import", wind_waker, mod, "--mod", tmp_path / "imported")
+    assert "has SYSTEM.CNF, and this source does not; give the game" in said
+
+
 def test_a_mod_of_another_release(cli, god_hand, mod, tmp_path):
     with gdfs.open(god_hand, mods=[mod], writable=True) as disc:
         (disc / "SYSTEM.CNF").write_bytes(b"new")

@@ -94,6 +94,11 @@ def _root_of(state: State, top: Path, source: Node, force: bool) -> _Root:
     roots = [own] if needed and has_them(own) else list(filter(has_them, _roots(state, source))) or [own]
     mismatches = {root: release.mismatches(root.node, state, State()) for root in roots}
     if not (fitting := [root for root in roots if not mismatches[root]] or roots * force):
+        if roots == [own] and release.is_for_another_root(source, state, mismatches[own]):
+            raise GdfsError(
+                f"{top}: it is a mod of something that has {'/'.join(mismatches[own][0])}, and this source "
+                "does not; give the game that it was made on"
+            )
         raise GdfsError(release.refusal(top, min(mismatches.values(), key=len)))
     if own in fitting:
         return own
