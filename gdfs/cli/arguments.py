@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gdfs.cli.output import meter, warn
 from gdfs.core.errors import GdfsError, os_error
-from gdfs.core.names import Parts
+from gdfs.core.names import RAW, Parts
 from gdfs.mount.mountpoint import is_gdfs_mount, resolve
 from gdfs.tree.location import Location, host_of, locate
-from gdfs.tree.lookup import Tree
+from gdfs.tree.lookup import Tree, lookup
 from gdfs.tree.node import Node, SingleFileRoot
 
 if TYPE_CHECKING:
@@ -35,9 +35,15 @@ def default_mod(location: Location) -> Path:
 
 def game_of(arguments: Namespace, writable: bool = False, may_create: bool = False) -> Game:
     """Open the game of a command that needs a mod. A mount point stands for its source, mods and options."""
-    arguments = through_a_mount(arguments)
-    if not arguments.mods and is_gdfs_mount(resolve(arguments.source)):
-        raise GdfsError(f"{arguments.source}: you have mounted no mod there; give the game, and --mod DIR")
+    given = resolve(arguments.source)
+    if not arguments.mods and (point := _mount_above(given)):
+        arguments = through_a_mount(arguments, point)
+        if not arguments.mods and given == point:
+            raise GdfsError(
+                f"{arguments.source}: you have mounted no mod there; give the game, and --mod DIR"
+            )
+        if arguments.mods and given != point and given != Path.cwd():  # it may be meant as that part alone
+            raise GdfsError(f"{given}: it is only a part of a mount; give {point}")
     source, mods = arguments.source, arguments.mods
     location = locate(source, Tree())
     if not mods and not default_mod(location).exists():
@@ -47,9 +53,14 @@ def game_of(arguments: Namespace, writable: bool = False, may_create: bool = Fal
     return _open(location, mods or [default_mod(location)], arguments, writable)
 
 
-def through_a_mount(arguments: Namespace) -> Namespace:
-    """Return the arguments with a mount's source, mods and options, if SOURCE is a mount that has mods."""
-    if arguments.mods or not is_gdfs_mount(point := resolve(arguments.source)):
+def _mount_above(path: Path) -> Path | None:
+    """Return the gdfs mount that an absolute path is, or lies in."""
+    return next(filter(is_gdfs_mount, (path, *path.parents)), None)
+
+
+def through_a_mount(arguments: Namespace, point: Path) -> Namespace:
+    """Return the arguments with a mount's source, mods and options, if `point` is a mount that has mods."""
+    if arguments.mods or not is_gdfs_mount(point):
         return arguments
     from gdfs.mod import readers
 
@@ -127,6 +138,24 @@ def reading(
         except (FileNotFoundError, NotADirectoryError) as error:
             raise os_error(error.errno or 0, path) from None
         yield Target(location, snapshot.root, parts, node, snapshot)
+
+
+@contextmanager
+def behind_a_mount(path: str, arguments: Namespace) -> Iterator[Target]:
+    """Yield what `reading` does, but for a folder of a mount, the container that it shows."""
+    whole = resolve(path)
+    if not arguments.mods and whole.is_dir() and (point := _mount_above(whole)):
+        parts = whole.relative_to(point).parts
+        mounted = through_a_mount(arguments, point)
+        if mounted.mods:  # its `.raw` cannot be opened while they break the game
+            with game_of(mounted) as game:
+                if node := lookup(game.snapshot.root, parts):
+                    yield Target(game.location, game.snapshot.root, parts, node, game.snapshot)
+                    return
+        elif (whole / RAW).is_dir() and (image := next((point / RAW).glob("*"), None)):
+            path = str(image.joinpath(*parts))
+    with reading(path, arguments) as target:
+        yield target
 
 
 def root_of(node: Node) -> Node:

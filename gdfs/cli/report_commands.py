@@ -12,6 +12,7 @@ from gdfs.jobs.lines import Line, counted, format_warning, line_of
 from gdfs.jobs.status import errors as edit_errors
 from gdfs.jobs.status import report, summary
 from gdfs.jobs.status import warnings as edit_warnings
+from gdfs.mount.mountpoint import resolve
 
 
 def status(arguments: Namespace) -> bool:
@@ -27,7 +28,7 @@ def status(arguments: Namespace) -> bool:
 
 
 def check(arguments: Namespace) -> bool:
-    arguments = through_a_mount(arguments)
+    arguments = through_a_mount(arguments, resolve(arguments.source))
     errors: list[Line] = []
     warnings: list[Line] = []
     with reading(arguments.source, arguments, warns=False) as target:

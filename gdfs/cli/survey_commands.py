@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from gdfs.cli.arguments import reading
+from gdfs.cli.arguments import behind_a_mount
 from gdfs.cli.output import say, say_json
 from gdfs.jobs import survey
 from gdfs.tree.location import locate
@@ -11,7 +11,7 @@ from gdfs.tree.lookup import Tree
 
 
 def info(arguments: Namespace) -> None:
-    with reading(arguments.path, arguments) as (location, root, path, node, _):
+    with behind_a_mount(arguments.path, arguments) as (location, root, path, node, _):
         facts = {"path": arguments.path, **survey.facts(node)}
         if node.is_folder:  # only a container has limits, and the rules are slow to import
             from gdfs.formats import rules

@@ -7,7 +7,20 @@ from tests.api.support import image, inverted
 from tests.formats.specimens.sounds import tone
 from tests.media.pictures.scenes import gradient
 from tests.media.sound.waves import decibels_over_noise, heard, wav_of
-from tests.support import PLAYER, ROOM, contents, faults, files_in, gdfs, pixels_of, png_of, read, sh, status
+from tests.support import (
+    PLAYER,
+    ROOM,
+    contents,
+    faults,
+    files_in,
+    gdfs,
+    pixels_of,
+    png_of,
+    read,
+    refusal,
+    sh,
+    status,
+)
 
 MENU = "files/res/Msg/menu.arc"
 
@@ -141,3 +154,13 @@ def test_a_png_or_a_wav_that_is_copied_in_and_committed_is_not_packed_itself(mou
     assert np.array_equal(pixels_of(read(disc, f"{menu}/sign.bti.png")), mine)
     assert decibels_over_noise(tone(500), heard(read(disc, "files/tune.adx.wav"))[1]) > 40
     assert b"\x89PNG" not in disc and b"WAVE" not in disc
+
+
+def test_commands_see_through_the_folders_of_a_mount(mount, god_hand, mod):
+    point = mount(god_hand, "--mod", mod)
+    (point / "SYSTEM.CNF").write_bytes(b"new")
+    assert "SYSTEM.CNF" in gdfs("status", ".", cwd=point / PLAYER).stdout
+    assert f"give {point}" in refusal("revert", point / PLAYER, ".")
+    for shown in point, mount(god_hand):
+        said = gdfs("info", shown / PLAYER).stdout
+        assert "format: tagged DAT" in said and "room left" in said
