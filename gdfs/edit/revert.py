@@ -44,7 +44,7 @@ def revert(change: Staging, path: Parts) -> None:
     _revert_pending(change, path)
     if change.state == before:
         if not (others := _edited_through(change, path, entry)):
-            raise GdfsError(f"{'/'.join(path) or '.'}: {_why_not(change, path)}")
+            raise GdfsError(f"{'/'.join(path) or '.'}: {_why_not(change, path, entry)}")
         for other in others:
             revert(change, other)
     change.stale.add(())
@@ -67,7 +67,9 @@ def _edited_through(change: Staging, path: Parts, source: Parts) -> list[Parts]:
     return []
 
 
-def _why_not(change: Staging, path: Parts) -> str:
+def _why_not(change: Staging, path: Parts, source: Parts) -> str:
+    if change.state.edits.get(source):
+        return f"the mod holds its source, so revert {'/'.join(source)}"
     if (gone := change.shapes.deleting_above(path)) and not change.find(path):
         return f"it went with {'/'.join(gone)}, so revert that"
     return f"{change.mod.top} has no edit there"

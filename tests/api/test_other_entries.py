@@ -86,6 +86,9 @@ def test_reverting_a_view_reverts_the_entries_that_it_saves_to(source, game, mod
     assert files_in(mod) == {}
     with pytest.raises(GdfsError, match="has no edit there"):
         revert(source, mod, "songs.afs/list.txt")
+    (game / "songs.afs/list").write_bytes(b"LIST2")
+    with pytest.raises(GdfsError, match=r"holds its source, so revert songs\.afs/list$"):
+        revert(source, mod, "songs.afs/list.txt")
 
 
 def test_an_entry_that_is_saved_as_the_game_has_it_gets_the_games_very_bytes(game, mod, monkeypatch):
