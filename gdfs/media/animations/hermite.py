@@ -53,10 +53,13 @@ def fit(samples: Floats, storable: Floats, tolerance: float, pinned: Flags, slop
     `pinned` frame is a key, as are the first and last. Slopes are multiples of any `slope_step`.
     """
     frames, slopes = [0], []
+    limits = tolerance + _bows(samples)
     for stop in [*(np.flatnonzero(pinned[1:-1]) + 1).tolist(), len(samples) - 1]:
         while (start := frames[-1]) < stop:
             ahead = slice(start, min(stop, start + LONGEST) + 1)
-            length, pair = _longest_segment(samples[ahead], storable[ahead], tolerance, slope_step)
+            length, pair = _longest_segment(
+                samples[ahead], storable[ahead], tolerance, limits[ahead], slope_step
+            )
             frames.append(start + length)
             slopes.append(pair)
     leaving, arriving = np.array(slopes).T
@@ -64,33 +67,50 @@ def fit(samples: Floats, storable: Floats, tolerance: float, pinned: Flags, slop
     return Keys(np.array(frames), storable[frames], np.r_[arriving[0], arriving], np.r_[leaving, leaving[-1]])
 
 
-def _longest_segment(samples: Floats, storable: Floats, tolerance: float, step: float) -> tuple[int, Floats]:
+def _bows(samples: Floats) -> Floats:
+    """Return how far a smooth curve may bow from the straight line between each two samples.
+
+    A game plays at any speed, so a curve that meets every frame must not swing wide between two.
+    """
+    bends = np.pad(np.abs(np.diff(samples, 2)), 1)
+    return np.asarray(np.maximum(bends[:-1], bends[1:]) / 6)  # a parabola bows by an eighth of its bend
+
+
+def _longest_segment(
+    samples: Floats, storable: Floats, tolerance: float, most_bows: Floats, step: float
+) -> tuple[int, Floats]:
     """Return the length and the two slopes of the longest segment from the first sample that fits."""
     reach, available = _FIRST_REACH, len(samples) - 1
     while True:
         count = min(reach, available)
-        inside, bends, solvers = (table[:count, ..., : count + 1] for table in _tables(min(reach, LONGEST)))
+        tables = _tables(min(reach, LONGEST))
+        inside, bends, solvers, bows = (table[:count, ..., : count + 1] for table in tables)
         chords = (storable[1 : count + 1] - storable[0]) / np.arange(1, count + 1)
         misses = inside * (samples[: count + 1] - storable[0] - chords[:, None] * np.arange(count + 1))
         slopes = chords[:, None] + (solvers @ misses[..., None])[..., 0]
         if step:
             slopes = step * np.rint(slopes / step)
-        errors = np.abs(misses - ((slopes - chords[:, None])[:, None] @ bends)[:, 0]).max(1)
-        length = int(np.flatnonzero(errors <= tolerance)[-1]) + 1  # a segment of one frame always fits
+        extra = (slopes - chords[:, None])[:, None]
+        meets_frames = np.abs(misses - (extra @ bends)[:, 0]).max(1) <= tolerance
+        is_steady = (np.abs(extra @ bows)[:, 0, :count] <= most_bows[:count]).all(1)
+        length = int(np.flatnonzero(meets_frames & is_steady)[-1]) + 1  # a segment of one frame always fits
         if count == available or 2 * length <= reach:
             return length, slopes[length - 1]
         reach *= 2
 
 
 @cache
-def _tables(reach: int) -> tuple[Floats, Floats, Floats]:
-    """Return three tables, by a segment's length less one, and lastly by frame.
+def _tables(reach: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return four tables, by a segment's length less one, and lastly by frame.
 
     They hold which frames lie inside the segment, how far each of its two slopes bends it from its chord,
-    and the inverse of that, which gives the slopes that fit best and bend least.
+    the inverse of that, which gives the slopes that fit best and bend least, and how far each slope bows it
+    half way to the next frame.
     """
     lengths = np.arange(1, reach + 1)[:, None]
-    share = (np.arange(reach + 1) / lengths).clip(0, 1)
+    share = (np.arange(0, reach + 1.5, 0.5) / lengths).clip(0, 1)
     bulge = lengths * share * (1 - share)
-    bends = np.stack([bulge * (1 - share), -bulge * share], 1)
-    return np.sign(bulge), bends, np.linalg.pinv(bends, 1e-9).swapaxes(1, 2)
+    halves = np.stack([bulge * (1 - share), -bulge * share], 1)
+    bends = halves[..., :-1:2].copy()
+    bows = halves[..., 1::2] - (bends + halves[..., 2::2]) / 2
+    return np.sign(bulge[:, :-1:2]), bends, np.linalg.pinv(bends, 1e-9).swapaxes(1, 2), bows

@@ -44,6 +44,17 @@ def test_a_fit_keeps_within_its_tolerance(seed, step):
     assert len(keys.frames) <= 2 + len(samples) / 3
 
 
+def test_a_fit_does_not_swing_wide_between_frames():
+    samples = 60.0 * (np.arange(25) == 12)
+    keys = fitted(samples, 0.2)
+    slowed = keys._replace(
+        frames=2 * keys.frames, slopes_in=keys.slopes_in / 2, slopes_out=keys.slopes_out / 2
+    )
+    halves = played(slowed, 49)
+    assert np.allclose(halves[::2], samples, atol=0.2)
+    assert np.abs(np.delete(halves, [23, 24, 25])).max() < 10.2 and halves.max() < 60.2
+
+
 def test_angles_run_on_past_half_and_quarter_turns():
     angles = np.linspace([[7, -1, 0], [0.3, 0, -2]], [[-9, 1, 5], [0.3, 8, -2]], 200, axis=1)
     assert np.allclose(euler_angles(euler_quaternion(angles), angles[:, 0]), angles)
