@@ -32,6 +32,7 @@ class SavedMaterial(NamedTuple):
     name: str
     picture_name: str = ""
     picture: memoryview | None = None  # empty if it is outside the file
+    colour: tuple[float, float, float] = (1, 1, 1)  # where it has no picture
 
 
 class PrimitiveReader:
@@ -124,8 +125,10 @@ class PrimitiveReader:
         if index is None:
             return {}
         material = self._file.item("materials", index)
-        texture = material.get("pbrMetallicRoughness", {}).get("baseColorTexture", {})
-        self.materials[index] = SavedMaterial(name_of(material))
+        shading = material.get("pbrMetallicRoughness", {})
+        texture = shading.get("baseColorTexture", {})
+        red, green, blue, _ = map(float, shading.get("baseColorFactor", (1, 1, 1, 1)))
+        self.materials[index] = SavedMaterial(name_of(material), colour=(red, green, blue))
         if texture and (source := self._file.item("textures", texture["index"]).get("source")) is not None:
             image = self._file.item("images", source)
             picture = self._file.view(image["bufferView"]) if "bufferView" in image else memoryview(b"")

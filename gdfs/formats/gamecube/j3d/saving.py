@@ -33,6 +33,11 @@ _UNSHOWN_COLOURS = Loss(
     "objects have vertex colours that are not saved, since their materials show none",
     "paint the texture instead",
 )
+_NEW_COLOUR = Loss(
+    "the new base colour of {} is not saved",
+    "materials have new base colours, which are not saved",
+    "to recolour, edit the PNGs or materials.csv",
+)
 _NEW_MATERIAL = Loss(
     '{} keeps its material, since "{}" is none of the model\'s',
     "objects keep their materials, since theirs are none of the model's",
@@ -143,8 +148,13 @@ class _Saver:
 
     def _note_repainted(self, uses: set[tuple[int | None, int]]) -> None:
         for material, shape in sorted((material, shape) for material, shape in uses if material is not None):
-            if picture := self._pictures.get(self._geometry.looks[shape].texture):
-                embedded.note_repainted(self._scene.materials[material], original(picture), self._losses)
+            look, saved = self._geometry.looks[shape], self._scene.materials[material]
+            if picture := self._pictures.get(look.texture):
+                embedded.note_repainted(saved, original(picture), self._losses)
+                shown = np.divide(look.colour or (255,) * 3, 255)[:3]
+                is_recoloured = not any(np.allclose(saved.colour, one, atol=0.01) for one in (1, shown))
+                if is_recoloured and without_copy_number(saved.name) == self._materials[shape]:
+                    self._losses.note(_NEW_COLOUR, saved.name)
 
     def _corners(self, shape: int, fitter: Fitter, saved: SavedObject, part: Primitive) -> Vertices:
         """Return a primitive's corners with the attributes of its shape. What it does not give is NaN."""

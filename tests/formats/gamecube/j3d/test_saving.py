@@ -347,3 +347,9 @@ def test_a_new_value_leaves_the_other_indexes_as_they_were(glb):
     glb.change(glb.parts(PLAIN)[0], "POSITION", lambda rows: rows + np.eye(len(rows), 1) / 100)
     old, new = (np.frombuffer(sections(one)["SHP1"], "u1") for one in (model, save(glb, model)[0]))
     assert 0 < np.count_nonzero(old != new) <= 16
+
+
+def test_a_colour_in_place_of_a_picture_is_warned_of(glb):
+    glb.json["materials"][0]["pbrMetallicRoughness"] = {"baseColorFactor": [1, 0, 0, 1]}
+    saved, (warning,) = save(glb)
+    assert saved == MODEL and warning.startswith("the new base colour of tex000_limb0 is not saved")
