@@ -52,6 +52,7 @@ def test_a_name_that_cannot_be_honoured_is_refused(
         ("build", god_hand, "a.CHD", "needs chdman"),
         ("build", god_hand, "a.rvz", "a PS2 disc as .chd"),
         ("build", god_hand, "a.cso", "a PS2 disc as .chd"),
+        ("build", wind_waker, "a.wbfs", "a GameCube disc as .rvz"),
         ("build", god_hand, "a.zip", "gdfs zip"),
         ("build", god_hand, "a.xdelta", "gdfs patch"),
         ("build", small_games / "loose", "a.iso", "the source is a folder"),

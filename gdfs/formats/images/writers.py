@@ -22,7 +22,7 @@ _DOLPHIN_OPTIONS = {".rvz": "-b 131072 -c zstd -l 5", ".wia": "-b 2097152 -c lzm
 def converter(out: Path, disc: Format | None) -> Converter | None:
     """Return what compresses a disc as `out`'s suffix asks, or None if it asks for a plain file."""
     suffix = out.suffix.lower()
-    if suffix not in SUFFIXES:
+    if suffix not in (*SUFFIXES, ".wbfs"):
         return None
     if suffix in _DOLPHIN_OPTIONS and isinstance(disc, GameCubeDisc):
         return partial(_with_dolphin, _program("dolphin-tool", "Dolphin", out), out)
