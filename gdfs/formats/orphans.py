@@ -13,6 +13,11 @@ def source_name(name: str, source_suffixes: Iterable[str], view_suffix: str) -> 
     return name[: -len(view_suffix)] if is_view else None
 
 
+def folder_source_name(name: str) -> str | None:
+    """Return the name of the file whose views a folder of this name would hold, as `a.bdl.d` does."""
+    return name[:-2] if name.endswith(".d") and "." in name[:-2] else None
+
+
 def refuse_orphan(name: str, source_suffixes: Iterable[str], view_suffix: str) -> None:
     """Refuse a view from which gdfs cannot make a file, since the game could not read the view itself."""
     if source := source_name(name, source_suffixes, view_suffix):

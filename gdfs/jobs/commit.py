@@ -9,6 +9,7 @@ from gdfs.core.blob import Blob
 from gdfs.core.errors import GdfsError, os_error
 from gdfs.core.names import Parts
 from gdfs.edit.transaction import Transaction
+from gdfs.formats.orphans import folder_source_name
 from gdfs.jobs.copied_containers import Copy, Originals, Pending, holding
 from gdfs.jobs.litter import is_in_trash, is_litter
 from gdfs.mod.state import FOLDER, HIDDEN, RENAMED
@@ -53,6 +54,12 @@ def commit(change: Transaction, tops: Sequence[Parts] = ()) -> Committed:
         }
         hidden = {path for path in hidden if _is_in(path, tops)} | {origins[p] for p in new if p in origins}
 
+    for folder in [path for path, data in new.items() if data is None and _lacks_source(change, path, new)]:
+        new = {path: data for path, data in new.items() if not _is_in(path, [folder])}
+        change.warnings.append(
+            f"{'/'.join(folder)}: left out, as it holds a missing file's views; add that first"
+        )
+
     done = []
     for path in sorted(new.keys() & origins.keys()):
         data = new[path]
@@ -65,7 +72,7 @@ def commit(change: Transaction, tops: Sequence[Parts] = ()) -> Committed:
         if (copy := holding(copies, path)) and (original := copy.counterpart(path)):
             is_top = path == copy.path
             done += _copied(change, copy, pending) if is_top else _edited(change, path, data, original)
-        elif _added(change, path, data):
+        elif not (copy and copy.borrows(path)) and _added(change, path, data):
             done.append(f"added {'/'.join(path)}{'/' * (data is None)}")
     return Committed(done, left_out)
 
@@ -74,6 +81,13 @@ def _is_named(path: Parts, origins: Mapping[Parts, Parts], tops: Sequence[Parts]
     """Return whether the user asked for this litter itself, and not just for a folder that it lies in."""
     named = [top for top in tops if is_litter(top)]
     return _is_in(path, named) or (path in origins and origins[path] in tops)
+
+
+def _lacks_source(change: Transaction, folder: Parts, new: Pending) -> bool:
+    """Return whether a folder is named for the views of a file that is not there."""
+    if not (name := folder_source_name(folder[-1])):
+        return False
+    return (source := (*folder[:-1], name)) not in new and not change.find(source)
 
 
 def _leads_to(folder: Parts, tops: Sequence[Parts]) -> bool:
@@ -145,10 +159,21 @@ def _copied(change: Transaction, copy: Copy, pending: Pending) -> list[str]:
     change.forget_pending(copy.path, FOLDER)
     change.add(copy.path, change.file_for(copy.original.stored))
     done = [f"added {'/'.join(copy.path)}, a copy of {copy.original.name}"]
+    for path, data in pending.items():
+        if data is not None and holding([copy], path) and copy.borrows(path):
+            _discard_borrowed(change, path, data)
     for path in copy.removed(pending):
         change.delete(path)
         done.append(f"deleted {'/'.join(path)}")
     return done
+
+
+def _discard_borrowed(change: Transaction, path: Parts, data: Blob) -> None:
+    """Forget a copied view of another container's entry. If saved, it would undo later edits of that."""
+    if (view := change.find(path)) and has_bytes(view, data):
+        _forget(change, path)
+    else:
+        change.warnings.append(f"{'/'.join(path)}: left out, as it is no part of the copy; remove it")
 
 
 def _edited(change: Transaction, path: Parts, data: Blob | None, original: Node) -> list[str]:

@@ -17,6 +17,7 @@ from gdfs.core.names import RAW, Parts
 from gdfs.overlay.file import has_bytes
 from gdfs.tree.lookup import lookup
 from gdfs.tree.node import File, Node
+from gdfs.tree.views import ViewGroup
 
 Pending = Mapping[Parts, Blob | None]  # the scratch files' bytes, and None for each scratch folder
 
@@ -30,6 +31,14 @@ class Copy(NamedTuple):
     def counterpart(self, path: Parts) -> Node | None:
         """Return the original's entry or view for a path in the copy."""
         return lookup(self.original, path[len(self.path) :])
+
+    def borrows(self, path: Parts) -> bool:
+        """Return whether a path is among a file's views, and is none that the container has by itself.
+
+        A model may have such views, of the animations in another archive.
+        """
+        folder = self.counterpart(path[:-1])
+        return isinstance(folder, ViewGroup) and not folder.add and not self.counterpart(path)
 
     def removed(self, pending: Pending) -> Iterator[Parts]:
         """Yield the paths of the original's entries and folders that the copy lacks."""

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from gdfs.demo import gamecube_packers as cube
 from tests.api.support import image, inverted
+from tests.formats.specimens.animations import arm, stretch, wave
 from tests.formats.specimens.sounds import tone
 from tests.media.pictures.scenes import gradient
 from tests.media.sound.waves import decibels_over_noise, heard, wav_of
@@ -20,6 +22,7 @@ from tests.support import (
     refusal,
     sh,
     status,
+    write_files,
 )
 
 MENU = "files/res/Msg/menu.arc"
@@ -164,3 +167,19 @@ def test_commands_see_through_the_folders_of_a_mount(mount, god_hand, mod):
     for shown in point, mount(god_hand):
         said = gdfs("info", shown / PLAYER).stdout
         assert "format: tagged DAT" in said and "room left" in said
+
+
+def test_a_copy_of_link_and_a_stray_folder_of_views_change_no_other_file(mount, tmp_path, mod):
+    archives = {
+        "Link.arc": {"bdl": {"cl.bdl": arm()}},
+        "LkAnm.arc": {"bcks": {"a.bck": wave(), "b.bck": wave()}},
+    }
+    point = mount(
+        write_files(tmp_path / "game", {name: cube.rarc(one) for name, one in archives.items()}), "--mod", mod
+    )
+    sh("cp -r Link.arc Link2.arc; cp -r Link.arc/bdl/cl.bdl.d x.bdl.d", cwd=point)
+    (point / "LkAnm.arc/bcks/a.bck").write_bytes(stretch())
+    said = gdfs("commit", point).stderr
+    assert "a.bck.glb: left out" in said and "x.bdl.d: left out" in said and "b.bck" not in said
+    assert sorted(files_in(mod)) == ["Link2.arc", "LkAnm.arc/bcks/a.bck"]
+    assert (point / "LkAnm.arc/bcks/a.bck").read_bytes() == stretch()
