@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Callable
 
 if sys.platform == "win32":
     import msvcrt
@@ -61,7 +62,9 @@ class FileLock:
             finally:
                 os.close(descriptor)
 
-    __del__ = release
+    def __del__(self, close: Callable[[int], None] = os.close) -> None:  # at exit, `os` may be gone
+        if self._descriptor is not None:
+            close(self._descriptor)
 
 
 def _try(descriptor: int) -> bool:
