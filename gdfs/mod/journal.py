@@ -59,8 +59,17 @@ class Planner:
                 self.set_aside.append((file.location, (*aside, *path_of_file(edit))))
         taken.update(file.location for file in self.arriving)
         for target in self.arriving.values():  # a file that was put there by hand just now is not lost either
-            if target not in taken and os.path.isfile(disk.path(target)):
+            if (
+                target not in taken
+                and os.path.isfile(disk.path(target))
+                and not self._is_among(target, taken)
+            ):
                 self.set_aside.append((target, (*aside, *target)))
+
+    def _is_among(self, path: Parts, others: Collection[Parts]) -> bool:
+        """Return whether `path` is another spelling of one of these, on a disk that ignores letter case."""
+        alike = (self._disk.path(other) for other in others if names.folded(other) == names.folded(path))
+        return any(os.path.isfile(file) and os.path.samefile(file, self._disk.path(path)) for file in alike)
 
     def _bring(self, source: Parts, target: Parts) -> None:
         """Move a file by way of `work`, since its target may be another's source, or lie inside its own."""
