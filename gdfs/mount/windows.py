@@ -7,15 +7,14 @@ named events stand in.
 from __future__ import annotations
 
 import ctypes
-import logging
 import os
 import re
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,12 +38,14 @@ _READDIR_PLUS, _READ_ONLY, _CASE_INSENSITIVE = 1 << 21, 1 << 22, 1 << 29
 
 def run(make: Callable[[], Game], mountpoint: Path, options: Options) -> None:
     """Mount, and return once it is unmounted by Ctrl-C or by `gdfs unmount`."""
+    from logging import StreamHandler  # every command imports this module, and few need a log
+
     from gdfs.mount import daemon, libfuse  # these need WinFsp, as the rest of this module does not
     from gdfs.mount.operations import Operations
 
     with ExitStack() as stack:
         request = stack.enter_context(_claiming(mountpoint))
-        stack.enter_context(daemon.logging_to(mountpoint, logging.StreamHandler()))
+        stack.enter_context(daemon.logging_to(mountpoint, StreamHandler()))
         operations = stack.enter_context(closing(Operations(game := make())))
         watcher, is_over = daemon.Watcher(operations), threading.Event()
 
@@ -110,7 +111,7 @@ def _is_letter(path: Path) -> bool:
 
 
 def _name(path: Path, role: str) -> str:
-    return f"Local\\gdfs-{role}-{sha256(os.fsencode(os.path.normcase(path))).hexdigest()}"
+    return f"Local\\gdfs-{role}-{zlib.crc32(os.fsencode(os.path.normcase(path))):x}"
 
 
 @contextmanager

@@ -83,7 +83,7 @@ def test_a_folder_keeps_its_untouched_images_compressed(cli, wind_waker, mod, tm
     assert "becomes edited.iso" in cli.refusal("build", roms, tmp_path / "again", "--mod", mod)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+@pytest.mark.parametrize("ending", [one for one in signal.Signals if one.name[3:] in ("TERM", "HUP", "INT")])
 def test_a_build_that_is_ended_leaves_nothing(wind_waker, edit, tmp_path, monkeypatch, ending):
     """A converter that never finishes holds the build at its widest: a plain image, and half of OUT."""
     script = b'#!/bin/sh\nuntil [ "$1" = -o ]; do shift; done\necho half > "$2"\nexec sleep 60\n'

@@ -13,7 +13,7 @@ import pytest
 from gdfs.cli import main
 from gdfs.core.hostfile import HostFile
 from tests import support
-from tests.support import GDFS
+from tests.support import GDFS, PROJECT
 
 _LINES = Path(__file__).with_name("needs_linux.txt").read_text().splitlines()
 LEFT_OUT = tuple(start for line in _LINES if (start := line.partition("#")[0].strip()))
@@ -53,7 +53,8 @@ def commands_in_process(request, monkeypatch):
 
 
 def _run(in_a_process, *command, **options):
-    if list(command[: len(GDFS)]) != GDFS or options.keys() - {"check", "cwd", "input", "text", "errors"}:
+    is_plain = options.keys() <= {"check", "cwd", "input", "text", "errors"}
+    if list(command[: len(GDFS)]) != GDFS or not is_plain or os.environ["PYTHONPATH"] != str(PROJECT):
         return in_a_process(*command, **options)
     given = options.get("input") or b""
     data = given.encode() if isinstance(given, str) else given, b"", b""
