@@ -8,7 +8,7 @@ import pytest
 from gdfs.demo.games import demo_files
 from tests.formats.godhand.modelling import Glb
 from tests.media.gltf_validator import validate
-from tests.support import PLAYER, contents, gdfs, read, write_files
+from tests.support import PLAYER, contents, files_in, gdfs, read, refusal, write_files
 
 LINK = "files/res/Object/Link.arc/bdl/cl.bdl"
 ISLAND = "files/res/Stage/sea/Room1.arc"
@@ -100,3 +100,13 @@ def test_the_games_rules_hold(top, shown, tmp_path, disc, path, edit, cause):
 def test_every_glb_is_valid(shown):
     reports = [validate(data) for path, data in shown.items() if path.endswith(".glb")]
     assert len(reports) > 20 and all(report["info"]["totalTriangleCount"] for report in reports)
+
+
+def test_an_extract_with_an_edited_animation_of_another_archive_is_imported(top, tmp_path):
+    disc, views = top / "WindWaker.iso", "files/res/Object/Link.arc/bdl/cl.bdl.d"
+    theirs = write_files(
+        tmp_path / "theirs", {f"{views}/wait.bck.glb": read(disc.read_bytes(), f"{views}/walk.bck.glb")}
+    )
+    assert "gdfs import" in refusal("build", disc, tmp_path / "out.iso", "--mod", theirs)
+    gdfs("import", disc, theirs, "--mod", mod := tmp_path / "mod")
+    assert list(files_in(mod)) == ["files/res/Object/LkAnm.arc/bcks/wait.bck"]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from gdfs.core.blob import Blob
 from gdfs.core.errors import PackError
 from gdfs.core.names import Parts
-from gdfs.formats.base import View
+from gdfs.formats.base import Packed, View
 from gdfs.overlay.diagnostics import Caution, Diagnostics, Ignored, Overridden
 from gdfs.overlay.edits import Edit, Edits, Item
 from gdfs.overlay.encode_cache import Encoder
@@ -77,9 +78,7 @@ class ViewEdits:
                 packed = self._encoder.apply(current, view.path, edit.data, self._task.context)
                 if packed.others and self._is_stale(edit):
                     continue
-                if packed.others:  # perhaps only because those have been edited since it was saved
-                    as_saved = self._encoder.apply(current, view.path, edit.data, self._task.file.context)
-                    packed = packed if as_saved.others else as_saved
+                packed = self._as_saved(current, view, edit, packed) if packed.others else packed
                 self._take_others(packed.others)
             except PackError as error:
                 self._diagnostics.fail([edit], edit.path, error)
@@ -92,12 +91,21 @@ class ViewEdits:
                 self.saved[view.path], content = Leaf(view.name, edit.mtime, edit.data), packed.data
         return content
 
+    def _as_saved(self, source: File, view: ViewFile, edit: Edit, packed: Packed) -> Packed:
+        """Return what a view gave when it was saved, if it changes other entries only since their edits."""
+        with suppress(PackError):
+            if not (
+                then := self._encoder.apply(source, view.path, edit.data, self._task.file.context)
+            ).others:
+                return then
+        return packed
+
     def _take_others(self, others: Mapping[str, Blob]) -> None:
         """Accept a hand-placed view's changes to other entries, unless the mod edits those itself."""
         for name in others:
             edited, own = self._task.context.read(name), self._task.file.context.read(name)
             if name in self.others or not (edited and own and edited.has_same_bytes(own)):
-                raise PackError(f"it changes {name} too; take it out of the mod, and save it with gdfs put")
+                raise PackError(f"it changes {name} too; make a mod of this folder with gdfs import")
         self.others |= others
 
     def _match(self, views: Children, edits: Mapping[str, Edits]) -> Iterator[tuple[Node, Edits]]:

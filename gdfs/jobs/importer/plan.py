@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 
 from gdfs.core.blob import Blob
-from gdfs.core.errors import GdfsError
+from gdfs.core.errors import GdfsError, PackError
 from gdfs.core.limits import MAX_IMPORTED_FOR_ITS_GAPS
 from gdfs.core.names import Parts, is_within
 from gdfs.jobs.diff import (
@@ -40,7 +41,7 @@ from gdfs.tree.views import EntriesView, ViewFile
 
 
 class Plan:
-    """The steps of an import, each tried out in memory. Making a plan writes nothing."""
+    """The steps of an import, tried out in memory. Making a plan writes nothing."""
 
     def __init__(self, source: Node, wanted: Wanted, encoder: Encoder) -> None:
         self._source, self._wanted, self._encoder = source, wanted, encoder
@@ -53,11 +54,12 @@ class Plan:
         self._wholes: dict[Parts, str] = {}  # the containers that must be stored whole, and why
         while not self._attempt():
             pass
+        self._untried: list[Step] = []  # views that change other entries, which only a real save can do
         self._save_views()
 
     @property
     def steps(self) -> list[Step]:
-        return list(self._items)
+        return [*self._items, *self._untried]
 
     def as_import(self) -> Import:
         notes = [
@@ -213,19 +215,27 @@ class Plan:
 
     def _save_views(self) -> None:
         """Save each wanted view, unless it is the game's own or the new entries give it already."""
-        steps = []
+        steps: list[Step] = []
         for path, data in self._wanted.views.items():
             if any(changes_nothing(root, path, data, self._encoder) for root in (self._source, self.built)):
                 continue
             if (view := lookup(self.built, path)) and not (
                 isinstance(view, ViewFile) and not view.view.apply
             ):
-                steps.append(Step("save", path, data))
+                (self._untried if self._changes_others(view, data) else steps).append(
+                    Step("save", path, data)
+                )
             else:
                 why = "is only for reading" if view else "the game no longer has"
                 self.warnings.append(f"left out {'/'.join(path)}, a view that {why}")
         for cause in self._apply(steps).values() if steps else ():
             raise GdfsError(cause)
+
+    def _changes_others(self, view: Node, saved: Blob) -> bool:
+        with suppress(PackError):  # which trying it out reports
+            if isinstance(view, ViewFile):
+                return bool(self._encoder.apply(view.source, view.path, saved, view.context).others)
+        return False
 
     def _apply(self, steps: Iterable[Step]) -> dict[Step, str]:
         """Try steps out, and keep those that hold. Return the others, each with its cause."""
