@@ -40,9 +40,10 @@ class Lazy(Generic[T]):
         return lazy
 
     def get(self) -> T:
-        with self._making:
-            if self._make:
-                self._value, self._make = self._make(), None
+        if self._make:
+            with self._making:
+                if self._make:
+                    self._value, self._make = self._make(), None
         return self._value
 
 

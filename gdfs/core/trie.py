@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import compress
+from operator import is_not
 from typing import Any, Generic, Protocol, TypeVar
 
 from gdfs.core.names import Parts
@@ -85,7 +87,8 @@ class Trie(Generic[T]):
             return []
         mine, children = set(self.items), self.children
         found = [item for item in other.items if item not in mine]
-        for name, child in [pair for pair in other.children.items() if children.get(pair[0]) is not pair[1]]:
+        differs = map(is_not, map(children.get, other.children), other.children.values())
+        for name, child in compress(other.children.items(), differs):  # with no Python run for the others
             found += children.get(name, _EMPTY).lacking(child)
         return found
 

@@ -85,7 +85,7 @@ class SlotTable(Container):
         return max(64, common_alignment([first], 2048)) if first - self.table_end >= 64 else 64
 
 
-@lru_cache(maxsize=4)  # saves come to one table in a row, and a large mod has too many to keep them all
+@lru_cache(maxsize=256)  # a large mod may have more, but saves come to a few tables in a row
 def _prepared(table: SlotTable) -> tuple[Shifter, set[int]]:
     """Return a shifter for the table's entries, and the slots of those that are empty."""
     extents = table.extents()
