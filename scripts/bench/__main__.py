@@ -21,14 +21,14 @@ GROUPS = {"peers": peers.NAMES} | {name: [measure.name for measure in TABLES[nam
 def main() -> None:
     parser = argparse.ArgumentParser(
         "scripts/benchmark",
-        description="Measure gdfs against its peers, and print Markdown. It needs 5 GB of disk.",
+        description="Measure gdfs against its peers, and print Markdown. It needs 2 GB of disk.",
         epilog="\n".join(f"{group}: {', '.join(names)}" for group, names in GROUPS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--rounds", type=int, default=3, help="a slow measure gets one (default: 3)")
     parser.add_argument("--work", type=Path, help="a folder in which to keep the sources for the next run")
     parser.add_argument("--only", metavar="NAME", nargs="+", action="extend", help="of those below")
-    parser.add_argument("--full", action="store_true", help="every measure, on a disc of full size (20 GB)")
+    parser.add_argument("--full", action="store_true", help="every measure, on a disc of full size")
     arguments = parser.parse_args()
     measures = (measure for table in TABLES.values() for measure in table)
     usual = ["peers", *(measure.name for measure in measures if measure.is_headline or arguments.full)]
