@@ -74,7 +74,7 @@ def patch(work: Path, binding: str) -> Rows:
     remove(wanted)
     run("gdfs", "build", island, wanted, "--mod", mod)
     check(output("gdfs", "cat", wanted / member) == (mod / member).read_bytes(), "the build lacks the edit")
-    member_size, _ = _patch(island, mod, wanted)
+    member_size, _ = _patch(island, mod, wanted, ("gdfs", "diff"))  # its Yaz0 need not be the build's
     member_allowed, _ = _allowance(island, wanted)
     remove(wanted)
     return {
@@ -115,11 +115,12 @@ def _allowance(source: Path, wanted: Path) -> tuple[int, float]:
     return 2 * theirs.stat().st_size + PATCH_SLACK, seconds
 
 
-def _patch(source: Path, mod: Path, wanted: Path) -> tuple[int, float]:
+def _patch(source: Path, mod: Path, wanted: Path, compare: tuple[str, ...] = ("cmp",)) -> tuple[int, float]:
     """Its size and its time, once xdelta3 has made `wanted` from it."""
     remove(ours := wanted.with_name("ours.xdelta"))
     with on_one_core():
         seconds = timed(lambda: run("gdfs", "patch", source, ours, "--mod", mod))
-    apply = 'xdelta3 -d -c -s "$0" "$1" | cmp - "$2"'
-    run("bash", "-o", "pipefail", "-c", apply, source, ours, wanted)
+    run("xdelta3", "-d", "-f", "-s", source, ours, patched := wanted.with_name("patched"))
+    run(*compare, patched, wanted)
+    remove(patched)
     return ours.stat().st_size, seconds
