@@ -74,7 +74,7 @@ def patch(work: Path, binding: str) -> Rows:
     remove(wanted)
     run("gdfs", "build", island, wanted, "--mod", mod)
     check(output("gdfs", "cat", wanted / member) == (mod / member).read_bytes(), "the build lacks the edit")
-    member_size, _ = _patch(island, mod, wanted, ("gdfs", "diff"))  # its Yaz0 need not be the build's
+    member_size, _ = _patch(island, mod, wanted, is_compressed=True)
     member_allowed, _ = _allowance(island, wanted)
     remove(wanted)
     return {
@@ -115,12 +115,15 @@ def _allowance(source: Path, wanted: Path) -> tuple[int, float]:
     return 2 * theirs.stat().st_size + PATCH_SLACK, seconds
 
 
-def _patch(source: Path, mod: Path, wanted: Path, compare: tuple[str, ...] = ("cmp",)) -> tuple[int, float]:
+def _patch(source: Path, mod: Path, wanted: Path, is_compressed: bool = False) -> tuple[int, float]:
     """Its size and its time, once xdelta3 has made `wanted` from it."""
     remove(ours := wanted.with_name("ours.xdelta"))
     with on_one_core():
         seconds = timed(lambda: run("gdfs", "patch", source, ours, "--mod", mod))
     run("xdelta3", "-d", "-f", "-s", source, ours, patched := wanted.with_name("patched"))
-    run(*compare, patched, wanted)
+    if is_compressed:  # a patch may compress otherwise than a build, which changes sizes in `sys` too
+        run("gdfs", "diff", patched / "files", wanted / "files")
+    else:
+        run("cmp", patched, wanted)
     remove(patched)
     return ours.stat().st_size, seconds
