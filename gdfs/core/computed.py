@@ -42,7 +42,7 @@ class Lazy(Generic[T]):
     def get(self) -> T:
         if self._make:
             with self._making:
-                if self._make:
+                if self._make is not None:  # or another thread has made it meanwhile
                     self._value, self._make = self._make(), None
         return self._value
 
