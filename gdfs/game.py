@@ -73,7 +73,7 @@ class Game:
             self.mods = [open_mod(top, layer, location.root) for layer, top in enumerate(self._tops)]
             if mountpoint and writable:
                 self._become_the_writer()
-            self._maker = self._new_maker()
+            self._maker = self.new_maker()
             self.snapshot = self._maker.snapshot([mod.state for mod in self.mods], meter)
             self._show(self.snapshot)
             self._announce()
@@ -127,9 +127,10 @@ class Game:
     def snapshot_of(self, layers: Collection[int]) -> Snapshot:
         """Return the game as it would be with only these of its mods, numbered from 0."""
         states = [state if layer in layers else State() for layer, state in enumerate(self.snapshot.states)]
-        return self._new_maker().snapshot(states, no_meter)
+        return self.new_maker().snapshot(states, no_meter)
 
-    def _new_maker(self) -> SnapshotMaker:
+    def new_maker(self) -> SnapshotMaker:
+        """Return a maker of snapshots with this game's options, and a memory of its own."""
         return SnapshotMaker(self.location, self._tops, self.encoder, self.force, self.merge)
 
     def _show(self, new: Snapshot, of_the_source: Sequence[Parts] = ()) -> None:
@@ -155,7 +156,7 @@ class Game:
         with self.lock:
             old, trouble = self.snapshot, None
             if changed := self.location.refresh() if look_at_source else []:
-                self._maker = self._new_maker()
+                self._maker = self.new_maker()
                 self._unshown += changed
             for mod in self.mods:
                 try:

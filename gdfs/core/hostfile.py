@@ -168,3 +168,10 @@ class QuietFile(io.FileIO):
 
     def __del__(self) -> None:
         self.close()
+
+
+def inode_of(path: os.PathLike[str]) -> tuple[int, int] | None:
+    """Return what tells a file or folder under any of its names, or None if it is not there."""
+    with suppress(OSError):
+        return (status := os.stat(path)).st_dev, status.st_ino
+    return None

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from gdfs.core.digests import digest
+from gdfs.core.digests import content_hash, digest
 from gdfs.core.errors import GdfsError
 from gdfs.core.names import Parts
 from gdfs.formats import plugins
@@ -63,7 +63,22 @@ def refusal(top: Path, paths: list[Parts]) -> str:
     )
 
 
-def with_plugins(source: Node, record: Record) -> Record:
+def stamped(source: Node, record: Record) -> Record:
+    """Return the record with the plug-ins that it needs, and the hash that tells this release from others."""
+    record = _with_plugins(source, record)
+    if record.kind in ("add", "mkdir"):
+        return record
+    return record._replace(sha256=hash_of_original(source, record.origin or record.path))
+
+
+def made_on(base: Node | None, own: Node | None) -> str:
+    """Return the hash of `base`, the earlier mods' version of an entry, unless that is the game's `own`."""
+    if base and base.data.size and not (own and own.data.has_same_bytes(base.data)):
+        return content_hash(base.data)
+    return ""
+
+
+def _with_plugins(source: Node, record: Record) -> Record:
     """Return the record with the packages whose formats show its path: as a container's entry, or a view."""
     if not plugins.installed():
         return record

@@ -10,10 +10,9 @@ from contextlib import suppress
 from functools import partial
 
 from gdfs.core.blob import Blob
-from gdfs.core.digests import content_hash
 from gdfs.core.errors import PackError, os_error
 from gdfs.core.names import RAW, Parts, folded, is_within
-from gdfs.edit import pending
+from gdfs.edit import pending, release
 from gdfs.edit.stack import shaping_of
 from gdfs.edit.staging import Staging
 from gdfs.formats.base import Format, Packed
@@ -61,7 +60,7 @@ def write(change: Staging, path: Parts, file: ModFile) -> None:
         if packed.others and packed.data is node.source.data:
             packed = packed._replace(others={**packed.others, **_put_back(change, path, file.data, packed)})
     if packed.others:
-        change.warnings += [f"{'/'.join(path)}: {warning}" for warning in packed.warnings]
+        change.warn(path, packed.warnings)
         write_packed(change, entry, packed)
         return
     source = node.source if isinstance(node, ViewFile) else change.find(entry)
@@ -186,9 +185,7 @@ def _made_on(change: Staging, path: Parts) -> str:
     shown = file_at(change.snapshot.root, path)
     home = home_of(change.snapshot.root, path) if shown and shown.is_folder else without_raw(path)
     base = file_at(change.baseline(home, bool(shown and shown.is_folder)), path)
-    own = file_at(change.snapshot.source, path)
-    is_the_games = not (base and base.data.size) or (own and base.data.has_same_bytes(own.data))
-    return content_hash(base.data) if base and not is_the_games else ""
+    return release.made_on(base, file_at(change.snapshot.source, path))
 
 
 def _drop_rival_views(change: Staging, path: Parts, view: ViewFile) -> None:
@@ -196,8 +193,9 @@ def _drop_rival_views(change: Staging, path: Parts, view: ViewFile) -> None:
     source = _source_path(path, view)
     for edit in change.edits_of(source):
         other = lookup(change.snapshot.root, edit.path)
-        is_of_it = isinstance(other, ViewFile) and folded(_source_path(edit.path, other)) == folded(source)
-        if is_of_it and isinstance(other, ViewFile) and overlap(view.view, other.view):
+        if not (isinstance(other, ViewFile) and overlap(view.view, other.view)):
+            continue
+        if folded(_source_path(edit.path, other)) == folded(source):
             change.drop([edit])
 
 

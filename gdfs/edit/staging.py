@@ -144,6 +144,9 @@ class Staging:
 
     # Changing
 
+    def warn(self, path: Parts, warnings: Iterable[str]) -> None:
+        self.warnings += [f"{'/'.join(path)}: {warning}" for warning in warnings]
+
     def file_for(self, content: Blob | Draft) -> ModFile:
         """Return the bytes as a file in the mod's `work`. A draft that is given stays its owner's."""
         if isinstance(content, Draft):
@@ -204,12 +207,7 @@ class Staging:
             is_stacked=any(stack.is_moved(path, slice(layer)) for path in (record.path, record.origin)),
             is_unmoved=record.kind == REPLACE and not stack.is_moved(record.path, slice(layer, None)),
         )
-        record = release.with_plugins(self.snapshot.source, record)
-        if record.kind in ("add", "mkdir"):
-            return record
-        return record._replace(
-            sha256=release.hash_of_original(self.snapshot.source, record.origin or record.path)
-        )
+        return release.stamped(self.snapshot.source, record)
 
 
 def _check(old: Snapshot, new: Snapshot, must_pack: bool) -> None:

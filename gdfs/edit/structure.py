@@ -56,7 +56,7 @@ def _add_to_source(change: Staging, path: Parts, saved: Blob) -> bool:
     if not (isinstance(views, ViewGroup | EntriesView) and views.add):
         return False
     packed = views.add(path[-1], saved)
-    change.warnings += [f"{'/'.join(path)}: {warning}" for warning in packed.warnings]
+    change.warn(path, packed.warnings)
     write_packed(change, source, packed)
     return True
 
@@ -74,7 +74,7 @@ def _add_from_view(change: Staging, path: Parts, saved: Blob) -> bool:
     if not (found := next(filter(None, made), None)):
         return False
     name, packed = found
-    change.warnings += [f"{'/'.join(path)}: {warning}" for warning in packed.warnings]
+    change.warn(path, packed.warnings)
     add(change, (*path[:-1], name), change.file_for(packed.data))
     return True
 

@@ -14,8 +14,7 @@ from gdfs.core.errors import GdfsError
 from gdfs.core.limits import MAX_IMPORTED_FOR_ITS_GAPS
 from gdfs.core.names import Parts, folded, is_within
 from gdfs.edit import release
-from gdfs.edit.release import hash_of_original
-from gdfs.edit.snapshot import Snapshot, SnapshotMaker
+from gdfs.edit.snapshot import Snapshot
 from gdfs.edit.stack import shaping_of
 from gdfs.game import Game
 from gdfs.jobs.diff import as_built, entries_beside, name_tables
@@ -100,17 +99,15 @@ class PackedEdits:
 
     def _made_on(self, path: Parts, group: Sequence[Edit]) -> str:
         """Return the hash of what the earlier mods make of an entry, unless that is the game's own."""
-        base, own = lookup(self._earlier, path), lookup(self._source, self._origin(path))
-        if base and base.data.size and not (own and own.data.has_same_bytes(base.data)):
-            return content_hash(base.data)
+        if made_on := release.made_on(lookup(self._earlier, path), lookup(self._source, self._origin(path))):
+            return made_on
         return self._record(group[0]).made_on if _is_as_saved(path, group) else ""  # that mod was not given
 
     @cached_property
     def _earlier(self) -> Node:
         """The root with the earlier mods, under the names that this one leaves."""
-        game, states = self._game, [*self._all.states[:-1], State(shapes=self._state.shapes)]
-        maker = SnapshotMaker(game.location, self._all.mods, game.encoder, game.force, game.merge)
-        return maker.snapshot(states).root
+        states = [*self._all.states[:-1], State(shapes=self._state.shapes)]
+        return self._game.new_maker().snapshot(states).root
 
     def _origin(self, path: Parts) -> Parts:
         """Return what `path` was before the mod's moves."""
@@ -154,10 +151,7 @@ class PackedEdits:
 
     def stamped(self, record: Record) -> Record:
         """Return a record with the hash that tells this release of the game from others."""
-        record = release.with_plugins(self._source, record)
-        if record.kind in ("add", "mkdir"):
-            return record
-        return record._replace(sha256=hash_of_original(self._source, record.origin or record.path))
+        return release.stamped(self._source, record)
 
 
 def _with(snapshot: Snapshot, *kinds: type[Unmatched | Failed | Ignored]) -> set[Item]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from gdfs.core.hostfile import inode_of
 from gdfs.core.mount_table import mounts
 from gdfs.core.names import Parts
 from gdfs.mod.files import LOCAL
@@ -36,12 +36,12 @@ def changes(mods: Sequence[Mod]) -> Iterator[Changes]:
 
 def _until_one_is_replaced(folders: Sequence[Mod]) -> Iterator[Changes]:
     """Yield changes until a mod's path leads to another folder, which the system's watch does not follow."""
-    inodes = [_inode(mod.top) for mod in folders]
+    inodes = [inode_of(mod.top) for mod in folders]
     # The library follows links, and a stranger's link could lead it over the whole disk.
     noticed = [mod for mod in folders if sends_notices(mod.top) and not mod.state.links]
     notices = _notices(noticed)
     swept = dict.fromkeys(folders, -SWEEP_WITH_NOTICES)
-    while inodes == [_inode(mod.top) for mod in folders]:
+    while inodes == [inode_of(mod.top) for mod in folders]:
         try:
             found = next(notices)
         except StopIteration:
@@ -55,13 +55,6 @@ def _until_one_is_replaced(folders: Sequence[Mod]) -> Iterator[Changes]:
             if time.monotonic() - swept[mod] >= (SWEEP_WITH_NOTICES if mod in noticed else SWEEP):
                 found[mod], swept[mod] = {()}, time.monotonic()
         yield found
-
-
-def _inode(folder: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = folder.stat()
-        return status.st_dev, status.st_ino
-    return None
 
 
 def _notices(mods: Sequence[Mod]) -> Iterator[Changes]:

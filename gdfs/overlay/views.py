@@ -94,9 +94,8 @@ class ViewEdits:
     def _as_saved(self, source: File, view: ViewFile, edit: Edit, packed: Packed) -> Packed:
         """Return what a view gave when it was saved, if it changes other entries only since their edits."""
         with suppress(PackError):
-            if not (
-                then := self._encoder.apply(source, view.path, edit.data, self._task.file.context)
-            ).others:
+            then = self._encoder.apply(source, view.path, edit.data, self._task.file.context)
+            if not then.others:
                 return then
         return packed
 

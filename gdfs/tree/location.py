@@ -2,11 +2,11 @@
 
 import errno
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from gdfs.core.errors import os_error
+from gdfs.core.hostfile import inode_of
 from gdfs.core.names import RAW, Parts
 from gdfs.tree.host import HostSource
 from gdfs.tree.lookup import Tree, spelled
@@ -54,15 +54,8 @@ class Location(NamedTuple):
     def overlaps(self, other: Path) -> bool:
         """Return whether `other` is one of the game's files or folders, or lies inside one."""
         other = Path(os.path.realpath(other))
-        game = {_inode(path) for path in self.source.real_paths} - {None}
-        return any(_inode(above) in game for above in (other, *other.parents))
-
-
-def _inode(path: Path) -> tuple[int, int] | None:
-    """Return what tells a file under any of its names, or None if it is not there."""
-    with suppress(OSError):
-        return (status := path.stat()).st_dev, status.st_ino
-    return None
+        game = {inode_of(path) for path in self.source.real_paths} - {None}
+        return any(inode_of(above) in game for above in (other, *other.parents))
 
 
 def host_of(path: Path) -> Path:
